@@ -1,0 +1,1 @@
+"""Datasets: the built-in sets, uploaded files, splits and encoding."""

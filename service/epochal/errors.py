@@ -1,0 +1,57 @@
+"""Errors meant for users. Each message names the cause and the remedy."""
+
+
+class EpochalError(Exception):
+    """The base of every error whose message may be shown as it is."""
+
+    status = 500
+
+
+class Malformed(EpochalError):
+    status = 400
+
+
+class Unauthorized(EpochalError):
+    status = 401
+
+
+class Forbidden(EpochalError):
+    status = 403
+
+
+class NotFound(EpochalError):
+    status = 404
+
+
+class Conflict(EpochalError):
+    status = 409
+
+
+class TooLarge(EpochalError):
+    status = 413
+
+
+class UnsupportedMedia(EpochalError):
+    status = 415
+
+
+class Invalid(EpochalError, ValueError):
+    """A bad field, row or file. `field` is its dotted path, such as `training.epochs`."""
+
+    status = 422
+
+    def __init__(self, message: str, field: str | None = None) -> None:
+        super().__init__(f"{field}: {message}" if field else message)
+        self.field = field
+
+
+class Busy(EpochalError):
+    status = 429
+
+
+class Unavailable(EpochalError):
+    status = 503
+
+
+class Diverged(EpochalError):
+    """Training blew up. The message names the epoch and a remedy."""

@@ -1,0 +1,1 @@
+"""The schemas of what users send and receive."""

@@ -1,0 +1,20 @@
+"""How training images are distorted."""
+
+from pydantic import Field
+
+from epochal.specs.base import Spec
+
+
+class Augmentation(Spec):
+    """Each image gets a fresh distortion each epoch, drawn within these bounds."""
+
+    rotation: float = Field(0, ge=0, le=180)
+    """Degrees."""
+    scale: float = Field(0, ge=0, lt=1)
+    """Share of the size, for each axis."""
+    shift: float = Field(0, ge=0, le=1000)
+    """Pixels."""
+    elastic: float = Field(0, ge=0, le=1000)
+    """Pixels of smooth, local displacement."""
+    flip: bool = False
+    """Mirror half of the images, left to right."""

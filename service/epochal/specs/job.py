@@ -1,0 +1,49 @@
+"""The job spec. A posted spec is partial; `training.resolve` fills in the rest."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveInt
+
+from epochal.specs.base import AliasName, Name, Spec
+from epochal.specs.network import Fraction, ModelSpec, TrainingSpec
+
+Task = Literal["classification", "regression"]
+Metric = Literal["accuracy", "log_loss", "rmse"]
+
+
+def is_better(metric: Metric, score: float, other: float) -> bool:
+    return score > other if metric == "accuracy" else score < other
+
+
+class JobSpec(Spec):
+    dataset: Name
+    """A built-in dataset, or the id or name of an uploaded one."""
+    preset: Literal["online-relu", "full-batch-sigmoid", "accurate"] | None = None
+    target: Name | None = None
+    ignore: list[Name] = Field(default_factory=list)
+    task: Task | None = None
+    model: ModelSpec = ModelSpec()
+    training: TrainingSpec = TrainingSpec()
+    metric: Metric = "accuracy"
+    """What chooses the best epoch; reported as `val_score`."""
+    validation: Fraction = 0.05
+    """Share of the non-test rows held out to choose the best epoch."""
+    test: Fraction = 0
+    """For uploaded datasets: share held out for the final report."""
+    validation_dataset: Name | None = None
+    test_dataset: Name | None = None
+    samples_per_class: PositiveInt | None = None
+    init_from: Name | None = None
+    """A model to continue from."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    split_seed: int | None = Field(None, ge=0, lt=2**32)
+    """Seeds the choice of held-out rows."""
+
+    name: Name | None = None
+    tags: list[Name] = Field(default_factory=list, max_length=50)
+    priority: int = Field(0, ge=-1000, le=1000)
+    """Queued jobs start in order of priority, highest first, then of age."""
+    max_seconds: float | None = Field(None, gt=0)
+    """End the job, with its best model so far, after this much training time."""
+    alias: AliasName | None = None
+    """Take this alias on success, if the model beats its holder on the same validation rows."""

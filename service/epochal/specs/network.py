@@ -1,0 +1,52 @@
+"""The `model` and `training` parts of a job spec."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, PositiveInt
+
+from epochal.specs.augmentation import Augmentation
+from epochal.specs.base import Spec
+
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+
+
+class ModelSpec(Spec):
+    hidden: list[PositiveInt] = Field([256], max_length=100)
+    """Width of each hidden layer."""
+    activation: Literal["relu", "leaky_relu", "sigmoid", "tanh", "silu"] = "relu"
+    output: Literal["softmax", "sigmoid", "linear"] = "softmax"
+    loss: Literal["cross_entropy", "squared_error"] = "cross_entropy"
+    dropout: Fraction = 0
+    init: Literal["he", "glorot", "inverse_fan_in", "uniform"] = "he"
+    ensemble: int = Field(1, ge=1, le=100)
+    """Number of networks whose outputs are averaged."""
+
+
+class Patience(Spec):
+    patience: PositiveInt
+    """Stop after this many epochs without a better validation score."""
+
+
+class Tolerance(Spec):
+    every: PositiveInt = 10
+    tol: float = Field(0.02, ge=0)
+    """Stop once the validation score has worsened by this much since the previous check."""
+
+
+class TrainingSpec(Spec):
+    epochs: PositiveInt = 4
+    batch_size: PositiveInt | Literal["full"] = 128
+    optimizer: Literal["sgd", "adam", "adamw"] = "adamw"
+    learning_rate: float = Field(0.01, gt=0)
+    momentum: Fraction = 0
+    weight_decay: float = Field(0, ge=0)
+    label_smoothing: Fraction = 0
+    schedule: Literal["constant", "one_cycle", "cosine", "robbins_monro"] = "one_cycle"
+    tau0: float = Field(1000, gt=0)
+    kappa: float = Field(0.7, gt=0, le=1)
+    averaging: Fraction = 0
+    """Score and serve a moving average of the weights over about this share of the run."""
+    augmentation: Augmentation | None = None
+    early_stopping: Patience | Tolerance | None = None
+    threads: PositiveInt = 1
+    """Cores for this job."""
