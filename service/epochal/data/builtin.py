@@ -1,0 +1,86 @@
+"""The datasets that need no upload."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from epochal.data.dataset import Arrays
+from epochal.data.idx import SHAPE, TEST_ROWS, TRAIN_ROWS, Source, load_idx
+from epochal.specs.dataset import Column, DatasetInfo
+
+MNIST = Source(
+    "mnist",
+    mirrors=(
+        "https://storage.googleapis.com/cvdf-datasets/mnist/",
+        "https://ossci-datasets.s3.amazonaws.com/mnist/",
+    ),
+    sha256=(
+        "ba891046e6505d7aadcbbe25680a0738ad16aec93bde7f9b65e87a2fc25776db",
+        "65a50cbbf4e906d70832878ad85ccda5333a97f0f4c3dd2ef09a8a9eef7101c5",
+        "0fa7898d509279e482958e8ce81c8e77db3f2f8254e26661ceb7762c4d494ce7",
+        "ff7bcfd416de33731a308c3f266cc351222c34898ecbeaf847f06e48f7ec33f2",
+    ),
+)
+FASHION_MNIST = Source(
+    "fashion-mnist",
+    mirrors=("http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/",),
+    sha256=(
+        "c59f468a2f672dc815687fe0f83887768d799fd8a3f3276145d20f83aa44d888",
+        "bad3541b69d912435c50bb6ba87bec294ff4f6a2e1246121d8633921760443d9",
+        "5b4141f0afbad91edebe8549f8fcffe087ea10ca49f1dbef5c9a5cd8815ce37b",
+        "0402a96d92fd2663957122ceb108a494c5af83dab82d92729df917d7dec38c34",
+    ),
+)
+SOURCES = {source.name: source for source in (MNIST, FASHION_MNIST)}
+
+
+def _info(rows: int, shape: tuple[int, ...], classes: int) -> DatasetInfo:
+    label = Column(name="label", type="category", missing=0, distinct=classes, integer=True)
+    return DatasetInfo(kind="arrays", rows=rows, columns=[label], shape=list(shape))
+
+
+BUILTIN = {
+    "xor": _info(4, (2,), 2),
+    "xor-blobs": _info(4000, (2,), 2),
+    **{name: _info(TRAIN_ROWS + TEST_ROWS, SHAPE, 10) for name in SOURCES},
+}
+FIXED_SPLITS = {
+    "xor": (0, 0),
+    "xor-blobs": (1000, 1000),
+    **dict.fromkeys(SOURCES, (None, TEST_ROWS)),
+}
+"""How many validation and test rows each set fixes. None leaves the choice to the job."""
+
+
+def load_builtin(name: str, data_dir: Path, cache_dir: Path) -> Arrays:
+    """Missing files are downloaded to `data_dir`, or to `cache_dir` if that is read-only."""
+    info = BUILTIN[name]
+    validation, test = FIXED_SPLITS[name]
+    test_start = info.rows - test
+    inputs, targets = (
+        load_idx(SOURCES[name], data_dir, cache_dir)
+        if name in SOURCES
+        else _xor(info.rows, blobs=name == "xor-blobs")
+    )
+    # Workers share one copy between jobs.
+    inputs.flags.writeable = False
+    return Arrays(
+        info,
+        inputs,
+        targets.astype(np.int64),
+        test_rows=np.arange(test_start, info.rows),
+        validation_rows=None
+        if validation is None
+        else np.arange(test_start - validation, test_start),
+    )
+
+
+def _xor(rows: int, blobs: bool) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    """The four corners in turn, or points scattered around them."""
+    corners = np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (rows // 4, 1))
+    points = corners
+    if blobs:
+        # Unlike Generator, RandomState gives the same numbers in every version of NumPy.
+        points = 4 * corners - 2 + np.random.RandomState(0).standard_normal(corners.shape)
+    return points.astype(np.float32), corners[:, 0] ^ corners[:, 1]
