@@ -1,10 +1,84 @@
-"""What is known of a dataset without loading its rows."""
+"""How to read an uploaded file, and what is known of a dataset without loading its rows."""
 
-from typing import Literal
+import csv
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from epochal.specs.base import Name
 
 ColumnType = Literal["number", "category", "date", "text"]
+DecimalMark = Literal[".", ","]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
+
+
+class ReadOptions(BaseModel):
+    """Overrides for what is otherwise told from the file. Each may be given as a string."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    columns: list[Name] | None = None
+    """A name for every column, as `a,b,c`. They replace a header."""
+    header: bool | None = None
+    """Whether the first row holds names."""
+    encoding: Name | None = None
+    """The text encoding, such as `cp1251` or `shift_jis`."""
+    separator: Annotated[str, Field(pattern=r"^[\x01-\x09 !#-/:-@\[-`{-~]$")] | None = None
+    """One character, or `comma`, `semicolon`, `tab` or `space`."""
+    decimal: DecimalMark | None = None
+    """The decimal mark: `.` or `,`, also spelled `point` or `comma`."""
+    date_order: DateOrder | None = None
+    """The order of day, month and year in dates such as 01/02/2024."""
+    types: dict[str, ColumnType] = {}
+    """Column types, as `zip:category,age:number`."""
+    sheet: Name | None = None
+    """The name of a workbook's sheet. The default is the first with a table in it."""
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _split_names(cls, given: Any) -> Any:
+        if isinstance(given, list) and len(given) == 1:  # as a query string gives it
+            given = given[0]
+        return _items(given) if isinstance(given, str) else given
+
+    @field_validator("types", mode="before")
+    @classmethod
+    def _split_types(cls, given: Any) -> Any:
+        if not isinstance(given, str):
+            return given
+        pairs = [item.rpartition(":") for item in _items(given)]
+        if not all(name for name, _, _ in pairs):
+            raise ValueError("write each as column:type, such as zip:category,age:number")
+        return {name.strip(): kind.strip() for name, _, kind in pairs}
+
+    @field_validator("separator", "decimal", mode="before")
+    @classmethod
+    def _spell_out(cls, given: Any) -> Any:
+        names = SEPARATOR_NAMES | {"point": "."}
+        return names.get(given.lower(), given) if isinstance(given, str) else given
+
+
+def _items(text: str) -> list[str]:
+    """Split at commas; an item that holds one is quoted, as in CSV."""
+    rows = csv.reader(text.splitlines(), skipinitialspace=True)
+    return [item.strip() for row in rows for item in row]
+
+
+class Notation(BaseModel):
+    """How a column's values were written, so that later rows are read in the same way."""
+
+    decimal: DecimalMark = "."
+    thousands: bool = False
+    """The other mark groups thousands."""
+    clock: bool = False
+    """The numbers are times such as 14:30, held as seconds."""
+    date_order: DateOrder | None = None
+    markers: list[str] = []
+    """What stands for a missing value here, beyond the usual spellings."""
+    spellings: dict[str, str] = {}
+    """The user's spelling of categories that JSON writes otherwise: `TRUE` for `true`."""
 
 
 class Column(BaseModel):
@@ -15,6 +89,8 @@ class Column(BaseModel):
     integer: bool = False
     """Every value is a whole number."""
     summary: dict[str, float | str | list[str] | None] = {}
+    """Numbers: min, median, mean and max. Dates: min and max. The rest: top, commonest first."""
+    notation: Notation = Field(default_factory=Notation)
 
 
 class DatasetInfo(BaseModel):
@@ -24,4 +100,6 @@ class DatasetInfo(BaseModel):
     """For a table, every column. For arrays, the target alone."""
     shape: list[int] = []
     """For arrays, the shape of one input row: [28, 28] for MNIST."""
+    pixels: bool = False
+    """For arrays, the inputs are pixels from 0 to 255."""
     warnings: list[str] = []

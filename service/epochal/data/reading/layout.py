@@ -1,0 +1,192 @@
+"""Where a table starts among the first rows of a file, and whether it has a header."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import polars as pl
+
+from epochal.data.reading.cells import MISSING_NUMBER, quoted
+from epochal.data.reading.dates import readings
+from epochal.data.reading.names import column_names, listed, loosely
+from epochal.data.reading.numbers import clock, is_number
+from epochal.errors import Invalid, TooLarge
+from epochal.limits import Limits
+from epochal.specs.dataset import ReadOptions
+
+HEAD_ROWS = 100
+MOST_TITLES = 30
+MOST_COLUMNS_SEEN = 200
+
+Row = list[str]
+
+
+@dataclass
+class Grid:
+    """A file's cells below its header, before they have types."""
+
+    columns: dict[str, pl.Series]
+    named: bool = True
+    separator: str | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Layout:
+    titles: list[Row]
+    header: Row | None
+    width: int
+
+    @property
+    def start(self) -> int:
+        """How many rows that are not blank stand above the data."""
+        return len(self.titles) + (self.header is not None)
+
+    def grid(self, cells: pl.DataFrame, separator: str | None = None) -> Grid:
+        """Trim and name `cells`, and drop rows and unnamed columns that hold nothing."""
+        columns = cells.get_columns()
+        cells.__init__()  # type: ignore[misc]  # so that each untrimmed column is freed in turn
+        filled = pl.repeat(False, len(columns[0]), eager=True)
+        for position, column in enumerate(columns):
+            column = column.str.strip_chars()
+            columns[position] = column = column.set(column == "", None)
+            filled |= column.is_not_null()
+        if not filled.all():
+            for position, column in enumerate(columns):
+                columns[position] = column.filter(filled)
+        header = [*(self.header or []), *[""] * len(columns)]
+        kept = [i for i, column in enumerate(columns) if header[i] or column.count()]
+        if self.header is None and kept:  # an empty column between others keeps its place
+            kept = list(range(kept[-1] + 1))
+        names = column_names(header[i] for i in kept)
+        grid = Grid({name: columns[i] for name, i in zip(names, kept, strict=True)})
+        grid.named, grid.separator = self.header is not None, separator
+        if self.titles:
+            first = quoted(" ".join(filter(None, self.titles[0])))
+            grid.warnings.append(f"Skipped {len(self.titles)} title row(s), from {first}.")
+        if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
+            grid.warnings.append(f"Numbered the repeats of the column name {listed(repeated)}.")
+        return grid
+
+
+def check_size(rows: int, columns: int, limits: Limits) -> None:
+    limits.check("max_columns", columns, "Columns")
+    what = f"Bytes of {rows:,} rows and {columns:,} columns in memory"
+    limits.check("max_upload_bytes", rows * columns * 8, what, TooLarge)
+
+
+def find_layout(head: list[Row], options: ReadOptions, expected: Sequence[str] = ()) -> Layout:
+    """`head` holds the first rows that are not blank; `expected`, names the header may have."""
+    if not head:
+        raise Invalid("The file has no rows.")
+    start, has_header = _named_row(head, expected), True
+    if start is None:
+        start = 0 if options.header is False else _count_titles(head)
+        has_header = options.header if options.header is not None else _has_header(head[start:])
+        if expected and (len(head) == 1 or expected[0] == "column_1"):
+            has_header = _heads_values(head[start:])
+    rows = head[start:]
+    width = len(rows[0])
+    if has_header and reach(rows[0]) < width:  # the header ends in a separator
+        width = max(reach(rows[0]), min(width, usual_width(rows[1:] or rows)))
+    return Layout(head[:start], rows[0] if has_header else None, width)
+
+
+def usual_width(rows: list[Row]) -> int:
+    return Counter(map(len, reversed(rows))).most_common(1)[0][0]
+
+
+def reach(row: Row) -> int:
+    """The length of `row` without the empty cells at its end."""
+    return next((end for end in range(len(row), 0, -1) if row[end - 1].strip()), 0)
+
+
+def _filled(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or clock(cell) is not None or bool(readings(cell))
+
+
+def _is_word(cell: str) -> bool:
+    return cell.lower() not in MISSING_NUMBER and not _is_value(cell)
+
+
+def _all_words(row: Row) -> bool:
+    return not any(map(_is_value, row[:MOST_COLUMNS_SEEN])) and any(map(_is_word, row))
+
+
+def _named_row(head: list[Row], expected: Sequence[str]) -> int | None:
+    """The row that holds the most of the `expected` names, if they are more than chance."""
+    if not expected:
+        return None
+    names = set(map(loosely, expected))
+    best, most = None, 0
+    for position, row in enumerate(head[:MOST_TITLES]):
+        found = names.intersection(map(loosely, row))
+        if len(found) > most and (len(found) * 2 > _filled(row) or _all_words(row)):
+            best, most = position, len(found)
+        if most * 2 > len(names):
+            break
+    return best
+
+
+def _count_titles(head: list[Row]) -> int:
+    width = usual_width(head)
+    worded = [
+        position
+        for position, row in enumerate(head[:MOST_TITLES])
+        if reach(row) <= width and _all_words(row)
+    ]
+    best = max(worded, key=lambda position: _filled(head[position]), default=0)
+    filled = _filled(head[best])
+    above = [_filled(row) for row in head[:best]]
+    if filled > 1 and filled not in above:
+        if all(count * 2 <= filled for count in above) and _has_header(head[best:]):
+            return best
+        if _heads_values(head[best:]):
+            return best
+    # No row of names stands out, so only lone phrases count as titles.
+    for position, row in enumerate(head):
+        if not (_filled(row) == 1 and _all_words(row) and (width > 2 or len(row) < width)):
+            return position
+    return 0
+
+
+def _below(rows: list[Row], position: int) -> list[str]:
+    cells = (row[position] for row in rows[1:] if position < len(row))
+    return [cell for cell in cells if cell.lower() not in MISSING_NUMBER]
+
+
+def _heads_values(rows: list[Row]) -> bool:
+    """Whether the first row has words above columns of numbers or dates."""
+    votes = 0
+    for position, cell in enumerate(rows[0][:MOST_COLUMNS_SEEN]):
+        below = _below(rows, position)
+        if not cell or cell in below or not below:
+            continue
+        if sum(map(_is_value, below[:10])) > 0.7 * len(below[:10]):
+            # Names may be numbers too, as years are, so one word outweighs several values.
+            votes += 4 * _is_word(cell) - _is_value(cell)
+    return votes > 0
+
+
+def _has_header(rows: list[Row]) -> bool:
+    first = rows[0][:MOST_COLUMNS_SEEN]
+    if _heads_values(rows):
+        return True
+    if _all_words(first):
+        recurring = sum(cell in _below(rows, position) for position, cell in enumerate(first))
+        return not recurring or (rows[0] in rows[1:] and recurring == len(set(first)) > 2)
+    # Numbers are names where they count up: years, or the 0, 1, 2 of a data frame.
+    numbers = [int(cell) for cell in first if cell.isdecimal() and len(cell) <= 4]
+    if len(numbers) < 2 or len(numbers) < sum(map(_is_value, first)):
+        return False
+    if any(after != before + 1 for before, after in pairwise(numbers)):
+        return False
+    if 1900 <= numbers[0] <= 2100:
+        return not any(str(numbers[0] + step) in row for row in rows[1:] for step in (-1, 0, 1))
+    fractions = any("." in cell for row in rows[1:2] for cell in row)
+    return numbers[0] == 0 and (len(numbers) > 4 or (len(numbers) > 2 and fractions))

@@ -1,0 +1,59 @@
+"""Numbers as people write them: 1.234,5 or $1,234.50 or 12% or (40) or 14:30."""
+
+import math
+import re
+
+from epochal.specs.dataset import DecimalMark
+
+CURRENCY = r"(?:(?:US|[ACR])?\$|[€£¥₹₩₽₺₪฿₫]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr\.?|zł|Kč)"
+DRESSED = re.compile(
+    rf"(?P<sign>[-+(]?)\s*(?:{CURRENCY}\s*(?P<late_sign>[-(]?)\s*)?"
+    r"(?P<digits>[0-9.,](?:[0-9.,'\u2019\s]{0,400}[0-9.,])?)(?:[eE](?P<power>[-+]?[0-9]{1,4}))?"
+    rf"\s*(?:(?P<percent>%)|{CURRENCY})?(?P<close>[-)]?)"
+)
+
+
+def _digits(decimal: str, group: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{group}'\u2019\s]\d{{3}})+"
+    lakhs = rf"[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}" if group == "," else grouped
+    return re.compile(rf"(?=.*\d)({grouped}|{lakhs}|\d*)(?:[{decimal}](\d*))?")
+
+
+DIGITS: dict[DecimalMark, re.Pattern[str]] = {".": _digits(".", ","), ",": _digits(",", ".")}
+NOT_DIGIT = re.compile(r"\D")
+TIME = r"([0-9]{1,3}):([0-5][0-9])(?::([0-5][0-9](?:[.,][0-9]+)?))?(?:\s?([AaPp])\.?[Mm]\.?)?"
+CLOCK = re.compile(TIME)
+
+
+def number(text: str, decimal: DecimalMark) -> float | None:
+    """The finite number that `text` is with this decimal mark, or None."""
+    dressed = DRESSED.fullmatch(text.replace("\u2212", "-"))
+    if not dressed or not (digits := DIGITS[decimal].fullmatch(dressed["digits"])):
+        return None
+    signs = dressed["sign"] + (dressed["late_sign"] or "") + "#" + dressed["close"]
+    if signs not in ("#", "+#", "-#", "#-", "(#)"):
+        return None
+    whole = digits[1] if digits[1].isdigit() else NOT_DIGIT.sub("", digits[1])
+    # Shifting the exponent rounds once, so that 12.3% is exactly 0.123.
+    power = int(dressed["power"] or 0) - (2 if dressed["percent"] else 0)
+    value = float(f"{whole}.{digits[2] or 0}e{power}")
+    if math.isinf(value):
+        return None
+    return value if signs in ("#", "+#") else -value
+
+
+def is_number(text: str) -> bool:
+    return number(text, ".") is not None or number(text, ",") is not None
+
+
+def clock(text: str) -> float | None:
+    """A time of day or a duration, in seconds, or None."""
+    if not (match := CLOCK.fullmatch(text)):
+        return None
+    hours, minutes, seconds, half = match.groups()
+    hour = int(hours)
+    if half:
+        if hour > 12:
+            return None
+        hour = hour % 12 + (12 if half in "Pp" else 0)
+    return hour * 3600 + int(minutes) * 60 + float((seconds or "0").replace(",", "."))

@@ -1,0 +1,111 @@
+"""Whole columns of cells. Polars takes the plain values; `cells` reads each other one once."""
+
+import math
+from dataclasses import dataclass
+
+import polars as pl
+
+from epochal.data.reading.cells import (
+    MISSING,
+    RESPELLED,
+    Unreadable,
+    read_category,
+    read_quantity,
+)
+from epochal.data.reading.dates import moment, readings
+from epochal.data.reading.numbers import number
+from epochal.specs.dataset import ColumnType, DateOrder, DecimalMark, Notation
+
+SAMPLE = 400
+ISO_TIME = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.0+)?(Z|\+00:00)?$"
+
+
+@dataclass(frozen=True)
+class Quantities:
+    values: pl.Series
+    """Float64, null where a cell is missing or unreadable."""
+    unreadable: dict[str, Unreadable]
+    """In the order in which they first appear."""
+
+
+def read_quantities(cells: pl.Series, kind: ColumnType, notation: Notation) -> Quantities:
+    values = _plain_times(cells) if kind == "date" else _plain_numbers(cells, notation)
+    unreadable = {}
+    if values.null_count() > cells.null_count():
+        rest = cells.filter(values.is_null()).drop_nulls()
+        distinct = rest.unique(maintain_order=True)
+        meanings = []
+        for text in distinct:
+            try:
+                meanings.append(read_quantity(text, kind, notation))
+            except Unreadable as problem:
+                meanings.append(math.nan)
+                unreadable[text] = problem.with_traceback(None)
+        read = rest.replace_strict(distinct, pl.Series(meanings, dtype=pl.Float64))
+        values = values.scatter((values.is_null() & cells.is_not_null()).arg_true(), read)
+    return Quantities(values.fill_nan(None), unreadable)
+
+
+def _plain_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
+    if cells.dtype == pl.String and notation.decimal == ",":
+        pointless = cells.set(cells.str.contains(".", literal=True), None)
+        cells = pointless.str.replace(",", ".", literal=True)
+    values = cells.cast(pl.Float64, strict=False)
+    return values.set(~values.is_finite(), None)
+
+
+def _plain_times(cells: pl.Series) -> pl.Series:
+    """Timestamps are mostly distinct, and so too many to read one by one."""
+    stamps = cells.set(~cells.str.contains(ISO_TIME), None).str.slice(0, 19).str.replace("T", " ")
+    times = stamps.str.to_datetime("%Y-%m-%d %H:%M:%S", strict=False, cache=False)
+    return times.dt.epoch("s").cast(pl.Float64)
+
+
+def read_categories(cells: pl.Series, notation: Notation) -> pl.Series:
+    odd = cells.is_in([*MISSING, *notation.markers]) | cells.str.contains(f"^(?:{RESPELLED})$")
+    if notation.spellings:
+        odd |= cells.is_in(list(notation.spellings))
+    changes = {text: read_category(text, notation) for text in cells.filter(odd).unique()}
+    return cells.replace(changes) if changes else cells
+
+
+def sample(cells: pl.Series) -> list[str]:
+    """Cells from all through the column."""
+    present = cells.drop_nulls()
+    return present.gather_every(len(present) // SAMPLE + 1).to_list()
+
+
+def decimal_evidence(cells: pl.Series) -> tuple[set[DecimalMark], str | None]:
+    """The decimal marks that some cells must have, and a cell that could have either."""
+    marks: set[DecimalMark] = set()
+    doubtful = None
+    marked = cells.filter(cells.str.contains_any([".", ","]))
+    either = marked.str.contains(r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$")
+    for text in sample(marked.filter(~either))[::8] + marked.filter(either).head(5).to_list():
+        point, comma = number(text, "."), number(text, ",")
+        if (point is None) != (comma is None):
+            marks.add("," if point is None else ".")
+        elif point != comma:
+            doubtful = doubtful or text
+    return marks, doubtful
+
+
+def order_evidence(cells: pl.Series) -> tuple[dict[DateOrder, str], str | None]:
+    """The date orders that fit best, and a cell that needs one. Neither, if no cell does.
+
+    Where some cells must be day first and others month first, both orders come back, each with
+    such a cell.
+    """
+    days = cells.str.extract(r"(?:^|\s)([0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2,4})(?:$|[\sT,])")
+    fits: dict[DateOrder, str] | None = None
+    certain: dict[DateOrder, str] = {}
+    doubtful = None
+    for text in days.drop_nulls().unique(maintain_order=True):
+        if moment(text, None) is not None or not (meanings := readings(text)):
+            continue
+        fits = {order: text for order in meanings if fits is None or order in fits}
+        if len(meanings) == 1:
+            certain.setdefault(next(iter(meanings)), text)
+        elif len(set(meanings.values())) > 1:
+            doubtful = doubtful or text
+    return fits or certain, doubtful
