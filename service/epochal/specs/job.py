@@ -1,6 +1,6 @@
 """The job spec. A posted spec is partial; `training.resolve` fills in the rest."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveInt
 
@@ -9,6 +9,7 @@ from epochal.specs.network import Fraction, ModelSpec, TrainingSpec
 
 Task = Literal["classification", "regression"]
 Metric = Literal["accuracy", "log_loss", "rmse"]
+ClassWeight = Annotated[float, Field(ge=1e-6, le=1e6)]
 
 
 def is_better(metric: Metric, score: float, other: float) -> bool:
@@ -19,9 +20,17 @@ class JobSpec(Spec):
     dataset: Name
     """A built-in dataset, or the id or name of an uploaded one."""
     preset: Literal["online-relu", "full-batch-sigmoid", "accurate"] | None = None
+    """A set of defaults. Fields given beside it override it one by one."""
     target: Name | None = None
+    """For tables: the column to predict."""
     ignore: list[Name] = Field(default_factory=list)
+    """For tables: columns to leave out."""
+    keep: list[Name] = Field(default_factory=list)
+    """For tables: columns to use although they look like ids."""
     task: Task | None = None
+    """Told from the target if not given."""
+    class_weights: Literal["balanced"] | dict[Name, ClassWeight] | None = None
+    """How much each class's rows count in training, by label. Labels left out count 1."""
     model: ModelSpec = ModelSpec()
     training: TrainingSpec = TrainingSpec()
     metric: Metric = "accuracy"
@@ -30,14 +39,20 @@ class JobSpec(Spec):
     """Share of the non-test rows held out to choose the best epoch."""
     test: Fraction = 0
     """For uploaded datasets: share held out for the final report."""
+    time_column: Name | None = None
+    """For tables: hold out the latest rows by this date or number, instead of random ones."""
     validation_dataset: Name | None = None
+    """Another uploaded dataset whose rows are the validation rows."""
     test_dataset: Name | None = None
+    """Another uploaded dataset whose rows are the test rows."""
     samples_per_class: PositiveInt | None = None
+    """Train on this many rows of each class, drawn after validation rows are set aside."""
     init_from: Name | None = None
     """A model to continue from."""
     seed: int = Field(0, ge=0, lt=2**32)
+    """Seeds the initial weights, the order of rows and dropout."""
     split_seed: int | None = Field(None, ge=0, lt=2**32)
-    """Seeds the choice of held-out rows."""
+    """Seeds the choice of held-out rows. Defaults to `seed`."""
 
     name: Name | None = None
     tags: list[Name] = Field(default_factory=list, max_length=50)

@@ -1,0 +1,85 @@
+"""The two ways in which a table's column becomes inputs of the network.
+
+Both are plain data. Each owns `width` neighbouring inputs, of which at most three are not zero.
+"""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+LARGEST = 1e150
+"""Numbers are first clipped to this size, so that no square or difference overflows."""
+SCORE_BOUND = 3.0
+UNSEEN = -1.0
+
+
+class Number(Struct, frozen=True, tag="number"):
+    """A number, a date in Unix seconds, or a date's place in the day, the week or the year.
+
+    With a `period`, x is first replaced by (x - origin) mod period, which is never negative.
+
+    | Input | Value | When x is missing |
+    |---|---|---|
+    | 0 | z / sqrt(1 + (z / SCORE_BOUND)²), where z = (x - centre) / scale, within ±1e6 | 0 |
+    | 1 | 0 | `missing` |
+    | 2 + i | `gain` at knot i, falling in a straight line to 0 at the knots beside it | 0 |
+
+    Beyond the outer knots, x counts as the outer knot.
+    """
+
+    column: str
+    centre: float
+    scale: float
+    knots: list[float]
+    """Ascending: none, or two or more."""
+    gain: float
+    missing: float
+    """1 if training rows had missing values. Else 0, as that input's weights were never trained."""
+    period: float = 0.0
+    origin: float = 0.0
+
+    @property
+    def width(self) -> int:
+        return 2 + len(self.knots)
+
+
+class Category(Struct, frozen=True, dict=True, tag="category"):
+    """One-hot: `values[i]` sets input `slots[i]` to `gain`. Rare values share an input.
+
+    The empty string stands for a missing value. A value that is not listed sets nothing.
+    """
+
+    column: str
+    values: list[str]
+    """Commonest first."""
+    slots: list[int]
+    gain: float
+
+    @cached_property
+    def width(self) -> int:
+        return max(self.slots) + 1
+
+    @cached_property
+    def _slot_of(self) -> dict[str | None, float]:
+        slots: dict[str | None, float] = dict(zip(self.values, map(float, self.slots), strict=True))
+        slots[None] = slots.setdefault("", np.nan)
+        return slots
+
+    def look_up(self, cells: Any) -> list[float] | Floats:
+        """Each cell's slot: UNSEEN for a new value, NaN for a missing one that has no slot.
+
+        `cells` is a list or a Polars series.
+        """
+        slot_of = self._slot_of
+        if not hasattr(cells, "replace_strict"):
+            return [slot_of.get(cell, UNSEEN) for cell in cells]
+        slots = cells.replace_strict(list(slot_of), list(slot_of.values()), default=UNSEEN)
+        return np.asarray(slots.to_numpy(), np.float64)
+
+
+Feature = Number | Category

@@ -1,0 +1,128 @@
+"""The fitted encoding of a table: from rows of raw cells to the network's inputs."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from epochal.data import reading
+from epochal.data.dataset import Dataset, Table
+from epochal.data.encoding.features import UNSEEN, Category, Feature, Floats
+from epochal.data.encoding.sparse import SparseEncoder
+from epochal.data.reading import Columns
+from epochal.engine import Rows
+from epochal.errors import Invalid
+from epochal.limits import Limits
+from epochal.specs.dataset import Column, ColumnType
+
+_WARNINGS_PER_COLUMN = 10
+_CATEGORIES_SHOWN = 200
+
+
+class Input(Struct, frozen=True):
+    """A column that the model needs."""
+
+    name: str
+    type: ColumnType
+    example: float | str | None
+
+
+class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
+    """The network's inputs are those of `features`, side by side. A date has several features."""
+
+    inputs: list[Input]
+    features: list[Feature]
+    names: list[str]
+    """Every column of the training table, in order: the meaning of a row sent as a list."""
+    target: str
+
+    @property
+    def width(self) -> int:
+        return self._encoder.width
+
+    def describe(self) -> dict[str, Any]:
+        columns = {
+            item.name: {"name": item.name, "type": item.type, "example": item.example}
+            for item in self.inputs
+        }
+        for _, feature in self._categories:
+            shown = sorted(filter(None, feature.values[:_CATEGORIES_SHOWN]))
+            columns[feature.column] |= {"categories": shown}  # type: ignore[dict-item]
+        return {"columns": list(columns.values())}
+
+    def read_rows(self, rows: Any) -> Columns:
+        """Take objects by column name, lists in column order, an array or a data frame."""
+        if not isinstance(rows, list):
+            rows = _as_list(rows)
+        first = rows[0]
+        with_target = isinstance(first, list | tuple) and len(first) == len(self.names)
+        names = self.names if with_target else self._names_but_target
+        return reading.columns_from_rows(rows, self._wanted, names)
+
+    def read_csv(self, body: bytes, limits: Limits) -> Columns:
+        return reading.columns_from_csv(body, self._wanted, self._names_but_target, limits)
+
+    def read_dataset(self, dataset: Dataset) -> Columns:
+        if not isinstance(dataset, Table):
+            raise Invalid("The model was trained on a table, but this dataset holds arrays.")
+        return reading.columns_from_table(dataset, self._wanted)
+
+    def encode(self, columns: Columns) -> tuple[Rows, list[str]]:
+        """The encoded rows, and warnings about values that training never saw."""
+        cells = self.cells(columns)
+        return self.encode_cells(cells), self._unseen(cells, columns)
+
+    def cells(self, columns: Columns) -> Floats:
+        """[features, rows]: numbers as they are, categories as their slots."""
+        return np.array(
+            [
+                feature.look_up(columns[feature.column])
+                if isinstance(feature, Category)
+                else columns[feature.column]
+                for feature in self.features
+            ],
+            np.float64,
+        )
+
+    def encode_cells(self, cells: Floats) -> Rows:
+        return self._encoder.encode(cells)
+
+    def _unseen(self, cells: Floats, columns: Columns) -> list[str]:
+        warnings: list[str] = []
+        if not (cells == UNSEEN).any():
+            return warnings
+        for index, feature in self._categories:
+            name, rows = feature.column, np.flatnonzero(cells[index] == UNSEEN)
+            warnings += [
+                f"Row {row + 1}, column {name!r}: training never saw {columns[name][row]!r:.100}, "
+                "so the prediction rests on the other columns."
+                for row in rows[:_WARNINGS_PER_COLUMN].tolist()
+            ]
+            if (more := len(rows) - _WARNINGS_PER_COLUMN) > 0:
+                warnings.append(f"Column {name!r}: {more:,} more rows hold values never seen.")
+        return warnings
+
+    @cached_property
+    def _encoder(self) -> SparseEncoder:
+        return SparseEncoder(self.features)
+
+    @cached_property
+    def _categories(self) -> list[tuple[int, Category]]:
+        return [(i, item) for i, item in enumerate(self.features) if isinstance(item, Category)]
+
+    @cached_property
+    def _wanted(self) -> list[Column]:
+        return [Column(name=i.name, type=i.type, missing=0, distinct=0) for i in self.inputs]
+
+    @cached_property
+    def _names_but_target(self) -> list[str]:
+        return [name for name in self.names if name != self.target]
+
+
+def _as_list(rows: Any) -> list[Any]:
+    if hasattr(rows, "to_dicts"):  # Polars
+        return list(rows.to_dicts())
+    if hasattr(rows, "notna"):  # pandas, whose several missing markers become None
+        return list(rows.astype(object).where(rows.notna(), None).to_dict("records"))
+    return list(rows.tolist() if isinstance(rows, np.ndarray) else rows)
