@@ -117,10 +117,9 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
 
 def fit_arrays(inputs: NDArray[Any], rows: NDArray[np.intp], shape: list[int]) -> ArrayEncoding:
     """Fit on `rows` of `inputs`, which is [all rows, width]."""
-    step = max(1, _BLOCK_CELLS // inputs.shape[1])
-    # Bytes that are all small are flags or counts.
-    if inputs.dtype == np.uint8 and (len(shape) > 1 or inputs[rows[:step]].max() > 127):
+    if inputs.dtype == np.uint8:
         return ArrayEncoding(shape, pixels=True)
+    step = max(1, _BLOCK_CELLS // inputs.shape[1])
     parts = [rows[start : start + step] for start in range(0, len(rows), step)]
     total, squares, nonzero = np.zeros((3, inputs.shape[1]))
     origin = _bounded(inputs[rows[0]], LARGEST)  # keeps a large offset from swamping the spread

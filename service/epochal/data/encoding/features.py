@@ -3,6 +3,8 @@
 Both are plain data. Each owns `width` neighbouring inputs, of which at most three are not zero.
 """
 
+import itertools
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -70,16 +72,9 @@ class Category(Struct, frozen=True, dict=True, tag="category"):
         slots[None] = slots.setdefault("", np.nan)
         return slots
 
-    def look_up(self, cells: Any) -> list[float] | Floats:
-        """Each cell's slot: UNSEEN for a new value, NaN for a missing one that has no slot.
-
-        `cells` is a list or a Polars series.
-        """
-        slot_of = self._slot_of
-        if not hasattr(cells, "replace_strict"):
-            return [slot_of.get(cell, UNSEEN) for cell in cells]
-        slots = cells.replace_strict(list(slot_of), list(slot_of.values()), default=UNSEEN)
-        return np.asarray(slots.to_numpy(), np.float64)
+    def look_up(self, cells: Iterable[Any]) -> list[float]:
+        """Each cell's slot: UNSEEN for a new value, NaN for a missing one that has no slot."""
+        return list(map(self._slot_of.get, cells, itertools.repeat(UNSEEN)))
 
 
 Feature = Number | Category

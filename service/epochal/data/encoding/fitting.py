@@ -1,5 +1,6 @@
 """Fitting a table's encoding to its training rows."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,9 @@ def fit_table(columns: Columns, used: list[Column], names: list[str], target: st
         fit = {"number": _fit_number, "date": _fit_date}.get(column.type, _fit_category)
         if fitted := fit(column.name, cells):
             features += fitted
-            inputs.append(Input(column.name, column.type, _example(column, cells, fitted[0])))
+            example = _example(column, cells, fitted[0])
+            notation = column.notation.model_dump(exclude_defaults=True)
+            inputs.append(Input(column.name, column.type, example, notation))
     return TableEncoding(inputs, features, names, target)
 
 
@@ -73,13 +76,12 @@ def _fit_date(name: str, cells: Floats) -> list[Feature]:
 
 
 def _fit_category(name: str, cells: Any) -> list[Feature]:
-    counts = cells.fill_null("").rename("value").value_counts()
-    counts = counts.sort("count", "value", descending=[True, False]).head(_MOST_VALUES)
+    counts = Counter(cells).most_common(_MOST_VALUES)
     if len(counts) < 2:
         return []
-    common = min(int((counts["count"] >= 2).sum()), _MOST_SLOTS)
-    slots = np.minimum(np.arange(len(counts)), common)
-    return [Category(name, counts["value"].to_list(), slots.tolist(), 1.0)]
+    common = min(sum(count > 1 for _, count in counts), _MOST_SLOTS)
+    slots = [min(rank, common) for rank in range(len(counts))]
+    return [Category(name, [value or "" for value, _ in counts], slots, 1.0)]
 
 
 def _example(column: Column, cells: Any, feature: Feature) -> float | str | None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from epochal.data import reading
 from epochal.data.dataset import Dataset, Table
@@ -26,6 +27,8 @@ class Input(Struct, frozen=True):
     name: str
     type: ColumnType
     example: float | str | None
+    notation: dict[str, Any]
+    """The fields of its `Notation`: how the training table spelled its values."""
 
 
 class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
@@ -75,15 +78,11 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
 
     def cells(self, columns: Columns) -> Floats:
         """[features, rows]: numbers as they are, categories as their slots."""
-        return np.array(
-            [
-                feature.look_up(columns[feature.column])
-                if isinstance(feature, Category)
-                else columns[feature.column]
-                for feature in self.features
-            ],
-            np.float64,
-        )
+        cells = np.empty((len(self.features), len(columns[self.inputs[0].name])))
+        for index, feature in enumerate(self.features):
+            column = columns[feature.column]
+            cells[index] = feature.look_up(column) if isinstance(feature, Category) else column
+        return cells
 
     def encode_cells(self, cells: Floats) -> Rows:
         return self._encoder.encode(cells)
@@ -113,7 +112,10 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
 
     @cached_property
     def _wanted(self) -> list[Column]:
-        return [Column(name=i.name, type=i.type, missing=0, distinct=0) for i in self.inputs]
+        return [
+            Column.model_validate(asdict(item) | {"missing": 0, "distinct": 0})
+            for item in self.inputs
+        ]
 
     @cached_property
     def _names_but_target(self) -> list[str]:
