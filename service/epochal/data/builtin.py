@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epochal.data.dataset import Arrays
-from epochal.data.idx import SHAPE, TEST_ROWS, TRAIN_ROWS, Source, load_idx
+from epochal.data.idx import Source, load_idx
 from epochal.specs.dataset import Column, DatasetInfo
 
 MNIST = Source(
@@ -37,18 +37,20 @@ SOURCES = {source.name: source for source in (MNIST, FASHION_MNIST)}
 
 def _info(rows: int, shape: tuple[int, ...], classes: int) -> DatasetInfo:
     label = Column(name="label", type="category", missing=0, distinct=classes, integer=True)
-    return DatasetInfo(kind="arrays", rows=rows, columns=[label], shape=list(shape))
+    return DatasetInfo(
+        kind="arrays", rows=rows, columns=[label], shape=list(shape), pixels=len(shape) == 2
+    )
 
 
 BUILTIN = {
     "xor": _info(4, (2,), 2),
     "xor-blobs": _info(4000, (2,), 2),
-    **{name: _info(TRAIN_ROWS + TEST_ROWS, SHAPE, 10) for name in SOURCES},
+    **{name: _info(s.train_rows + s.test_rows, s.shape, 10) for name, s in SOURCES.items()},
 }
 FIXED_SPLITS = {
     "xor": (0, 0),
     "xor-blobs": (1000, 1000),
-    **dict.fromkeys(SOURCES, (None, TEST_ROWS)),
+    **{name: (None, source.test_rows) for name, source in SOURCES.items()},
 }
 """How many validation and test rows each set fixes. None leaves the choice to the job."""
 

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from epochal.errors import Invalid
 
-TRAIN_ROWS, TEST_ROWS, SHAPE = 60_000, 10_000, (28, 28)
 FILES = (
     "train-images-idx3-ubyte",
     "train-labels-idx1-ubyte",
@@ -32,13 +31,17 @@ class Source:
     mirrors: tuple[str, ...]
     sha256: tuple[str, str, str, str]
     """Of each of FILES, uncompressed: copies are gzipped differently."""
+    train_rows: int = 60_000
+    test_rows: int = 10_000
+    shape: tuple[int, int] = (28, 28)
 
 
 def load_idx(source: Source, data_dir: Path, cache_dir: Path) -> tuple[Bytes, Bytes]:
-    """All images [rows, 28, 28] and labels [rows], the test rows last."""
-    images = np.empty((TRAIN_ROWS + TEST_ROWS, *SHAPE), np.uint8)
-    labels = np.empty(TRAIN_ROWS + TEST_ROWS, np.uint8)
-    parts = images[:TRAIN_ROWS], labels[:TRAIN_ROWS], images[TRAIN_ROWS:], labels[TRAIN_ROWS:]
+    """All images [rows, *shape] and labels [rows], the test rows last."""
+    split = source.train_rows
+    images = np.empty((split + source.test_rows, *source.shape), np.uint8)
+    labels = np.empty(len(images), np.uint8)
+    parts = images[:split], labels[:split], images[split:], labels[split:]
     folders = data_dir / source.name, cache_dir / source.name
     for file, sha256, part in zip(FILES, source.sha256, parts, strict=True):
         path = _find(file, folders) or _download(source, file, sha256, part, folders)

@@ -82,9 +82,9 @@ def check_augmentation(
     """Refuse distortions that make no sense for the dataset."""
     if augmentation is None:
         return
-    if info.kind != "arrays" or len(info.shape) != 2:
+    if not _is_grey_image(info):
         raise Invalid(
-            "only greyscale images can be distorted, and this dataset holds none. Leave it out.",
+            "only greyscale images (uint8, [rows, height, width]) can be distorted. Leave it out.",
             "training.augmentation",
         )
     if augmentation.flip and dataset_name == "mnist":
@@ -99,3 +99,7 @@ def _fields(hidden: list[int], **training: Any) -> Fields:
 
 def _epochs(steps: int, rows: int, batch_size: int) -> int:
     return math.ceil(steps / math.ceil(rows / batch_size))
+
+
+def _is_grey_image(info: DatasetInfo) -> bool:
+    return info.pixels and len(info.shape) == 2

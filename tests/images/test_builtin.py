@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+from epochal.data.builtin import BUILTIN, load_builtin
+
+
+def test_xor_holds_nothing_out(tmp_path):
+    xor = load_builtin("xor", tmp_path, tmp_path)
+    assert xor.inputs.tolist() == [[0, 0], [0, 1], [1, 0], [1, 1]]
+    assert xor.targets.tolist() == [0, 1, 1, 0]
+    assert len(xor.validation_rows) == len(xor.test_rows) == 0
+
+
+def test_xor_blobs_are_fixed_unit_normals_around_four_centres(tmp_path):
+    blobs = load_builtin("xor-blobs", tmp_path, tmp_path)
+    assert blobs.inputs[0] == pytest.approx([-0.2359477, -1.5998428])
+    assert blobs.validation_rows.tolist() == list(range(2000, 3000))
+    assert blobs.test_rows.tolist() == list(range(3000, 4000))
+    for corner, centre in enumerate([(-2, -2), (-2, 2), (2, -2), (2, 2)]):
+        assert blobs.inputs[corner::4].mean(axis=0) == pytest.approx(centre, abs=0.1)
+        assert blobs.inputs[corner::4].std(axis=0) == pytest.approx([1, 1], abs=0.1)
+        assert set(blobs.targets[corner::4]) == {centre[0] != centre[1]}
+
+
+@pytest.mark.parametrize(
+    ("name", "first_labels"), [("mnist", [7, 2, 1, 0, 4]), ("fashion-mnist", [9, 2, 1, 1, 6])]
+)
+def test_image_sets_end_with_their_published_test_rows(data_dir, tmp_path, name, first_labels):
+    if not (data_dir / name).is_dir():
+        pytest.skip(f"EPOCHAL_DATA_DIR holds no {name}")
+    dataset = load_builtin(name, data_dir, tmp_path)
+    assert dataset.inputs.shape == (BUILTIN[name].rows, *BUILTIN[name].shape)
+    assert dataset.inputs.dtype == np.uint8
+    assert dataset.validation_rows is None
+    assert len(dataset.test_rows) == 10_000
+    assert dataset.targets[dataset.test_rows][:5].tolist() == first_labels
