@@ -1,0 +1,222 @@
+"""Matrix products that skip zeros.
+
+Each adds a row's terms one at a time, in order. So the result is the same to the last bit
+whichever kernel runs, and however the rows are batched or shared among threads.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from epochal.engine.compiler import inline, kernel
+from epochal.engine.lanes import (
+    LANES,
+    Lanes,
+    Pointer,
+    fma,
+    load,
+    nonzero_bits,
+    store,
+    transpose_8x8,
+)
+from epochal.engine.machine import address, count_bits, lowest_bit
+
+BLOCK = 64
+"""A BLOCK x BLOCK piece of a matrix fills half the L1 cache; a row of it, half the registers."""
+MAX_ROWS = 256
+"""The most rows that one product takes."""
+
+
+class Matrix(NamedTuple):
+    """A view of memory. `down` and `across` are the steps to the next row and column."""
+
+    start: Pointer
+    down: int
+    across: int
+
+
+class Scratch(NamedTuple):
+    """One thread's room for a BLOCK x BLOCK copy, and for a bit mask of each row."""
+
+    block: Pointer
+    masks: Any
+
+
+@inline
+def at(matrix: Matrix, row: int, column: int) -> Pointer:
+    return address(matrix.start, row * matrix.down + column * matrix.across)
+
+
+@inline
+def corner(matrix: Matrix, row: int, column: int) -> Matrix:
+    return Matrix(at(matrix, row, column), matrix.down, matrix.across)
+
+
+@inline
+def transposed(matrix: Matrix) -> Matrix:
+    return Matrix(matrix.start, matrix.across, matrix.down)
+
+
+@kernel
+def multiply(
+    out: Matrix,
+    base: Matrix,
+    a: Matrix,
+    b: Matrix,
+    rows: int,
+    depth: int,
+    columns: int,
+    scratch: Scratch,
+) -> None:
+    """out[rows, columns] = base + a[rows, depth] @ b[depth, columns]. a or b may be transposed."""
+    for k in range(0, depth, BLOCK):
+        left, span = corner(a, 0, k), min(BLOCK, depth - k)
+        skip_zeros = columns >= BLOCK and (a.across == 1 or span >= 8)
+        if skip_zeros:
+            nonzeros = _mark_nonzeros(left, rows, span, scratch.masks)
+            skip_zeros = rows < 4 or nonzeros < 0.8 * rows * span
+        for j in range(0, columns, BLOCK):
+            right, width = corner(b, k, j), min(BLOCK, columns - j)
+            if b.across != 1 or (rows >= 16 and b.down > BLOCK):
+                right = _pack(right, span, width, scratch.block)
+            target, source = corner(out, 0, j), corner(out if k else base, 0, j)
+            if skip_zeros and width == BLOCK:
+                _sparse_block(target, source, left, right, rows, scratch.masks)
+            else:
+                _dense_block(target, source, left, right, rows, span, width)
+
+
+@kernel
+def _sparse_block(out: Matrix, base: Matrix, a: Matrix, b: Matrix, rows: int, masks: Any) -> None:
+    """One row by 64 columns at a time, visiting only the marked values of `a`."""
+    for row in range(rows):
+        total = load(at(base, row, 0), BLOCK)
+        values, mask = at(a, row, 0), masks[row]
+        while mask:
+            k = lowest_bit(mask)
+            mask &= mask - np.uint64(1)
+            total = fma(values[k * a.across], load(at(b, k, 0), BLOCK), total)
+        store(at(out, row, 0), total)
+
+
+@kernel
+def _dense_block(
+    out: Matrix, base: Matrix, a: Matrix, b: Matrix, rows: int, depth: int, columns: int
+) -> None:
+    """Four rows by 16 columns at a time. At the end, the last row stands in for missing ones."""
+    for r0 in range(0, rows, 4):
+        r1, r2, r3 = min(r0 + 1, rows - 1), min(r0 + 2, rows - 1), min(r0 + 3, rows - 1)
+        for j in range(0, columns, LANES):
+            t0, t1 = load(at(base, r0, j), LANES), load(at(base, r1, j), LANES)
+            t2, t3 = load(at(base, r2, j), LANES), load(at(base, r3, j), LANES)
+            for k in range(depth):
+                lanes = load(at(b, k, j), LANES)
+                t0, t1 = fma(at(a, r0, k)[0], lanes, t0), fma(at(a, r1, k)[0], lanes, t1)
+                t2, t3 = fma(at(a, r2, k)[0], lanes, t2), fma(at(a, r3, k)[0], lanes, t3)
+            store(at(out, r0, j), t0)
+            store(at(out, r1, j), t1)
+            store(at(out, r2, j), t2)
+            store(at(out, r3, j), t3)
+
+
+@kernel
+def _pack(b: Matrix, depth: int, columns: int, block: Pointer) -> Matrix:
+    """Copy a piece of `b` to where its rows are adjacent."""
+    packed = Matrix(block, BLOCK, 1)
+    if b.across == 1:
+        for k in range(depth):
+            for j in range(0, columns, LANES):
+                store(at(packed, k, j), load(at(b, k, j), LANES))
+    else:
+        for j in range(0, columns, 8):
+            for k in range(0, depth, 8):
+                transpose_8x8(at(b, k, j), b.across, at(packed, k, j))
+    return packed
+
+
+@kernel
+def _mark_nonzeros(a: Matrix, rows: int, depth: int, masks: Any) -> int:
+    """Set bit k of masks[row] where a[row, k] is not zero, and count those."""
+    if a.across == 1:
+        for row in range(rows):
+            masks[row] = nonzero_bits(load(at(a, row, 0), BLOCK))
+    else:
+        for row in range(0, rows, BLOCK):
+            for k in range(depth):
+                masks[row + k] = nonzero_bits(load(at(a, row, k), BLOCK))
+            _transpose_bits(address(masks, row))
+    count = 0
+    for row in range(rows):
+        masks[row] &= ~np.uint64(0) >> np.uint64(BLOCK - depth)
+        count += count_bits(masks[row])
+    return count
+
+
+@inline
+def _transpose_bits(words: Any) -> None:
+    """Transpose 64 x 64 bits, by swapping ever smaller off-diagonal squares."""
+    keep = np.uint64(0xFFFFFFFF)
+    for level in range(6):
+        size = 32 >> level
+        shift = np.uint64(size)
+        for first in range(0, 64, 2 * size):
+            for i in range(first, first + size):
+                swap = ((words[i] >> shift) ^ words[i + size]) & keep
+                words[i] ^= swap << shift
+                words[i + size] ^= swap
+        keep ^= keep << (shift >> np.uint64(1))
+
+
+class SparseRow(NamedTuple):
+    indices: Any
+    values: Pointer
+    size: int
+
+
+@inline
+def gather(out: Pointer, base: Pointer, row: SparseRow, b: Matrix, columns: int) -> None:
+    """out = base + row @ b."""
+    j = 0
+    while j < columns:
+        source, target, tile = address(base, j), address(out, j), corner(b, 0, j)
+        if columns - j >= BLOCK:
+            store(target, _add_rows(load(source, BLOCK), row, tile))
+            j += BLOCK
+        elif columns - j >= 32:
+            store(target, _add_rows(load(source, 32), row, tile))
+            j += 32
+        else:
+            store(target, _add_rows(load(source, LANES), row, tile))
+            j += LANES
+
+
+@inline
+def _add_rows(total: Lanes, row: SparseRow, b: Matrix) -> Lanes:
+    for i in range(row.size):
+        total = fma(row.values[i], load(at(b, row.indices[i], 0), total), total)
+    return total
+
+
+@inline
+def scatter(out: Matrix, row: SparseRow, b: Pointer, columns: int, low: int, high: int) -> None:
+    """out[low:high] += outer(row, b)[low:high]."""
+    j = 0
+    while j < columns:
+        source, tile = address(b, j), corner(out, 0, j)
+        if columns - j >= BLOCK:
+            _add_to_rows(tile, row, load(source, BLOCK), low, high)
+            j += BLOCK
+        elif columns - j >= 32:
+            _add_to_rows(tile, row, load(source, 32), low, high)
+            j += 32
+        else:
+            _add_to_rows(tile, row, load(source, LANES), low, high)
+            j += LANES
+
+
+@inline
+def _add_to_rows(out: Matrix, row: SparseRow, lanes: Lanes, low: int, high: int) -> None:
+    for i in range(row.size):
+        if low <= row.indices[i] < high:
+            target = at(out, row.indices[i], 0)
+            store(target, fma(row.values[i], lanes, load(target, lanes)))

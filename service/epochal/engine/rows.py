@@ -1,0 +1,124 @@
+"""Input rows, sparse or dense."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from epochal.engine.compiler import entry
+from epochal.engine.machine import Floats, Integers, address
+
+DENSE_FROM = 0.35
+"""The share of nonzero values from which rows are stored in full."""
+
+
+class Storage(NamedTuple):
+    """Row r is values[starts[r]:starts[r + 1]]; unless dense, `indices` gives their columns."""
+
+    dense: bool
+    starts: Integers
+    indices: NDArray[np.int32]
+    values: Floats
+
+
+class Rows:
+    """A float32 matrix of inputs. Build one with `from_dense` or `from_csr`."""
+
+    def __init__(self, storage: Storage, width: int) -> None:
+        self.storage = storage
+        self.width = width
+
+    def __len__(self) -> int:
+        return len(self.storage.starts) - 1
+
+    @classmethod
+    def from_dense(cls, array: NDArray[Any], scale: float = 1.0) -> Self:
+        """The rows of array[n, width], times `scale`."""
+        count, width = array.shape
+        nonzeros = int(np.count_nonzero(array))
+        if nonzeros >= DENSE_FROM * array.size:
+            values = np.multiply(array, scale, dtype=np.float32, casting="unsafe", order="C")
+            return cls._full(values)
+        starts = np.zeros(count + 1, np.int64)
+        indices, values = np.empty(nonzeros + 1, np.int32), np.empty(nonzeros + 1, np.float32)
+        step = 1 + 2**16 // width  # Converted a piece at a time, within the cache.
+        for first in range(0, count, step):
+            piece = plain(array[first : first + step], np.float32)
+            _compress(piece, np.float32(scale), starts[first:], indices, values)
+        return cls(Storage(False, starts, indices[: starts[-1]], values[: starts[-1]]), width)
+
+    @classmethod
+    def from_csr(cls, indptr: ArrayLike, indices: ArrayLike, values: ArrayLike, width: int) -> Self:
+        """Compressed sparse rows. int32 indices and float32 values are kept, not copied."""
+        starts, columns = plain(indptr, np.int64), plain(indices, np.int32)
+        storage = Storage(False, starts, columns, plain(values, np.float32))
+        # The kernels check no bounds.
+        if starts[0] != 0 or (starts[1:] < starts[:-1]).any():
+            raise ValueError("indptr must rise from 0")
+        if starts[-1] > min(len(columns), len(storage.values)):
+            raise ValueError("indptr runs past the end of the indices or values")
+        if starts[-1] and columns[: starts[-1]].view(np.uint32).max() >= width:
+            raise ValueError(f"an index lies outside the {width} columns")
+        return cls(storage, int(width))
+
+    @classmethod
+    def _full(cls, values: Floats) -> Self:
+        count, width = values.shape
+        starts = np.arange(count + 1, dtype=np.int64) * width
+        return cls(Storage(True, starts, np.empty(0, np.int32), values.reshape(-1)), width)
+
+    @property
+    def density(self) -> float:
+        """The share of values that are stored."""
+        return int(self.storage.starts[-1]) / max(1, len(self) * self.width)
+
+    def take(self, indices: ArrayLike) -> "Rows":
+        """A copy of the chosen rows."""
+        old, chosen = self.storage, np.arange(len(self))[np.asarray(indices)]
+        if old.dense:
+            return self._full(old.values.reshape(-1, self.width)[chosen])
+        starts = np.zeros(len(chosen) + 1, np.int64)
+        np.cumsum(old.starts[chosen + 1] - old.starts[chosen], out=starts[1:])
+        new = Storage(
+            False, starts, np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
+        )
+        _copy_rows(old, chosen, new)
+        return Rows(new, self.width)
+
+
+class Examples(NamedTuple):
+    rows: Rows
+    targets: NDArray[np.int32] | Floats
+    """Class indices, or standardised values."""
+    weights: Floats | None = None
+    """How much each row counts in the loss. Only their ratios matter."""
+
+
+def plain(array: ArrayLike, dtype: type[np.generic]) -> NDArray[Any]:
+    """The one kind of array that kernels are compiled for: contiguous, aligned and writable."""
+    result = np.asarray(array, dtype, order="C")
+    return result if result.flags.behaved else result.copy()
+
+
+@entry
+def _compress(
+    piece: Floats, scale: np.float32, starts: Integers, indices: NDArray[np.int32], values: Floats
+) -> None:
+    end, width = starts[0], piece.shape[1]
+    for row in range(len(piece)):
+        source = address(piece, row * width)
+        for column in range(width):
+            # Always written and sometimes kept, which beats a branch that can't be predicted.
+            address(indices, end)[0] = column
+            address(values, end)[0] = source[column] * scale
+            end += source[column] != 0
+        starts[row + 1] = end
+
+
+@entry
+def _copy_rows(old: Storage, chosen: Integers, new: Storage) -> None:
+    for row in range(len(chosen)):
+        source, target = old.starts[chosen[row]], new.starts[row]
+        for i in range(new.starts[row + 1] - target):
+            address(new.indices, target)[i] = address(old.indices, source)[i]
+            address(new.values, target)[i] = address(old.values, source)[i]
