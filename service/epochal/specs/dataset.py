@@ -72,13 +72,15 @@ class Notation(BaseModel):
     decimal: DecimalMark = "."
     thousands: bool = False
     """The other mark groups thousands."""
+    unit: str = ""
+    """What follows each number, such as `kg`."""
     clock: bool = False
     """The numbers are times such as 14:30, held as seconds."""
     date_order: DateOrder | None = None
     markers: list[str] = []
     """What stands for a missing value here, beyond the usual spellings."""
     spellings: dict[str, str] = {}
-    """The user's spelling of categories that JSON writes otherwise: `TRUE` for `true`."""
+    """The user's spelling of each category, by its form in lower case: `Yes` for `yes`."""
 
 
 class Column(BaseModel):

@@ -28,7 +28,9 @@ SMALLEST_IMAGE = 64
 
 def read_npz(archive: ZipFile, limits: Limits) -> Arrays:
     names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
-    inputs, targets, part_of_row, used = [], [], [], set()
+    inputs: list[NDArray[Any]] = []
+    targets: list[NDArray[Any]] = []
+    part_of_row, used = [], set()
     for part, spellings in PARTS.items():
         x_name, y_name = (_find(names, ROLES[role], spellings) for role in "xy")
         if part != "train" and not x_name and not y_name:

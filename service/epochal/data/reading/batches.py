@@ -11,8 +11,8 @@ from epochal.data.reading import series
 from epochal.data.reading.cells import Unreadable
 from epochal.data.reading.dates import iso
 from epochal.data.reading.delimited import read_delimited
+from epochal.data.reading.grid import Grid
 from epochal.data.reading.inference import as_strings
-from epochal.data.reading.layout import Grid
 from epochal.data.reading.names import match_names, names_by_position
 from epochal.data.reading.rows import Columns
 from epochal.errors import Invalid, TooLarge
@@ -75,10 +75,9 @@ def array_from_csv(body: bytes, width: int, limits: Limits) -> NDArray[np.float6
 
 def _grid(body: bytes, limits: Limits, expected: Sequence[str] = ()) -> Grid:
     grid = read_delimited(body, ReadOptions(), limits, expected)
-    rows = max(map(len, grid.columns.values()), default=0)
-    if not rows:
+    if not grid.rows:
         raise Invalid("The CSV has a header and no rows.")
-    limits.check("max_request_rows", rows, "Rows", TooLarge)
+    limits.check("max_request_rows", grid.rows, "Rows", TooLarge)
     return grid
 
 

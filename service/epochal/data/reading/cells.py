@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from typing import Any
 
 from epochal.data.reading.dates import moment, readings
@@ -15,9 +16,12 @@ MISSING_NUMBER = {marker.lower() for marker in MISSING} | {
     *("na", "n.a.", "none", "nil", "missing", "unknown", ".", "..", "-", "--", "\u2013", "\u2014"),
     *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 }
-# Polars runs this pattern too, to find the categories that `plain` would change.
-RESPELLED = r"-?[0-9]+\.[0-9]*0|(?i:true|false)"
+# Polars runs this pattern too, to find the categories that `plain` could change.
+RESPELLED = "-?[0-9]+[.]0+|(?i:true|false)|.*[\u0300-\u036f\u1160-\u11ff\u3099\u309a].*"
+TRAILING_ZEROS = re.compile(r"-?[0-9]+\.[0-9]*0")
 UNIX_SECONDS = re.compile(r"-?[0-9]{9,10}(?:\.[0-9]+)?")
+SPREADSHEET_DAYS = re.compile(r"[2-6][0-9]{4}(?:\.[0-9]+)?")
+SPREADSHEET_1970 = 25_569
 _respelled = re.compile(RESPELLED).fullmatch
 
 
@@ -49,17 +53,23 @@ def as_text(value: Any) -> str:
 
 
 def plain(text: str) -> str:
-    """The one spelling of a category that has several: 3 for 3.0, and true for TRUE."""
+    """One spelling for what programs write in several: 3 for 3.0, true for TRUE, accents joined."""
     if not _respelled(text):
         return text
-    return text.rstrip("0").removesuffix(".").lower()
+    return text.partition(".")[0].lower() if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def folded(text: str) -> str:
+    """What the spellings of one category have in common."""
+    if TRAILING_ZEROS.fullmatch(text):
+        return text.rstrip("0").removesuffix(".")
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def read_category(text: str, notation: Notation) -> str | None:
     if text in MISSING or text in notation.markers:
         return None
-    key = plain(text)
-    return notation.spellings.get(text) or notation.spellings.get(key, key)
+    return notation.spellings.get(text) or notation.spellings.get(folded(text)) or plain(text)
 
 
 def read_quantity(text: str, kind: ColumnType, notation: Notation) -> float:
@@ -72,6 +82,7 @@ def read_quantity(text: str, kind: ColumnType, notation: Notation) -> float:
 def _number(text: str, notation: Notation) -> float:
     if notation.clock and (seconds := clock(text)) is not None:
         return seconds
+    text = text.removesuffix(notation.unit).rstrip()
     point = number(text, ".")
     if point is not None and "," not in text and notation.decimal == ".":
         return point
@@ -93,6 +104,8 @@ def _date(text: str, notation: Notation) -> float:
         return seconds
     if UNIX_SECONDS.fullmatch(text):
         return float(text)
+    if SPREADSHEET_DAYS.fullmatch(text):
+        return float(round((float(text) - SPREADSHEET_1970) * 86_400))
     meanings = set(readings(text).values())
     if not meanings:
         raise Unreadable("is not a date. Write it as 2024-01-31")

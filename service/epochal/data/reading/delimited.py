@@ -3,46 +3,42 @@
 import codecs
 import csv
 import io
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 import charset_normalizer
+import numpy as np
 import polars as pl
 
 from epochal.data.reading.cells import quoted
-from epochal.data.reading.layout import (
-    HEAD_ROWS,
-    Grid,
-    Layout,
-    Row,
-    check_size,
-    find_layout,
-    reach,
-    usual_width,
-)
+from epochal.data.reading.grid import Grid, check_size, columns_of, make_grid
+from epochal.data.reading.layout import HEAD_ROWS, Layout, Row, find_layout, reach, usual_width
 from epochal.data.reading.numbers import is_number
 from epochal.errors import Invalid
 from epochal.limits import MB, Limits
 from epochal.specs.dataset import ReadOptions
 
-# A few accents cannot tell one code page from another, so the others must be asked for.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# In order of preference. A few accents cannot tell code pages apart, so others must be asked for.
+ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 SEPARATORS = "\t;|,"  # a tie goes to the one that is less likely to be part of a value
 HEAD_BYTES = 2 * MB
-BATCH_CELLS = 100_000
 NOT_A_TABLE = "Epochal reads CSV, TSV, Parquet, xlsx and npz."
 
 csv.field_size_limit(max(csv.field_size_limit(), 16 * MB))
 
 
 def read_delimited(
-    content: bytes, options: ReadOptions, limits: Limits, expected: Sequence[str] = ()
+    content: bytes, options: ReadOptions, limits: Limits, expected: Sequence[str] | None = None
 ) -> Grid:
     content, encoding = _as_utf8(content, options.encoding)
     if (nul := content.find(b"\0")) >= 0:
         line = content.count(b"\n", 0, nul) + 1
-        raise Invalid(f"Line {line} has a NUL byte: the file is damaged or not text. {NOT_A_TABLE}")
+        raise Invalid(
+            f"Line {line} has a NUL byte: the file is damaged, or is not text, or needs "
+            f"encoding=utf-16-le. {NOT_A_TABLE}"
+        )
     if re.match(rb'\s*(\[\s*[{\[]|\{\s*"|<\?xml|<!(?i:doctype)|<html)', content):
         raise Invalid(f"The file is JSON, XML or HTML. {NOT_A_TABLE}")
     if b"\r" in content:
@@ -53,34 +49,19 @@ def read_delimited(
     limits.check("max_columns", max((len(row) for _, row in head), default=0), "Columns")
     layout = find_layout([row for _, row in head], options, expected)
     lines_above = head[layout.start - 1][0] if layout.start else 0
-    check_size(content.count(b"\n") - lines_above, layout.width, limits)
+    check_size(_count(content, "\n") - lines_above, layout.width, limits)
 
-    cells = _split_quickly(content, separator, lines_above, layout.width)
-    if cells is None:
+    columns = _split_quickly(content, separator, lines_above, layout.width)
+    if columns is None:
         rows = islice(_records(content, separator), layout.start, None)
-        cells = frame_of(_fitted(rows, layout, separator), layout.width)
+        columns = columns_of(_fitted(rows, layout, separator), layout.width)
     del content
-    grid = layout.grid(cells, separator)
+    grid = make_grid(columns, layout, separator)
     if encoding == "cp1252" and not options.encoding:
         grid.warnings.append(
             "Read as Windows-1252. If letters look wrong, set the encoding option."
         )
     return grid
-
-
-def frame_of(rows: Iterable[Row], width: int) -> pl.DataFrame:
-    """Gather rows a batch at a time, since Python's strings take several times the memory."""
-    schema = _schema(width)
-    rows = iter(rows)
-    batches = [pl.DataFrame(schema=schema)]
-    while batch := list(islice(rows, max(100, BATCH_CELLS // width))):
-        columns = dict(zip(schema, zip(*batch, strict=True), strict=True))
-        batches.append(pl.DataFrame(columns, schema=schema))
-    return pl.concat(batches)
-
-
-def _schema(width: int) -> dict[str, type[pl.String]]:
-    return {f"column_{position + 1}": pl.String for position in range(width)}
 
 
 def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
@@ -90,9 +71,11 @@ def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
         except (LookupError, UnicodeError) as error:
             raise Invalid(f"cannot read the file as {encoding}: {error}", "encoding") from None
     else:
-        match = charset_normalizer.from_bytes(
-            content, cp_isolation=ENCODINGS, preemptive_behaviour=False
-        ).best()
+        # Tables are full of symbols, so how little the text looks like prose must not count.
+        matches = charset_normalizer.from_bytes(
+            content, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+        )
+        match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
         if match is None:
             raise Invalid(
                 "The file is not text in UTF-8, UTF-16 or Windows-1252. If it has another "
@@ -164,7 +147,7 @@ def _find_separator(content: bytes) -> str:
     return best if scores[best] else " " if evenness(" ") > 1.3 else ","
 
 
-def _split_quickly(content: bytes, separator: str, skip: int, width: int) -> pl.DataFrame | None:
+def _split_quickly(content: bytes, separator: str, skip: int, width: int) -> list[pl.Series] | None:
     """Split a regular file with Polars. None if a row is ragged or the quoting is loose."""
     mark = separator.encode()
     start = 0
@@ -174,17 +157,18 @@ def _split_quickly(content: bytes, separator: str, skip: int, width: int) -> pl.
         b'"' in content and content.find(b' "', start) >= 0 and _loose(content, mark)
     ):
         return None
+    schema = {f"column_{position + 1}": pl.String for position in range(width)}
     try:
         cells = pl.read_csv(
-            content, has_header=False, separator=separator, skip_lines=skip, schema=_schema(width)
+            content, has_header=False, separator=separator, skip_lines=skip, schema=schema
         )
     except pl.exceptions.PolarsError:
         return None
     if not cells[:, -1].has_nulls():
-        return cells
+        return cells.get_columns()
     # Polars pads short rows. There were none if every separator is accounted for.
     rows = cells.select(pl.any_horizontal(pl.all().is_not_null()).sum()).item()
-    between = content.count(mark, start)
+    between = _count(content, separator, start)
     if content.find(b'"', start) >= 0:
         between -= sum(
             int(column.str.count_matches(separator, literal=True).sum()) for column in cells
@@ -192,7 +176,14 @@ def _split_quickly(content: bytes, separator: str, skip: int, width: int) -> pl.
     if rows < len(cells):
         blank = re.compile(rb'\n((?:%b|"")+)(?=\n|\Z)' % re.escape(mark))
         between -= sum(line.count(mark) for line in blank.findall(content, max(start - 1, 0)))
-    return cells if between == rows * (width - 1) else None
+    return cells.get_columns() if between == rows * (width - 1) else None
+
+
+def _count(content: bytes, character: str, start: int = 0) -> int:
+    """Unlike `bytes.count`, this lets other threads run."""
+    codes = np.frombuffer(content, np.uint8)
+    blocks = (codes[at : at + MB] for at in range(start, len(codes), MB))
+    return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
 
 
 def _loose(content: bytes, mark: bytes) -> bool:
@@ -210,7 +201,7 @@ def _fitted(records: Iterable[tuple[int, Row]], layout: Layout, separator: str) 
                 else "Add its empty cells, or remove the line"
             )
             raise Invalid(
-                f"Line {line} has {len(row)} cells where the "
+                f"Line {line} has {len(row)} cell(s) where the "
                 f"{'header' if layout.header else 'first row'} has {width}: "
                 f"{quoted(separator.join(row))}. {remedy}."
             )

@@ -6,10 +6,11 @@ import polars as pl
 
 from epochal.data.dataset import Table
 from epochal.data.reading import series
-from epochal.data.reading.cells import MISSING_NUMBER, RESPELLED, plain, quoted
+from epochal.data.reading.categories import category_notation, category_or_text
+from epochal.data.reading.cells import MISSING_NUMBER, quoted
 from epochal.data.reading.conventions import date_orders, decimal_marks
 from epochal.data.reading.dates import readings
-from epochal.data.reading.layout import Grid
+from epochal.data.reading.grid import Grid
 from epochal.data.reading.names import column_names, match_names
 from epochal.data.reading.numbers import clock, is_number
 from epochal.data.reading.summary import describe
@@ -18,20 +19,29 @@ from epochal.specs.dataset import ColumnType, DatasetInfo, Notation, ReadOptions
 
 MOST_STRAYS = 0.2
 MOST_MARKERS = 20
-MOST_SPELLINGS = 1_000
 MOST_WARNINGS = 50
+WITH_UNIT = re.compile(r"(.*[0-9])\s?((?:[^\W\d_]|°)[^0-9]{0,11})")
 INFINITE = re.compile(r"[-+]?(?:inf|infinity|∞)", re.IGNORECASE)
 
 
 def to_table(grid: Grid, options: ReadOptions) -> Table:
     """Type the grid's columns. The grid is emptied as they go, to bound memory."""
     columns, warnings = grid.columns, grid.warnings
-    if not columns or not len(next(iter(columns.values()))):
+    if not grid.rows:
         raise Invalid("The file has no rows of data. If its one row is data, set header=false.")
     _rename(grid, options)
     chosen = match_names(list(options.types), columns, where="types: the file")
     forced = dict(zip(chosen, options.types.values(), strict=True))
-    kinds = {name: forced.get(name) or _guess(name, columns[name], warnings) for name in columns}
+    kinds, units = {}, {}
+    for name, cells in columns.items():
+        seen = _seen(cells)
+        if forced.get(name, "number") == "number" and (unit := _unit(seen, name in forced)):
+            units[name] = unit
+            columns[name] = cells.str.strip_suffix(unit).str.strip_chars_end()
+            seen = _seen(columns[name])
+        kinds[name] = forced.get(name) or _guess(name, columns[name], seen, warnings)
+        if kinds[name] != "number":
+            columns[name] = cells
 
     def of_kind(kind: ColumnType) -> dict[str, pl.Series]:
         return {name: cells for name, cells in columns.items() if kinds[name] == kind}
@@ -48,14 +58,18 @@ def to_table(grid: Grid, options: ReadOptions) -> Table:
         cells = columns.pop(name)
         if kind in ("number", "date"):
             notation = notations[name]
+            notation.unit = units.get(name, "")
             values = _quantities(name, cells, kind, notation, warnings)
         else:
             cells = as_strings(cells)
-            notation = _category_notation(cells, writes_na)
+            notation = category_notation(name, cells, writes_na, name in forced, warnings)
             values = series.read_categories(cells, notation)
-            kind = forced.get(name) or _category_or_text(values)
+        column = describe(name, kind, values, notation)
+        if kind == "category" and name not in forced:
+            characters = values.str.len_chars().cast(pl.Int64).sum()
+            column.type = category_or_text(values.count(), column.distinct, int(characters))
         typed[name] = values.rechunk()
-        described.append(describe(name, kind, values, notation))
+        described.append(column)
     if len(warnings) > MOST_WARNINGS:
         warnings[MOST_WARNINGS:] = [f"And {len(warnings) - MOST_WARNINGS} more warnings."]
     frame = pl.DataFrame(typed)
@@ -85,20 +99,34 @@ def _rename(grid: Grid, options: ReadOptions) -> None:
     grid.columns.update(zip(options.columns, cells, strict=True))
 
 
-def _guess(name: str, cells: pl.Series, warnings: list[str]) -> ColumnType:
+def _seen(cells: pl.Series) -> list[str]:
+    """A sample of the text cells that are not missing."""
+    if cells.dtype != pl.String:
+        return []
+    if seen := [text for text in series.sample(cells) if text.lower() not in MISSING_NUMBER]:
+        return seen
+    return series.sample(cells.filter(~cells.str.to_lowercase().is_in(list(MISSING_NUMBER))))
+
+
+def _unit(seen: list[str], forced: bool) -> str | None:
+    """The word after most numbers. A few values, such as 36 and 60 months, stay categories."""
+    match = WITH_UNIT.fullmatch(seen[0][-80:]) if seen else None
+    if not match or not is_number(match[1]) or is_number(seen[0]):
+        return None
+    dressed = [text for text in seen if text.endswith(match[2])]
+    usual = len(dressed) >= (1 - MOST_STRAYS) * len(seen) and len(set(dressed)) > 10
+    return match[2] if usual or forced else None
+
+
+def _guess(name: str, cells: pl.Series, seen: list[str], warnings: list[str]) -> ColumnType:
     """Number, date or, for all else, category."""
     if cells.dtype != pl.String:
         exact = cells.dtype.is_float() or cells.cast(pl.Float64).abs().lt(2**53).all()
         return "number" if exact else "category"
-    plain_numbers = cells.head(series.SAMPLE).cast(pl.Float64, strict=False)
-    if len(cells) > series.SAMPLE or plain_numbers.has_nulls():
-        seen = series.sample(cells)
-    else:
+    if not seen:
+        return "category"
+    if not pl.Series(seen).cast(pl.Float64, strict=False).has_nulls():
         return "category" if _has_codes(cells) else "number"
-    if not (seen := [text for text in seen if text.lower() not in MISSING_NUMBER]):
-        known = cells.filter(~cells.str.to_lowercase().is_in(list(MISSING_NUMBER)))
-        if not (seen := series.sample(known)):
-            return "category"
     distinct = set(seen)
     numeric = {text for text in distinct if _is_numeric(text)}
     dated = {text for text in distinct - numeric if readings(text)}
@@ -124,9 +152,11 @@ def _is_numeric(text: str) -> bool:
 
 def _has_codes(cells: pl.Series) -> bool:
     """Whether a number would lose something: a leading zero, or an id's last digits."""
-    suspects = cells.filter(cells.str.contains(r"^(?:0[0-9]+|-?[0-9]{16,})$"))
-    rounded = suspects.cast(pl.Float64).abs() >= 2**53
-    return bool((suspects.str.starts_with("0") | rounded).any())
+    suspect = cells.str.contains(r"^(?:0[0-9]+|-?[0-9]{16,})$")
+    if not suspect.any():
+        return False
+    codes = cells.filter(suspect)
+    return (codes.str.starts_with("0") | (codes.cast(pl.Float64).abs() >= 2**53)).any()
 
 
 def _quantities(
@@ -137,10 +167,9 @@ def _quantities(
         cells = as_strings(cells)
     elif cells.dtype != pl.String:
         return cells.cast(pl.Float64).fill_nan(None)
-    seen = series.sample(cells)
-    notation.clock = kind == "number" and sum(clock(text) is not None for text in seen) * 2 > len(
-        [text for text in seen if text.lower() not in MISSING_NUMBER]
-    )
+    seen = _seen(cells)
+    times = sum(clock(text) is not None for text in seen if ":" in text)
+    notation.clock = kind == "number" and times * 2 > len(seen)
     read = series.read_quantities(cells, kind, notation)
     if read.unreadable:
         strays = cells.is_in(list(read.unreadable))
@@ -156,30 +185,3 @@ def _quantities(
             "50% is 0.5."
         )
     return read.values
-
-
-def _category_notation(cells: pl.Series, writes_na: bool) -> Notation:
-    counts = cells.drop_nulls().rename("text").value_counts()
-    texts = counts["text"]
-    # In a file whose numbers use NA for missing it is missing here too, unless among EU and US.
-    codes = texts.str.contains(r"^(?:[A-Z]{2,3}|APAC|EMEA|LATAM)$") & (texts != "NA")
-    markers = ["NA"] if writes_na and (texts == "NA").any() and not codes.any() else []
-    respelled = texts.filter(texts.str.contains(f"^(?:{RESPELLED})$"))
-    spellings: dict[str, str] = {}
-    if 0 < len(respelled) <= MOST_SPELLINGS:
-        related = counts.filter(texts.is_in([*respelled, *map(plain, respelled)]))
-        for text in related.sort(["count", "text"], descending=[True, False])["text"]:
-            key = plain(text)
-            if spellings.setdefault(key, text) != text and "." in key:
-                spellings[text] = text  # versions 1.1 and 1.10 are not the same
-    return Notation(markers=markers, spellings=spellings)
-
-
-def _category_or_text(values: pl.Series) -> ColumnType:
-    """Text is what seldom repeats: ids, names and comments."""
-    present = values.drop_nulls()
-    distinct = present.n_unique()
-    if distinct * 2 <= len(present):
-        return "category"
-    long = present.str.len_chars().sum() > 40 * len(present)
-    return "text" if distinct > 30 or (long and distinct > 5) else "category"

@@ -2,17 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 
-import polars as pl
-
-from epochal.data.reading.cells import MISSING_NUMBER, quoted
+from epochal.data.reading.cells import MISSING, MISSING_NUMBER
 from epochal.data.reading.dates import readings
-from epochal.data.reading.names import column_names, listed, loosely
+from epochal.data.reading.names import loosely
 from epochal.data.reading.numbers import clock, is_number
-from epochal.errors import Invalid, TooLarge
-from epochal.limits import Limits
+from epochal.errors import Invalid
 from epochal.specs.dataset import ReadOptions
 
 HEAD_ROWS = 100
@@ -22,75 +19,43 @@ MOST_COLUMNS_SEEN = 200
 Row = list[str]
 
 
-@dataclass
-class Grid:
-    """A file's cells below its header, before they have types."""
-
-    columns: dict[str, pl.Series]
-    named: bool = True
-    separator: str | None = None
-    warnings: list[str] = field(default_factory=list)
-
-
 @dataclass(frozen=True)
 class Layout:
-    titles: list[Row]
+    skipped: list[Row]
+    """Titles above the header, and units below it."""
     header: Row | None
     width: int
 
     @property
     def start(self) -> int:
         """How many rows that are not blank stand above the data."""
-        return len(self.titles) + (self.header is not None)
-
-    def grid(self, cells: pl.DataFrame, separator: str | None = None) -> Grid:
-        """Trim and name `cells`, and drop rows and unnamed columns that hold nothing."""
-        columns = cells.get_columns()
-        cells.__init__()  # type: ignore[misc]  # so that each untrimmed column is freed in turn
-        filled = pl.repeat(False, len(columns[0]), eager=True)
-        for position, column in enumerate(columns):
-            column = column.str.strip_chars()
-            columns[position] = column = column.set(column == "", None)
-            filled |= column.is_not_null()
-        if not filled.all():
-            for position, column in enumerate(columns):
-                columns[position] = column.filter(filled)
-        header = [*(self.header or []), *[""] * len(columns)]
-        kept = [i for i, column in enumerate(columns) if header[i] or column.count()]
-        if self.header is None and kept:  # an empty column between others keeps its place
-            kept = list(range(kept[-1] + 1))
-        names = column_names(header[i] for i in kept)
-        grid = Grid({name: columns[i] for name, i in zip(names, kept, strict=True)})
-        grid.named, grid.separator = self.header is not None, separator
-        if self.titles:
-            first = quoted(" ".join(filter(None, self.titles[0])))
-            grid.warnings.append(f"Skipped {len(self.titles)} title row(s), from {first}.")
-        if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
-            grid.warnings.append(f"Numbered the repeats of the column name {listed(repeated)}.")
-        return grid
+        return len(self.skipped) + (self.header is not None)
 
 
-def check_size(rows: int, columns: int, limits: Limits) -> None:
-    limits.check("max_columns", columns, "Columns")
-    what = f"Bytes of {rows:,} rows and {columns:,} columns in memory"
-    limits.check("max_upload_bytes", rows * columns * 8, what, TooLarge)
+def find_layout(
+    head: list[Row], options: ReadOptions, expected: Sequence[str] | None = None
+) -> Layout:
+    """Lay out `head`, the first rows that are not blank.
 
-
-def find_layout(head: list[Row], options: ReadOptions, expected: Sequence[str] = ()) -> Layout:
-    """`head` holds the first rows that are not blank; `expected`, names the header may have."""
+    At prediction, `expected` holds the names that a header may have. No warning can go back then,
+    so a row is skipped only above a header.
+    """
     if not head:
         raise Invalid("The file has no rows.")
-    start, has_header = _named_row(head, expected), True
+    start, has_header = _named_row(head, expected or ()), True
     if start is None:
         start = 0 if options.header is False else _count_titles(head)
         has_header = options.header if options.header is not None else _has_header(head[start:])
         if expected and (len(head) == 1 or expected[0] == "column_1"):
             has_header = _heads_values(head[start:])
-    rows = head[start:]
-    width = len(rows[0])
-    if has_header and reach(rows[0]) < width:  # the header ends in a separator
-        width = max(reach(rows[0]), min(width, usual_width(rows[1:] or rows)))
-    return Layout(head[:start], rows[0] if has_header else None, width)
+    if not has_header:
+        start = start if expected is None else 0
+        return Layout(head[:start], None, len(head[start]))
+    header, *rows = head[start:]
+    # Separators at the end of the header alone make no columns.
+    width = max(reach(header), min(len(header), usual_width(rows or [header])))
+    units = rows[:1] if expected is None and _starts_with_units(rows) else []
+    return Layout(head[:start] + units, header, width)
 
 
 def usual_width(rows: list[Row]) -> int:
@@ -173,20 +138,31 @@ def _heads_values(rows: list[Row]) -> bool:
     return votes > 0
 
 
+def _starts_with_units(rows: list[Row]) -> bool:
+    if len(rows) < 3 or not _all_words(rows[0]) or not _heads_values(rows):
+        return False
+    words = [(i, cell) for i, cell in enumerate(rows[0][:MOST_COLUMNS_SEEN]) if _is_word(cell)]
+    if any(cell in _below(rows, i) for i, cell in words):
+        return False
+    return sum(any(map(_is_value, _below(rows, i)[:1])) for i, _ in words) >= min(2, len(words))
+
+
 def _has_header(rows: list[Row]) -> bool:
     first = rows[0][:MOST_COLUMNS_SEEN]
     if _heads_values(rows):
         return True
     if _all_words(first):
+        if any(cell in MISSING for cell in first if cell):
+            return False
         recurring = sum(cell in _below(rows, position) for position, cell in enumerate(first))
         return not recurring or (rows[0] in rows[1:] and recurring == len(set(first)) > 2)
     # Numbers are names where they count up: years, or the 0, 1, 2 of a data frame.
     numbers = [int(cell) for cell in first if cell.isdecimal() and len(cell) <= 4]
     if len(numbers) < 2 or len(numbers) < sum(map(_is_value, first)):
         return False
-    if any(after != before + 1 for before, after in pairwise(numbers)):
+    if len(rows) < 2 or any(after != before + 1 for before, after in pairwise(numbers)):
         return False
     if 1900 <= numbers[0] <= 2100:
         return not any(str(numbers[0] + step) in row for row in rows[1:] for step in (-1, 0, 1))
-    fractions = any("." in cell for row in rows[1:2] for cell in row)
-    return numbers[0] == 0 and (len(numbers) > 4 or (len(numbers) > 2 and fractions))
+    fractions = any("." in cell for cell in rows[1])
+    return numbers[0] == 0 and (len(numbers) > 10 or (len(numbers) > 2 and fractions))

@@ -20,6 +20,8 @@ def _digits(decimal: str, group: str) -> re.Pattern[str]:
 
 
 DIGITS: dict[DecimalMark, re.Pattern[str]] = {".": _digits(".", ","), ",": _digits(",", ".")}
+# The minus sign, and the full-width digits and signs of East Asian keyboards.
+NARROW = {0x2212: "-"} | {code + 0xFEE0: chr(code) for code in range(0x21, 0x7F)}
 NOT_DIGIT = re.compile(r"\D")
 TIME = r"([0-9]{1,3}):([0-5][0-9])(?::([0-5][0-9](?:[.,][0-9]+)?))?(?:\s?([AaPp])\.?[Mm]\.?)?"
 CLOCK = re.compile(TIME)
@@ -27,7 +29,7 @@ CLOCK = re.compile(TIME)
 
 def number(text: str, decimal: DecimalMark) -> float | None:
     """The finite number that `text` is with this decimal mark, or None."""
-    dressed = DRESSED.fullmatch(text.replace("\u2212", "-"))
+    dressed = DRESSED.fullmatch(text if text.isascii() else text.translate(NARROW))
     if not dressed or not (digits := DIGITS[decimal].fullmatch(dressed["digits"])):
         return None
     signs = dressed["sign"] + (dressed["late_sign"] or "") + "#" + dressed["close"]

@@ -3,7 +3,7 @@
 import polars as pl
 
 from epochal.data.reading.cells import quoted
-from epochal.data.reading.layout import Grid, check_size
+from epochal.data.reading.grid import Grid, check_size, trimmed
 from epochal.data.reading.names import column_names
 from epochal.errors import Invalid, TooLarge
 from epochal.limits import Limits
@@ -20,13 +20,19 @@ def read_parquet(content: bytes, limits: Limits) -> Grid:
         # A dictionary lets a small file repeat long text, so count it as it comes.
         batches, size = [pl.DataFrame(schema=schema)], 0
         for batch in scan.collect_batches():
-            size += int(batch.estimated_size())
+            size += sum(map(_unpacked_size, batch))
             limits.check("max_upload_bytes", size, "Bytes after decompression", TooLarge)
             batches.append(batch)
         columns = [_cells(column) for column in pl.concat(batches)]
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise Invalid(f"The Parquet file is damaged or cut short: {quoted(error)}.") from None
     return Grid(dict(zip(column_names(schema), columns, strict=True)))
+
+
+def _unpacked_size(column: pl.Series) -> int:
+    if column.dtype not in (pl.String, pl.Binary, pl.Categorical, pl.Enum):
+        return len(column) * 8
+    return int(column.cast(pl.String).str.len_bytes().cast(pl.Int64).sum())
 
 
 def _cells(column: pl.Series) -> pl.Series:
@@ -37,7 +43,7 @@ def _cells(column: pl.Series) -> pl.Series:
         return column.cast(pl.String).cast(pl.Float64)
     if column.dtype == pl.Duration:
         return column.dt.total_microseconds() / 1e6
-    text = column.cast(pl.String).str.strip_chars()
+    text = trimmed(column.cast(pl.String))
     if text.str.contains("\0", literal=True).any():
         raise Invalid(f"Column {quoted(column.name)} has a NUL byte, so it is not text. Drop it.")
-    return text.set(text == "", None)
+    return text

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from epochal.data.reading.cells import (
@@ -17,6 +18,7 @@ from epochal.data.reading.numbers import number
 from epochal.specs.dataset import ColumnType, DateOrder, DecimalMark, Notation
 
 SAMPLE = 400
+FEW = 10
 ISO_TIME = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.0+)?(Z|\+00:00)?$"
 
 
@@ -43,15 +45,19 @@ def read_quantities(cells: pl.Series, kind: ColumnType, notation: Notation) -> Q
                 unreadable[text] = problem.with_traceback(None)
         read = rest.replace_strict(distinct, pl.Series(meanings, dtype=pl.Float64))
         values = values.scatter((values.is_null() & cells.is_not_null()).arg_true(), read)
-    return Quantities(values.fill_nan(None), unreadable)
+        values = values.fill_nan(None)
+    return Quantities(values, unreadable)
 
 
 def _plain_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
-    if cells.dtype == pl.String and notation.decimal == ",":
+    if notation.unit:
+        cells = cells.str.strip_suffix(notation.unit).str.strip_chars_end()
+    if notation.decimal == ",":
         pointless = cells.set(cells.str.contains(".", literal=True), None)
         cells = pointless.str.replace(",", ".", literal=True)
     values = cells.cast(pl.Float64, strict=False)
-    return values.set(~values.is_finite(), None)
+    finite = math.isfinite(values.sum())
+    return values if finite else values.set(~values.is_finite(), None)
 
 
 def _plain_times(cells: pl.Series) -> pl.Series:
@@ -62,26 +68,38 @@ def _plain_times(cells: pl.Series) -> pl.Series:
 
 
 def read_categories(cells: pl.Series, notation: Notation) -> pl.Series:
-    odd = cells.is_in([*MISSING, *notation.markers]) | cells.str.contains(f"^(?:{RESPELLED})$")
-    if notation.spellings:
-        odd |= cells.is_in(list(notation.spellings))
-    changes = {text: read_category(text, notation) for text in cells.filter(odd).unique()}
+    odd = cells.unique().drop_nulls()
+    if not notation.spellings:  # there may be millions
+        markers = odd.is_in([*MISSING, *notation.markers])
+        odd = odd.filter(markers | odd.str.contains(f"^(?:{RESPELLED})$"))
+    changes = {text: read for text in odd if (read := read_category(text, notation)) != text}
     return cells.replace(changes) if changes else cells
 
 
 def sample(cells: pl.Series) -> list[str]:
-    """Cells from all through the column."""
-    present = cells.drop_nulls()
-    return present.gather_every(len(present) // SAMPLE + 1).to_list()
+    """Cells from all through the column, but no empty ones."""
+    if len(cells) > SAMPLE:
+        cells = cells.drop_nulls()
+        cells = cells.gather(np.linspace(0, len(cells) - 1, min(SAMPLE, len(cells)), dtype=int))
+    return list(filter(None, cells.to_list()))
 
 
 def decimal_evidence(cells: pl.Series) -> tuple[set[DecimalMark], str | None]:
     """The decimal marks that some cells must have, and a cell that could have either."""
+    marks, doubtful = _marks_in(cells.head(FEW).to_list())
+    if marks or len(cells) <= FEW:
+        return marks, doubtful
+    marked = cells.filter(cells.str.contains_any([".", ","]))
+    if marked.is_empty():
+        return marks, doubtful
+    either = marked.str.contains(r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$")
+    return _marks_in([*marked.filter(~either).head(SAMPLE), *marked.filter(either).head(FEW)])
+
+
+def _marks_in(texts: list[str | None]) -> tuple[set[DecimalMark], str | None]:
     marks: set[DecimalMark] = set()
     doubtful = None
-    marked = cells.filter(cells.str.contains_any([".", ","]))
-    either = marked.str.contains(r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$")
-    for text in sample(marked.filter(~either))[::8] + marked.filter(either).head(5).to_list():
+    for text in filter(None, texts):
         point, comma = number(text, "."), number(text, ",")
         if (point is None) != (comma is None):
             marks.add("," if point is None else ".")

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from epochal.data.reading.dates import iso
@@ -15,12 +16,11 @@ def describe(name: str, kind: ColumnType, values: pl.Series, notation: Notation)
     integer = False
     if kind in ("category", "text"):
         counts = present.rename("text").value_counts()
-        top = counts.top_k(5, by=["count", "text"], reverse=[False, True])
-        top = top.sort(["count", "text"], descending=[True, False])
+        top = counts.lazy().sort(["count", "text"], descending=[True, False]).head(5).collect()
         distinct = len(counts)
         summary = {"top": top["text"].str.slice(0, 200).to_list()}
     else:
-        ordered = present.sort().to_numpy()
+        ordered = np.sort(present.to_numpy())
         distinct = int((ordered[1:] != ordered[:-1]).sum()) + bool(len(ordered))
         if distinct and kind == "date":
             summary = {"min": iso(ordered[0]), "max": iso(ordered[-1])}

@@ -3,6 +3,7 @@
 import io
 import re
 from datetime import timedelta
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 from zipfile import ZipFile
@@ -10,8 +11,8 @@ from zipfile import ZipFile
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from epochal.data.reading.cells import as_text, quoted
-from epochal.data.reading.delimited import frame_of
-from epochal.data.reading.layout import HEAD_ROWS, Grid, check_size, find_layout
+from epochal.data.reading.grid import Grid, check_size, columns_of, make_grid
+from epochal.data.reading.layout import HEAD_ROWS, find_layout
 from epochal.data.reading.names import listed, loosely
 from epochal.errors import Invalid
 from epochal.limits import MB, Limits
@@ -26,10 +27,11 @@ def read_workbook(content: bytes, archive: ZipFile, options: ReadOptions, limits
     try:
         with CalamineWorkbook.from_filelike(io.BytesIO(content)) as workbook:
             names = _sheet_names(workbook, options.sheet)
-            sheets = map(workbook.get_sheet_by_name, names)
+            load = partial(workbook.get_sheet_by_name, load_merged_cells=False)
+            sheets = map(load, names)
             # A cover sheet with a few notes on it is not the table.
             tables = (sheet for sheet in sheets if sheet.width > 1 and sheet.height > 1)
-            sheet = next(tables, None) or workbook.get_sheet_by_name(names[0])
+            sheet = next(tables, None) or load(names[0])
     except CalamineError as error:
         raise Invalid(f"The workbook is damaged: {quoted(error)}.") from None
     if not sheet.height:
@@ -38,7 +40,7 @@ def read_workbook(content: bytes, archive: ZipFile, options: ReadOptions, limits
     rows = filter(any, texts)
     head = list(islice(rows, HEAD_ROWS))
     layout = find_layout(head, options)
-    grid = layout.grid(frame_of(chain(head[layout.start :], rows), sheet.width))
+    grid = make_grid(columns_of(chain(head[layout.start :], rows), sheet.width), layout)
     if len(names) > 1:
         grid.warnings.append(
             f"Read the sheet {quoted(sheet.name)} of {listed(names)}. For another, set sheet=NAME."
