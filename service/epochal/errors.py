@@ -53,5 +53,9 @@ class Unavailable(EpochalError):
     status = 503
 
 
+class Outage(Unavailable):
+    """The database cannot be used just now. Work that meets this is retried, not failed."""
+
+
 class Diverged(EpochalError):
     """Training blew up. The message names the epoch and a remedy."""

@@ -1,0 +1,10 @@
+"""Runs migrations inside the locked transaction that `epochal.store.migrate` opens."""
+
+from alembic import context
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=context.config.attributes.get("metadata"),
+    render_as_batch=True,
+)
+context.run_migrations()

@@ -1,0 +1,57 @@
+"""Query strings and the small request bodies."""
+
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from epochal.specs.base import Name, Spec
+from epochal.specs.resources import Status
+
+
+class Query(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @classmethod
+    @cache  # The request validator asks for the schema on every request.
+    def model_json_schema(cls, **options: Any) -> dict[str, Any]:  # type: ignore[override]
+        return super().model_json_schema(**options)
+
+
+class Paging(Query):
+    limit: int = Field(100, ge=1, le=1000)
+    cursor: str | None = Field(None, pattern=r"^[0-9]{1,18}$")
+    """The `next` of the previous page."""
+
+
+class JobFilter(Paging):
+    status: Status | None = None
+    name: Name | None = None
+    tag: Name | None = None
+    dataset: Name | None = None
+    """An id or a name."""
+    sweep_id: Name | None = None
+
+
+class ModelFilter(Paging):
+    job_id: Name | None = None
+    final: bool | None = None
+    """True keeps only each job's current best model."""
+
+
+class MetricsQuery(Paging):
+    every: int = Field(1, ge=1, le=10**9)
+    """Keep one epoch in this many, and the latest: for plotting long runs."""
+
+
+class Wait(Query):
+    wait: float = Field(0, ge=0, le=3600)
+    """Hold the reply until the work ends, for at most this many seconds."""
+
+
+class AliasTarget(Spec):
+    model_id: Name
+
+
+class SignIn(Spec):
+    key: str

@@ -1,0 +1,146 @@
+"""What the API answers with."""
+
+from datetime import datetime
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from epochal.specs.dataset import DatasetInfo
+
+Status = Literal["queued", "running", "paused", "succeeded", "failed", "cancelled"]
+ENDED: tuple[Status, ...] = ("succeeded", "failed", "cancelled")
+Label = int | str
+Item = TypeVar("Item")
+
+
+class Resource(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Page(Resource, Generic[Item]):
+    items: list[Item]
+    next: str | None
+    """Pass this as `cursor` for the next page."""
+
+
+class Progress(Resource):
+    epoch: int
+    """Epochs completed and stored."""
+    epochs: int
+    fraction: float
+    seconds: float
+    """Training time so far."""
+    seconds_left: float | None
+
+
+class Job(Resource):
+    id: str
+    name: str | None
+    status: Status
+    spec: dict[str, Any]
+    """The job spec with every default filled in."""
+    dataset_name: str
+    progress: Progress
+    attempts: int
+    model_id: str | None
+    """The best model so far."""
+    score: float | None
+    """That model's validation score, in `spec.metric`."""
+    sweep_id: str | None
+    warnings: list[str]
+    error: str | None
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class EpochMetrics(Resource):
+    epoch: int
+    train_loss: float
+    val_loss: float | None
+    val_score: float | None
+    seconds: float
+
+
+class Checkpoint(Resource):
+    id: str
+    epoch: int
+    bytes: int
+    created_at: datetime
+
+
+class ModelMetrics(Resource):
+    validation: dict[str, Any] | None
+    test: dict[str, Any] | None
+    """Null until the job has succeeded."""
+
+
+class StoredModel(Resource):
+    id: str
+    job_id: str
+    dataset_name: str
+    epoch: int
+    task: Literal["classification", "regression"]
+    classes: list[Label] | None
+    inputs: dict[str, Any]
+    """The shape or the columns of a row."""
+    weights_sha256: str
+    bytes: int
+    metrics: ModelMetrics
+    aliases: list[str]
+    created_at: datetime
+
+
+class Insight(Resource):
+    """What a finished model's report shows beside its figures. Keys depend on the data."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class Predictions(Resource):
+    model_id: str
+    predictions: list[Label | float]
+    classes: list[Label] | None = None
+    probabilities: list[list[float]] | None = None
+    warnings: list[str]
+
+
+class Alias(Resource):
+    name: str
+    model_id: str
+    updated_at: datetime
+
+
+class AliasChange(Resource):
+    model_id: str
+    cause: Literal["set", "job", "rollback"]
+    created_at: datetime
+
+
+class StoredDataset(DatasetInfo):
+    id: str
+    name: str
+    sha256: str
+    bytes: int
+    created_at: datetime
+
+
+class Worker(Resource):
+    id: str
+    host: str
+    pid: int
+    slots: int
+    jobs: list[str]
+    """The jobs that it is running."""
+    started_at: datetime
+    seen_at: datetime
+
+
+class Problem(Resource):
+    """An error, as in RFC 9457."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    field: str | None = None

@@ -1,0 +1,178 @@
+"""The tables. Times are Unix seconds on the database's clock; `seq` orders lists."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+metadata = MetaData()
+
+
+def _identity() -> list[Column[Any]]:
+    return [
+        # SQLite numbers rows by itself only in an INTEGER key.
+        Column("seq", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+        Column("id", Text, nullable=False, unique=True),
+        Column("created_at", Double, nullable=False),
+    ]
+
+
+def _job_key(**options: Any) -> Column[Any]:
+    return Column("job_id", Text, ForeignKey("jobs.id", ondelete="CASCADE"), **options)
+
+
+jobs = Table(
+    "jobs",
+    metadata,
+    *_identity(),
+    Column("kind", Text, nullable=False),
+    Column("name", Text),
+    Column("spec", JSON, nullable=False),
+    Column("dataset_id", Text, nullable=False),
+    Column("dataset_name", Text, nullable=False),
+    Column("sweep_id", Text),
+    Column("priority", Integer, nullable=False),
+    Column("threads", Integer, nullable=False),
+    Column("status", Text, nullable=False),
+    # The status that a user has asked a running job to stop in.
+    Column("requested", Text),
+    Column("attempts", Integer, nullable=False, default=0),
+    # Attempts that died since the job last stored progress.
+    Column("crashes", Integer, nullable=False, default=0),
+    Column("worker_id", Text),
+    Column("slot", Integer),
+    Column("lease_until", Double),
+    Column("epoch", Integer, nullable=False, default=0),
+    Column("fraction", Double, nullable=False, default=0),
+    Column("seconds", Double, nullable=False, default=0),
+    Column("model_id", Text),
+    Column("score", Double),
+    Column("warnings", JSON, nullable=False, default=[]),
+    Column("error", Text),
+    Column("started_at", Double),
+    Column("finished_at", Double),
+    Index("jobs_by_status", "status", "seq"),
+    Index("jobs_by_name", "name", "seq"),
+    Index("jobs_by_dataset", "dataset_id", "seq"),
+    Index("jobs_by_sweep", "sweep_id", "seq"),
+)
+Index("jobs_in_queue_order", jobs.c.status, jobs.c.priority.desc(), jobs.c.seq)
+
+tags = Table(
+    "tags",
+    metadata,
+    Column("job_seq", BigInteger, ForeignKey("jobs.seq", ondelete="CASCADE"), primary_key=True),
+    Column("tag", Text, primary_key=True),
+    Index("tags_by_name", "tag", "job_seq"),
+)
+
+metrics = Table(
+    "metrics",
+    metadata,
+    _job_key(primary_key=True),
+    Column("epoch", Integer, primary_key=True),
+    Column("train_loss", Double, nullable=False),
+    Column("val_loss", Double),
+    Column("val_score", Double),
+    Column("seconds", Double, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+checkpoints = Table(
+    "checkpoints",
+    metadata,
+    *_identity(),
+    _job_key(nullable=False, unique=True),
+    Column("epoch", Integer, nullable=False),
+    Column("bytes", BigInteger, nullable=False),
+    Column("platform", Text, nullable=False),
+)
+
+models = Table(
+    "models",
+    metadata,
+    *_identity(),
+    _job_key(nullable=False),
+    Column("epoch", Integer, nullable=False),
+    Column("task", Text, nullable=False),
+    Column("classes", JSON, nullable=False),
+    Column("inputs", JSON, nullable=False),
+    Column("weights_sha256", Text, nullable=False),
+    Column("bytes", BigInteger, nullable=False),
+    Column("metrics", JSON, nullable=False),
+    Column("insight", JSON, nullable=False, default={}),
+    Index("models_by_job", "job_id", "seq"),
+)
+
+aliases = Table(
+    "aliases",
+    metadata,
+    *_identity(),
+    Column("model_id", Text, ForeignKey("models.id"), nullable=False, index=True),
+    Column("updated_at", Double, nullable=False),
+)
+
+alias_changes = Table(
+    "alias_changes",
+    metadata,
+    *_identity(),
+    Column("alias", Text, ForeignKey("aliases.id", ondelete="CASCADE"), nullable=False, index=True),
+    Column("model_id", Text, nullable=False),
+    Column("cause", Text, nullable=False),
+)
+
+datasets = Table(
+    "datasets",
+    metadata,
+    *_identity(),
+    Column("name", Text, nullable=False, unique=True),
+    Column("sha256", Text, nullable=False, index=True),
+    Column("bytes", BigInteger, nullable=False),
+    Column("info", JSON, nullable=False),
+)
+
+# Unfinished work holds the datasets and models that it needs, so that they are not deleted.
+holds = Table(
+    "holds",
+    metadata,
+    Column("holder_id", Text, primary_key=True),
+    Column("held_id", Text, primary_key=True, index=True),
+)
+
+idempotency_keys = Table(
+    "idempotency_keys",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("request_sha256", Text, nullable=False),
+    Column("resource_id", Text, nullable=False, index=True),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    *_identity(),
+    Column("host", Text, nullable=False),
+    Column("pid", Integer, nullable=False),
+    Column("slots", Integer, nullable=False),
+    Column("seen_at", Double, nullable=False),
+    Column("lease_until", Double, nullable=False),
+)
+
+blobs = Table(
+    "blobs",
+    metadata,
+    Column("owner_id", Text, primary_key=True),
+    Column("chunk", Integer, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
