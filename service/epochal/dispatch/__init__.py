@@ -1,0 +1,1 @@
+"""Wakes training slots through Celery. A message only says "run the next job"."""

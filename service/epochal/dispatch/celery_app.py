@@ -1,0 +1,31 @@
+"""The Celery configuration that publishers and slots share."""
+
+from celery import Celery
+
+from epochal.settings import Settings
+
+RUN_NEXT_JOB = "epochal.run_next_job"
+
+
+def create_celery(settings: Settings) -> Celery:
+    app = Celery("epochal", set_as_current=False, fixups=[])
+    app.conf.update(
+        task_default_queue="epochal",
+        accept_content=["json"],
+        task_ignore_result=True,
+        task_publish_retry=False,
+        # A busy slot must not reserve the message that an idle one could act on.
+        task_acks_late=True,
+        worker_prefetch_multiplier=1,
+        worker_enable_remote_control=False,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+    )
+    if settings.broker_url:
+        app.conf.broker_url = settings.broker_url.get_secret_value()
+        # Without these, a frozen Redis holds a caller for minutes.
+        app.conf.broker_transport_options = {"socket_timeout": 2, "socket_connect_timeout": 2}
+    else:
+        app.conf.broker_transport = "epochal.dispatch.embedded:Transport"
+        app.conf.broker_transport_options = {"path": str(settings.home / "broker.db")}
+    return app

@@ -1,0 +1,1 @@
+"""What the service does. The API, the dashboard and the workers all go through here."""

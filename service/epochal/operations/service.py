@@ -1,0 +1,15 @@
+"""What every operation needs, made once in each process."""
+
+from epochal.dispatch.waker import Waker
+from epochal.settings import Settings
+from epochal.store.database import Database
+from epochal.store.schema import jobs
+from epochal.store.watch import Watch
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database(settings)
+        self.waker = Waker(settings)
+        self.job_watch = Watch(self.database, jobs.c.id, jobs.c.status, jobs.c.fraction)

@@ -1,0 +1,61 @@
+"""A slot's hold on a job: renewed from a thread, and checked by every write."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Self
+
+from sqlalchemy import Connection
+
+from epochal.errors import Outage
+from epochal.operations.service import Service
+from epochal.store import queue
+from epochal.store.sql import Row
+
+CHECK_SECONDS = 0.1
+
+
+class LeaseLost(Exception):
+    """The job belongs to another attempt now, or has been stopped."""
+
+
+class Lease:
+    def __init__(self, service: Service, job: Row, draining: threading.Event) -> None:
+        self.job = job
+        self._database, self._seconds = service.database, service.settings.lease_seconds
+        self._draining = draining
+        self._renewed = time.monotonic()
+        self._unwanted = False
+        self._ended = threading.Event()
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._keep, name="lease", daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._ended.set()
+
+    @property
+    def should_stop(self) -> bool:
+        """Time to store the work so far and return: on a cancel, a pause, a drain or an outage."""
+        lapsed = time.monotonic() - self._renewed > self._seconds
+        return self._unwanted or lapsed or self._draining.is_set()
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        """A transaction that runs only while this attempt has the job."""
+        with self._database.write() as connection:
+            if not queue.fence(connection, self.job, self._seconds):
+                raise LeaseLost
+            self._renewed = time.monotonic()
+            yield connection
+
+    def _keep(self) -> None:
+        while not self._ended.wait(CHECK_SECONDS):
+            with suppress(Outage, LeaseLost):
+                with self._database.read() as connection:
+                    self._unwanted = not queue.is_wanted(connection, self.job)
+                if time.monotonic() - self._renewed > self._seconds / 4:
+                    with self.transaction():
+                        pass
