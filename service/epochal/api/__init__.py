@@ -1,0 +1,1 @@
+"""The HTTP interface: short views, one blueprint a resource."""

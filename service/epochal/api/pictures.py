@@ -1,0 +1,5 @@
+"""/v1/models"""
+
+from epochal.api.routing import blueprint
+
+routes = blueprint("pictures", "/v1/models")

@@ -1,0 +1,5 @@
+"""/v1/scorings"""
+
+from epochal.api.routing import blueprint
+
+routes = blueprint("scorings", "/v1/scorings")

@@ -1,0 +1,45 @@
+"""Commands that run beside the database. They import the server only when called."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Slots = Annotated[
+    int | None, Option(min=0, max=1024, help="Training slots.", show_default="one for each core")
+]
+
+
+def serve(
+    host: Annotated[str, Option(help="Any but loopback needs EPOCHAL_API_KEY.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=1, max=65535)] = 8000,
+    workers: Slots = None,
+    web_workers: Annotated[int, Option(min=1, max=1024, help="API processes.")] = 1,
+) -> None:
+    """Run the API, the dashboard and training slots."""
+    from epochal.processes.supervisor import Web, supervise
+
+    supervise(workers, Web(host, port, web_workers))
+
+
+def worker(
+    workers: Slots = None,
+    check: Annotated[bool, Option("--check", help="Only check for a live worker here.")] = False,
+) -> None:
+    """Run training slots alone, on any machine that reaches the database and the broker."""
+    from epochal.processes.supervisor import check_worker, supervise
+
+    if check:
+        check_worker()
+    else:
+        supervise(workers)
+
+
+def backup(destination: Annotated[Path, Argument(help="The file to write.")]) -> None:
+    """Copy the embedded database, even while the service runs."""
+    from epochal.settings import load_settings
+    from epochal.store.backup import back_up
+    from epochal.store.database import Database
+
+    back_up(Database(load_settings()), destination)
+    print(f"Wrote {destination}. To restore it, save it as epochal.db in an empty EPOCHAL_HOME.")

@@ -1,0 +1,5 @@
+"""The pages at /."""
+
+from flask import Blueprint
+
+routes = Blueprint("dashboard", __name__)

@@ -1,0 +1,1 @@
+"""The processes of `epochal serve` and `epochal worker`, and what keeps them alive."""

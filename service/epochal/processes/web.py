@@ -1,0 +1,59 @@
+"""The API process: Granian, with a worker process for each `--web-workers`."""
+
+import multiprocessing
+import sys
+import threading
+from typing import TYPE_CHECKING
+
+from granian import Granian
+from granian.constants import Interfaces
+from granian.log import LogLevels
+
+from epochal.logs import configure_logs
+from epochal.processes.children import exit_with_parent
+from epochal.settings import load_settings
+
+if TYPE_CHECKING:
+    from flask import Flask
+
+# Threads beyond those that waiting clients may hold. Granian starts them only as needed.
+FREE_THREADS = 100
+MAX_CONNECTIONS = 4096
+
+
+def load_app() -> "Flask":
+    """Runs in each of Granian's workers, which alone pay for these imports."""
+    if parent := multiprocessing.parent_process():
+        exit_with_parent(parent.join)
+    from epochal.app import create_app
+    from epochal.operations.service import Service
+    from epochal.training.warm import warm_up
+
+    configure_logs()
+    app = create_app(Service(load_settings()))
+    threading.Thread(target=warm_up, name="warm-up", daemon=True).start()
+    return app
+
+
+def main(host: str, port: str, workers: str) -> None:
+    # A forked worker would inherit the thread below, half-way through a read.
+    multiprocessing.set_start_method("spawn")
+    exit_with_parent()
+    Granian(
+        "epochal.processes.web:load_app",
+        factory=True,
+        interface=Interfaces.WSGI,
+        address=host,
+        port=int(port),
+        workers=int(workers),
+        blocking_threads=load_settings().max_waiting_clients + FREE_THREADS,
+        backpressure=MAX_CONNECTIONS,
+        respawn_failed_workers=True,
+        respawn_interval=0,
+        workers_kill_timeout=2,
+        log_level=LogLevels.error,
+    ).serve()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
