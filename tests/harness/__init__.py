@@ -1,0 +1,1 @@
+"""Real servers and real Epochal processes, for the tests and the benchmarks."""

@@ -1,0 +1,55 @@
+import secrets
+
+import pytest
+
+BLOBS = {"dataset": "xor-blobs"}
+UNTRAINED = BLOBS | {"training": {"epochs": 1, "learning_rate": 1e-9}}
+
+
+@pytest.fixture
+def name():
+    return f"live-{secrets.token_hex(4)}"
+
+
+def holder(api, name):
+    return api.predict(name, [[2, -2]])["model_id"]
+
+
+def test_an_alias_switches_and_rolls_back_step_by_step(api, name):
+    ids = [api.train({"dataset": "xor", "seed": seed})["model_id"] for seed in range(3)]
+    for model_id in ids:
+        assert api.put(f"/v1/aliases/{name}", json={"model_id": model_id}).status_code == 200
+        assert holder(api, name) == model_id
+    assert api.read(f"/v1/models/{name}")["aliases"] == [name]
+    for model_id in ids[1::-1]:
+        assert api.post(f"/v1/aliases/{name}/rollback").json()["model_id"] == model_id
+        assert holder(api, name) == model_id
+    assert api.post(f"/v1/aliases/{name}/rollback").status_code == 409
+    causes = [change["cause"] for change in api.items(f"/v1/aliases/{name}/history")]
+    assert causes == ["rollback"] * 2 + ["set"] * 3
+
+
+def test_an_aliased_model_cannot_be_deleted(api, name):
+    job = api.train({"dataset": "xor", "alias": name})
+    for path in (f"models/{name}", f"models/{job['model_id']}", f"jobs/{job['id']}"):
+        assert api.delete(f"/v1/{path}").status_code == 409
+    assert api.delete(f"/v1/aliases/{name}").status_code == 204
+    assert api.delete(f"/v1/models/{job['model_id']}").status_code == 204
+    assert api.job(job)["model_id"] is None
+
+
+def test_a_job_takes_an_alias_only_by_scoring_better(api, name):
+    api.train(UNTRAINED | {"alias": name})
+    better = api.train(BLOBS | {"alias": name})
+    assert api.read(f"/v1/aliases/{name}")["model_id"] == better["model_id"]
+    for challenger in (UNTRAINED, BLOBS, {"dataset": "xor"}):
+        job = api.train(challenger | {"alias": name})
+        assert any(f"stays with {better['model_id']}" in text for text in job["warnings"])
+    assert api.read(f"/v1/aliases/{name}")["model_id"] == better["model_id"]
+
+
+def test_bad_aliases_are_refused(api, name):
+    model_id = api.train({"dataset": "xor"})["model_id"]
+    assert api.put(f"/v1/aliases/{name}", json={"model_id": "no"}).json()["field"] == "model_id"
+    for bad in (model_id, "a b"):
+        assert api.put(f"/v1/aliases/{bad}", json={"model_id": model_id}).json()["field"] == "name"

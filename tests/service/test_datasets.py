@@ -1,0 +1,62 @@
+import gzip
+import secrets
+
+ROWS = "size,colour,sold\n" + "".join(
+    f"{n % 23},{'red' if n % 3 else 'blue'},{'Yes' if n % 23 > 11 else 'No'}\n" for n in range(300)
+)
+
+
+def test_a_table_uploads_trains_and_predicts(api):
+    name = secrets.token_hex(4)
+    dataset = api.upload(ROWS, name=name)
+    assert dataset["rows"] == 300
+    types = [(column["name"], column["type"]) for column in dataset["columns"]]
+    assert types == [("size", "number"), ("colour", "category"), ("sold", "category")]
+    job = api.train({"dataset": name, "target": "sold"})
+    assert (job["spec"]["dataset"], job["dataset_name"]) == (dataset["id"], name)
+    rows = [{"colour": "red", "size": 1}, {"colour": "blue", "size": 22}]
+    assert api.predict(job["model_id"], rows)["predictions"] == ["No", "Yes"]
+
+
+def test_raw_multipart_and_compressed_uploads_are_the_same_dataset(api):
+    params = {"name": secrets.token_hex(4)}
+    raw = api.upload(ROWS, **params)
+    form = api.post("/v1/datasets", params=params, files={"file": ("rows.csv", ROWS)})
+    headers = {"Content-Encoding": "gzip"}
+    packed = api.post(
+        "/v1/datasets", params=params, content=gzip.compress(ROWS.encode()), headers=headers
+    )
+    assert raw == form.json() == packed.json()
+
+
+def test_names_that_are_taken_are_refused(api):
+    name = api.upload(ROWS, name=secrets.token_hex(4))["name"]
+    for taken in (name, "mnist"):
+        reply = api.post("/v1/datasets", params={"name": taken}, content=ROWS + "1,red,No\n")
+        assert reply.status_code == 409
+
+
+def test_deleting_one_name_keeps_the_content_of_another(api):
+    first, second = (api.upload(ROWS, name=secrets.token_hex(4)) for _ in range(2))
+    assert api.delete(f"/v1/datasets/{first['id']}").status_code == 204
+    assert api.get(f"/v1/datasets/{first['id']}").status_code == 404
+    assert api.train({"dataset": second["id"], "target": "sold"})["model_id"]
+
+
+def test_a_dataset_in_use_cannot_be_deleted(api):
+    dataset = api.upload(ROWS, name=secrets.token_hex(4))
+    training = {"epochs": 10**6, "early_stopping": None}
+    job = api.submit({"dataset": dataset["id"], "target": "sold", "training": training})
+    reply = api.delete(f"/v1/datasets/{dataset['id']}")
+    api.post(f"/v1/jobs/{job['id']}/cancel").raise_for_status()
+    assert reply.status_code == 409
+    assert job["id"] in reply.json()["detail"]
+    assert api.delete(f"/v1/datasets/{dataset['id']}").status_code == 204
+
+
+def test_bad_uploads_name_their_cause(api):
+    ragged = api.post("/v1/datasets", content=ROWS + "1,red,No,extra\n")
+    assert ragged.status_code == 422
+    assert "302" in ragged.json()["detail"]
+    assert api.post("/v1/datasets", files={"data": ROWS}).json()["field"] == "file"
+    assert api.post("/v1/datasets?date_order=x", content=ROWS).json()["field"] == "date_order"
