@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from epochal.data.builtin import BUILTIN
 from epochal.data.encoding.selection import select_columns
 from epochal.data.encoding.table import TableEncoding
+from epochal.data.reading.names import listed
 from epochal.model import Encoding
 from epochal.specs.job import JobSpec
-from epochal.training.checks import infer_task, listing, target_column
+from epochal.training.checks import infer_task, target_column
 from epochal.training.leaks import find_leaks
 from epochal.training.parts import Part, Parts
 
@@ -33,7 +34,7 @@ def before_training(spec: JobSpec, parts: Parts, encoding: Encoding) -> Iterator
         yield from _columns_left_out(spec, parts.train, encoding)
         if leaks := find_leaks(parts.train, encoding, classes=bool(parts.classes)):
             yield (
-                f"Possible leak: {listing(leaks)} can give the target away almost exactly. If that "
+                f"Possible leak: {listed(leaks)} can give the target away almost exactly. If that "
                 "is not known when you predict, add it to `ignore`, or the scores will mislead."
             )
 
@@ -75,7 +76,7 @@ def _small_classes(spec: JobSpec, parts: Parts, labels: list[int | str]) -> Iter
     )
 
     def those(chosen: NDArray[np.bool_]) -> str:
-        return listing(labels[index] for index in np.flatnonzero(chosen))
+        return listed([str(labels[index]) for index in np.flatnonzero(chosen)])
 
     if absent := those(train == 0):
         yield f"No training row has the class {absent}, so the model can't learn it."
@@ -97,8 +98,8 @@ def _columns_left_out(spec: JobSpec, train: Part, encoding: TableEncoding) -> It
     for reason in dict.fromkeys(reasons.values()):
         if names := [name for name in reasons if reasons[name] == reason and name not in inputs]:
             remedy = " Name a column in `keep` to use it." if reason == "an id" else ""
-            yield f"Left out as {reason}: {listing(names, most=50)}.{remedy}"
+            yield f"Left out as {reason}: {listed(names, most=50)}.{remedy}"
 
 
 def _shown(prediction: Any) -> str:
-    return f"{prediction:.4g}" if isinstance(prediction, float) else listing([prediction])
+    return f"{prediction:.4g}" if isinstance(prediction, float) else listed([str(prediction)])

@@ -1,11 +1,12 @@
 """Whether a spec's fields fit each other and the dataset. Each refusal names the field."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from epochal.data.builtin import BUILTIN
 from epochal.data.encoding.selection import select_columns
+from epochal.data.reading.names import listed
 from epochal.errors import Invalid
 from epochal.specs.dataset import Column, DatasetInfo
 from epochal.specs.job import JobSpec, Task
@@ -13,13 +14,6 @@ from epochal.training.presets import check_augmentation
 
 MOST_CLASSES = 1_000
 _MOST_INTEGER_CLASSES = 20
-
-
-def listing(names: Iterable[Any], most: int = 20) -> str:
-    """Users' names and labels, quoted, for a message."""
-    names = list(names)
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(f"{name!r:.100}" for name in names[:most]) + rest
 
 
 def target_column(spec: JobSpec, info: DatasetInfo) -> Column:
@@ -52,17 +46,17 @@ def check_columns(spec: JobSpec, info: DatasetInfo, inherited: bool) -> None:
     if not spec.target:
         if inherited:
             raise Invalid("the model was trained on arrays, not on a table.", "init_from")
-        raise Invalid(f"name the column to predict: one of {listing(types)}.", "target")
+        raise Invalid(f"name the column to predict: one of {listed(types)}.", "target")
     for field, values in named.items():
         for name in values:
             if name not in types:
                 close = difflib.get_close_matches(name, list(types), 1)
-                hint = f"Did you mean {close[0]!r}?" if close else f"It has {listing(types)}."
+                hint = f"Did you mean {close[0]!r}?" if close else f"It has {listed(types)}."
                 raise Invalid(f"the dataset has no column {name!r}. {hint}", field)
     if spec.target in spec.ignore:
         raise Invalid(f"{spec.target!r} is the target. Take it off the list.", "ignore")
     if both := [name for name in spec.keep if name in spec.ignore]:
-        raise Invalid(f"{listing(both)} can't be both kept and ignored.", "keep")
+        raise Invalid(f"{listed(both)} can't be both kept and ignored.", "keep")
     if spec.time_column and types[spec.time_column] not in ("date", "number"):
         raise Invalid(f"{spec.time_column!r} holds neither dates nor numbers.", "time_column")
     used, left_out = select_columns(spec, info)
@@ -124,7 +118,7 @@ def check_takes(inputs: Mapping[str, Any], info: DatasetInfo, field: str) -> Non
         return
     names = {column.name for column in info.columns} if info.kind == "table" else set()
     if absent := [item["name"] for item in inputs["columns"] if item["name"] not in names]:
-        raise Invalid(f"the dataset lacks {listing(absent)}, which the model needs.", field)
+        raise Invalid(f"the dataset lacks {listed(absent)}, which the model needs.", field)
 
 
 def _check_target(spec: JobSpec, target: Column) -> None:

@@ -11,10 +11,10 @@ from epochal.data.builtin import BUILTIN
 from epochal.data.dataset import Arrays, Dataset, Table
 from epochal.data.encoding.selection import select_columns
 from epochal.data.encoding.target import Classes, fit_classes, spell
+from epochal.data.reading.names import listed
 from epochal.data.splits import Indices, Splitter, sample_per_class
 from epochal.errors import Invalid
 from epochal.specs.job import JobSpec
-from epochal.training.checks import listing
 
 
 class Part(NamedTuple):
@@ -61,7 +61,7 @@ def divide(spec: JobSpec, load: Callable[[str], Dataset], classes: Classes | Non
     if spec.task == "classification":
         found = fit_classes(_spellings(dataset, spec.target)[0])
         if classes and (new := set(map(str, found.labels)) - set(map(str, classes.labels))):
-            raise Invalid(f"the model has no class {listing(sorted(new))}.", "init_from")
+            raise Invalid(f"the model has no class {listed(sorted(new))}.", "init_from")
         classes = classes or found
     whole = _labelled(dataset, spec, classes, "dataset", warnings)
     train, validation, test = _split(whole, spec, classes, warnings)
@@ -112,9 +112,11 @@ def _labelled(
         usable = targets >= 0
         if strangers := [text for text, index in zip(spellings, indices, strict=True) if index < 0]:
             count = (~usable & ~empty).sum()
-            cause = f"labels that the training dataset lacks: {listing(strangers)}"
+            cause = f"labels that the training dataset lacks: {listed(strangers)}"
             if count > 0.1 * len(targets):
-                raise Invalid(f"it has {cause}. Spell them as {listing(classes.labels)}.", field)
+                raise Invalid(
+                    f"it has {cause}. Spell them as {listed([*map(str, classes.labels)])}.", field
+                )
             warnings.append(f"Left out {_rows(count)}{where} with {cause}.")
     else:
         cells = dataset.frame[spec.target or ""] if isinstance(dataset, Table) else dataset.targets

@@ -14,12 +14,12 @@ from epochal.data.encoding.fitting import fit_table
 from epochal.data.encoding.selection import select_columns
 from epochal.data.encoding.table import TableEncoding
 from epochal.data.encoding.target import Classes, Quantity, Target, fit_quantity
+from epochal.data.reading.names import listed
 from epochal.engine import Examples, Network, Rows
 from epochal.errors import Invalid
 from epochal.model import Encoding, Model
 from epochal.specs.job import JobSpec
 from epochal.training import advice, scores
-from epochal.training.checks import listing
 from epochal.training.parts import Part, Parts, divide
 from epochal.training.run import Run
 
@@ -146,7 +146,7 @@ def _row_weights(
     else:
         names = [*map(str, target.labels)]
         if unknown := [name for name in spec.class_weights if name not in names]:
-            message = f"there is no class {listing(unknown)}. The classes are {listing(names)}."
+            message = f"there is no class {listed(unknown)}. The classes are {listed(names)}."
             raise Invalid(message, "class_weights")
         weights = np.array([spec.class_weights.get(name, 1.0) for name in names])[targets]
     return np.asarray(weights / weights.mean(), np.float32)

@@ -12,6 +12,7 @@ from epochal.data.dataset import Dataset, Table
 from epochal.data.encoding.features import UNSEEN, Category, Feature, Floats
 from epochal.data.encoding.sparse import SparseEncoder
 from epochal.data.reading import Columns
+from epochal.data.reading.cells import quoted
 from epochal.engine import Rows
 from epochal.errors import Invalid
 from epochal.limits import Limits
@@ -58,13 +59,10 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
         """Take objects by column name, lists in column order, an array or a data frame."""
         if not isinstance(rows, list):
             rows = _as_list(rows)
-        first = rows[0]
-        with_target = isinstance(first, list | tuple) and len(first) == len(self.names)
-        names = self.names if with_target else self._names_but_target
-        return reading.columns_from_rows(rows, self._wanted, names)
+        return reading.columns_from_rows(rows, self._wanted, self.names, self.target)
 
     def read_csv(self, body: bytes, limits: Limits) -> Columns:
-        return reading.columns_from_csv(body, self._wanted, self._names_but_target, limits)
+        return reading.columns_from_csv(body, self._wanted, self.names, limits, self.target)
 
     def read_dataset(self, dataset: Dataset) -> Columns:
         if not isinstance(dataset, Table):
@@ -94,8 +92,8 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
         for index, feature in self._categories:
             name, rows = feature.column, np.flatnonzero(cells[index] == UNSEEN)
             warnings += [
-                f"Row {row + 1}, column {name!r}: training never saw {columns[name][row]!r:.100}, "
-                "so the prediction rests on the other columns."
+                f"Row {row + 1}, column {name!r}: training never saw "
+                f"{quoted(columns[name][row])}, so the prediction rests on the other columns."
                 for row in rows[:_WARNINGS_PER_COLUMN].tolist()
             ]
             if (more := len(rows) - _WARNINGS_PER_COLUMN) > 0:
@@ -116,10 +114,6 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
             Column.model_validate(asdict(item) | {"missing": 0, "distinct": 0})
             for item in self.inputs
         ]
-
-    @cached_property
-    def _names_but_target(self) -> list[str]:
-        return [name for name in self.names if name != self.target]
 
 
 def _as_list(rows: Any) -> list[Any]:
