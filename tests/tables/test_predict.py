@@ -121,7 +121,7 @@ def test_keep_brings_an_id_back_and_a_lone_count_is_no_id(lab, table):
 def test_the_weekday_and_hour_of_a_date_are_learned(lab):
     hours = np.random.default_rng(0).choice(24 * 700, 1500, replace=False)
     times = pd.Timestamp("2021-01-04") + pd.to_timedelta(hours, "h")
-    open_ = (times.dayofweek < 5) & (times.hour >= 9) & (times.hour < 17)
+    open_ = (times.day_of_week < 5) & (times.hour >= 9) & (times.hour < 17)
     name = lab.upload({"when": times, "open": open_.astype(int)})
     assert lab.train(name, target="open", time_column="when").report.test["accuracy"] > 0.97
 

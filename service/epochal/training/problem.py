@@ -84,7 +84,7 @@ class Problem:
 
         images = self.parts.train.dataset()
         assert isinstance(images, Arrays)
-        return distorter(images.inputs, augmentation, self.spec.seed)
+        return distorter(images.inputs, augmentation, self.spec.seed, self.spec.training.epochs)
 
 
 def prepare(spec: JobSpec, load: Callable[[str], Dataset], parent: Model | None = None) -> Problem:

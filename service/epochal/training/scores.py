@@ -31,7 +31,7 @@ def rmse(predicted: Floats, actual: Floats) -> float:
 
 
 def auc(probabilities: Probabilities, actual: Labels) -> float | None:
-    """The area under the ROC curve; with more than two classes, the mean of each against the rest."""
+    """The area under the ROC curve: with many classes, the mean of each against the rest."""
     present = np.unique(actual)
     if len(present) < 2:
         return None
