@@ -172,4 +172,4 @@ def _identical_rows(dataset: Dataset, spec: JobSpec, warnings: list[str]) -> Ind
 
 
 def _rows(count: Any) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
+    return "1 row" if count == 1 else f"{count:,} rows"

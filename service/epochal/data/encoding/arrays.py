@@ -142,7 +142,8 @@ def fit_arrays(inputs: NDArray[Any], rows: NDArray[np.intp], shape: list[int]) -
 
 
 def _bounded(array: NDArray[Any], bound: float) -> Floats:
-    return np.maximum(np.minimum(array, bound, dtype=np.float64), -bound)
+    bounded: Floats = np.minimum(array, bound, dtype=np.float64)
+    return np.maximum(bounded, -bound, out=bounded)
 
 
 def _as_numbers(values: Any) -> NDArray[Any] | None:

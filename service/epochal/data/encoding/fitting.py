@@ -34,7 +34,9 @@ def fit_table(columns: Columns, used: list[Column], names: list[str], target: st
     return TableEncoding(inputs, features, names, target)
 
 
-def _fit_number(name: str, cells: Floats, period: float = 0, origin: float = 0) -> list[Feature]:
+def _fit_number(
+    name: str, cells: Floats, period: float = 0.0, origin: float = 0.0
+) -> list[Feature]:
     values = np.clip(cells[~np.isnan(cells)], -LARGEST, LARGEST)
     values = np.sort((values - origin) % period if period else values)
     if not len(values):
