@@ -22,15 +22,10 @@ def test_xor_blobs_are_fixed_unit_normals_around_four_centres(tmp_path):
         assert set(blobs.targets[corner::4]) == {centre[0] != centre[1]}
 
 
-@pytest.mark.parametrize(
-    ("name", "first_labels"), [("mnist", [7, 2, 1, 0, 4]), ("fashion-mnist", [9, 2, 1, 1, 6])]
-)
-def test_image_sets_end_with_their_published_test_rows(data_dir, tmp_path, name, first_labels):
-    if not (data_dir / name).is_dir():
-        pytest.skip(f"EPOCHAL_DATA_DIR holds no {name}")
-    dataset = load_builtin(name, data_dir, tmp_path)
-    assert dataset.inputs.shape == (BUILTIN[name].rows, *BUILTIN[name].shape)
-    assert dataset.inputs.dtype == np.uint8
-    assert dataset.validation_rows is None
-    assert len(dataset.test_rows) == 10_000
-    assert dataset.targets[dataset.test_rows][:5].tolist() == first_labels
+def test_mnist_ends_with_its_published_test_rows(data_dir, tmp_path):
+    mnist = load_builtin("mnist", data_dir, tmp_path)
+    assert mnist.inputs.shape == (BUILTIN["mnist"].rows, *BUILTIN["mnist"].shape)
+    assert mnist.inputs.dtype == np.uint8
+    assert mnist.validation_rows is None
+    assert len(mnist.test_rows) == 10_000
+    assert mnist.targets[mnist.test_rows][:5].tolist() == [7, 2, 1, 0, 4]

@@ -20,3 +20,5 @@ class Augmentation(Spec):
     """Pixels of smooth, local displacement: its standard deviation along each axis."""
     flip: bool = False
     """Mirror half of the images, left to right."""
+    fade: float = Field(0, ge=0, le=1)
+    """Over this last share of the epochs, all of the above weaken steadily towards none."""

@@ -22,7 +22,7 @@ def array_defaults(
     if dataset_name == "xor":
         return _fields([32], epochs=40, batch_size="full", learning_rate=0.1)
     if dataset_name == "mnist":
-        return _fields([256], epochs=max(4, _epochs(1500, train_rows, 128)))
+        return _fields([256], epochs=max(4, _epochs(1500, train_rows, 128)), label_smoothing=0.1)
     return _fields([256, 128], epochs=min(200, max(10, _epochs(2000, train_rows, 128))))
 
 
