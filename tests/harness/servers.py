@@ -28,7 +28,7 @@ def until(condition, seconds=120, what=None):
     while not (result := condition()):
         if time.monotonic() > deadline:
             raise TimeoutError(f"waited {seconds} s for {what or condition.__qualname__}")
-        time.sleep(0.02)
+        time.sleep(0.05)
     return result
 
 

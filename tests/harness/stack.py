@@ -83,11 +83,13 @@ class Command:
         return [record for record in records if record["event"] == name]
 
     def check_alive(self):
-        assert self.process.poll() is None, self.log.read_text()
+        output = self.log.read_text()
+        assert self.process.poll() is None, output
+        assert "\nTraceback" not in output, output
         return True
 
     def wait_for_slots(self, count):
-        until(lambda: self.check_alive() and len(self.slots()) >= count, 240, "slots")
+        until(lambda: self.check_alive() and len(self.events("slot ready")) >= count, 240, "slots")
 
     def slots(self):
         """The slots that are ready for jobs."""

@@ -31,6 +31,9 @@ def main(worker_id: str, number: str, cores: str) -> None:
     gc.freeze()
     os.nice(5)  # Predictions and polls on this machine come before training.
 
+    def run_next_job() -> None:
+        runner.run_queued_jobs()
+
     def drain(*_: object) -> None:
         draining.set()
         state.should_stop = 0
@@ -45,7 +48,7 @@ def main(worker_id: str, number: str, cores: str) -> None:
     signals.worker_ready.connect(on_ready)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Keeps our handlers in place.
     celery = create_celery(service.settings)
-    celery.task(name=RUN_NEXT_JOB)(lambda: runner.run_queued_jobs())
+    celery.task(run_next_job, name=RUN_NEXT_JOB)
     celery.Worker(
         hostname=f"{number}@{worker_id}",
         pool_cls="solo",

@@ -38,7 +38,9 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def supervise(slot_count: int | None, web: Web | None = None) -> None:
+def supervise(
+    slot_count: int | None, web: Web | None = None, on_started: Callable[[], None] | None = None
+) -> None:
     """Run until SIGINT, SIGTERM or SIGHUP, by default with a slot for each core."""
     configure_logs()
     settings = load_settings()
@@ -69,6 +71,8 @@ def supervise(slot_count: int | None, web: Web | None = None) -> None:
             slot = queue.Slot(worker_id, number, cores)
             children[Child("epochal_worker", worker_id, number, cores, env=env)] = slot
         log.info("started", slots=slot_count, home=str(settings.home))
+        if on_started:
+            _in_background(on_started)
         try:
             while not stopping.wait(CHECK_SECONDS):
                 _restart_dead(service, children)
