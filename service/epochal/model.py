@@ -102,9 +102,12 @@ class Model:
         """Predict every row of an uploaded dataset."""
         return self.predict_columns(self.encoding.read_dataset(table))
 
-    def predict_columns(self, columns: Any) -> Prediction:
-        """Predict from rows that are already read: `Columns`, or for arrays [rows, width]."""
-        rows, warnings = self.encoding.encode(columns)
+    def predict_columns(self, columns: Any, first_row: int = 0) -> Prediction:
+        """Predict from rows that are already read: `Columns`, or for arrays [rows, width].
+
+        Warnings count rows as if `first_row` others came before.
+        """
+        rows, warnings = self.encoding.encode(columns, first_row)
         outputs = self.network.predict(rows)
         if not isinstance(self.target, Classes):
             return Prediction(self.target.decode(outputs).tolist(), None, None, warnings)

@@ -92,7 +92,7 @@ def prepare(spec: JobSpec, load: Callable[[str], Dataset], parent: Model | None 
     inherited = parent.target if parent else None
     parts = divide(spec, load, inherited if isinstance(inherited, Classes) else None)
     target = inherited or parts.classes or fit_quantity(parts.train.targets)
-    encoding = parent.encoding if parent else _fit_encoding(spec, parts.train)
+    encoding = parent.encoding if parent else _fit_encoding(spec, parts.train, target)
     if spec.training.augmentation and not getattr(encoding, "pixels", False):
         raise Invalid("it needs pixels of type uint8, from 0 to 255.", "training.augmentation")
 
@@ -112,7 +112,7 @@ def encode(part: Part, encoding: Encoding) -> Rows:
     return encoding.encode_cells(encoding.cells(encoding.read_dataset(part.dataset())))
 
 
-def _fit_encoding(spec: JobSpec, train: Part) -> Encoding:
+def _fit_encoding(spec: JobSpec, train: Part, target: Target) -> Encoding:
     source = train.source
     if isinstance(source, Arrays):
         flat = source.inputs.reshape(len(source.inputs), -1)
@@ -122,7 +122,8 @@ def _fit_encoding(spec: JobSpec, train: Part) -> Encoding:
     assert spec.target
     used = select_columns(spec, source.info).used
     names = [column.name for column in source.info.columns]
-    encoding = fit_table(reading.columns_from_table(table, used), used, names, spec.target)
+    columns = reading.columns_from_table(table, used)
+    encoding = fit_table(columns, _targets(train, target), used, names, spec.target)
     if not encoding.features:
         raise Invalid("no column varies among the training rows. Hold out fewer rows.", "dataset")
     return encoding
@@ -131,8 +132,11 @@ def _fit_encoding(spec: JobSpec, train: Part) -> Encoding:
 def _examples(
     part: Part, encoding: Encoding, target: Target, weights: NDArray[np.float32] | None = None
 ) -> Examples:
-    targets = target.encode(part.targets) if isinstance(target, Quantity) else part.targets
-    return Examples(encode(part, encoding), targets, weights)
+    return Examples(encode(part, encoding), _targets(part, target), weights)
+
+
+def _targets(part: Part, target: Target) -> NDArray[Any]:
+    return target.encode(part.targets) if isinstance(target, Quantity) else part.targets
 
 
 def _row_weights(

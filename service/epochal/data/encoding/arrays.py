@@ -60,7 +60,7 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
             raise Invalid("The model was trained on arrays, but this dataset is a table.")
         return self.read_rows(dataset.inputs)
 
-    def encode(self, array: NDArray[Any]) -> tuple[Rows, list[str]]:
+    def encode(self, array: NDArray[Any], first_row: int = 0) -> tuple[Rows, list[str]]:
         """The encoded rows, and a warning if any were pixels from 0 to 1."""
         if not self.pixels:
             return Rows.from_dense(self._standardise(array)), []
@@ -71,7 +71,7 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
             array[dim] *= 255
             warnings.append(
                 f"Pixels run from 0 to 255. Rows with no value above 1 ({dim.sum():,}, from row "
-                f"{dim.argmax() + 1} on) were read as running from 0 to 1."
+                f"{first_row + dim.argmax() + 1} on) were read as running from 0 to 1."
             )
         return Rows.from_dense(array, scale=1 / 255), warnings
 

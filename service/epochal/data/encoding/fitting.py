@@ -4,8 +4,10 @@ from collections import Counter
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from epochal.data.encoding.features import LARGEST, Category, Feature, Floats, Number
+from epochal.data.encoding.knots import place_knots
 from epochal.data.encoding.table import Input, TableEncoding
 from epochal.data.reading import Columns
 from epochal.specs.dataset import Column
@@ -15,18 +17,33 @@ WEEK = 7 * DAY
 YEAR = 365.2425 * DAY
 _MONDAY = 4 * DAY  # 5 January 1970
 
+_KNOT_GAIN = 0.5
+_KNOT_SAMPLE = 50_000
+_SIGNAL_CLASSES = 10
+_CATEGORY_GAIN = 1.0
 _MOST_SLOTS = 2_000
 _MOST_VALUES = 50_000
 
 
-def fit_table(columns: Columns, used: list[Column], names: list[str], target: str) -> TableEncoding:
-    """Fit on training rows. Columns that turn out to be constant there are left out."""
+def fit_table(
+    columns: Columns, targets: NDArray[Any], used: list[Column], names: list[str], target: str
+) -> TableEncoding:
+    """Fit on training rows, whose `targets` are class indices or standardised values.
+
+    Columns that turn out to be constant in these rows are left out.
+    """
+    signal = _signal(targets)
     inputs: list[Input] = []
     features: list[Feature] = []
     for column in used:
         cells: Any = columns[column.name]
-        fit = {"number": _fit_number, "date": _fit_date}.get(column.type, _fit_category)
-        if fitted := fit(column.name, cells):
+        if column.type == "number":
+            fitted = _fit_number(column.name, cells, signal)
+        elif column.type == "date":
+            fitted = _fit_date(column.name, cells, signal)
+        else:
+            fitted = _fit_category(column.name, cells)
+        if fitted:
             features += fitted
             example = _example(column, cells, fitted[0])
             notation = column.notation.model_dump(exclude_defaults=True)
@@ -34,20 +51,38 @@ def fit_table(columns: Columns, used: list[Column], names: list[str], target: st
     return TableEncoding(inputs, features, names, target)
 
 
+def _signal(targets: NDArray[Any]) -> NDArray[Any]:
+    """[rows, any]: the values, or whether each row is of each of the commonest classes."""
+    if targets.dtype.kind == "f":
+        return targets[:, None]
+    commonest = np.argsort(-np.bincount(targets), kind="stable")[:_SIGNAL_CLASSES]
+    return np.asarray(targets[:, None] == commonest)
+
+
 def _fit_number(
-    name: str, cells: Floats, period: float = 0.0, origin: float = 0.0
+    name: str, cells: Floats, signal: NDArray[Any], period: float = 0.0, origin: float = 0.0
 ) -> list[Feature]:
-    values = np.clip(cells[~np.isnan(cells)], -LARGEST, LARGEST)
-    values = np.sort((values - origin) % period if period else values)
-    if not len(values):
+    rows = np.flatnonzero(~np.isnan(cells))
+    if not len(rows):
         return []
-    missing = float(len(values) < len(cells))
-    if values[0] == values[-1]:
+    # A date's own feature says whether it is missing, so its cycles need not.
+    missing = float(len(rows) < len(cells) and not period)
+    values = np.clip(cells[rows], -LARGEST, LARGEST)
+    values = (values - origin) % period if period else values
+    if values.min() == values.max():
         # Only its presence can say anything. An endless scale keeps its value from counting.
         return [Number(name, float(values[0]), 1e300, [], 0.0, 1.0)] if missing else []
-    centre, scale = _centre_and_scale(values)
-    knots, gain = _knots(values)
-    return [Number(name, centre, scale, knots, gain, missing, period, origin)]
+    order = _sample(len(values))
+    order = order[np.argsort(values[order], kind="stable")]
+    knots = place_knots(values[order], signal[rows[order]].astype(np.float64))
+    centre, scale = _centre_and_scale(np.sort(values))
+    return [Number(name, centre, scale, knots.tolist(), _KNOT_GAIN, missing, period, origin)]
+
+
+def _sample(count: int) -> NDArray[np.intp]:
+    if count <= _KNOT_SAMPLE:
+        return np.arange(count)
+    return np.random.default_rng(0).choice(count, _KNOT_SAMPLE, replace=False)
 
 
 def _centre_and_scale(ordered: Floats) -> tuple[float, float]:
@@ -58,22 +93,13 @@ def _centre_and_scale(ordered: Floats) -> tuple[float, float]:
     return float(values.mean()), max(float(values.std()), 1 / LARGEST)
 
 
-def _knots(ordered: Floats) -> tuple[list[float], float]:
-    distinct = np.unique(ordered)
-    if len(distinct) == 2:
-        return [], 0.0
-    if len(distinct) > 32:
-        distinct = np.unique(ordered[np.linspace(0, len(ordered) - 1, 9).astype(int)])
-    return distinct.tolist(), 0.5
-
-
-def _fit_date(name: str, cells: Floats) -> list[Feature]:
+def _fit_date(name: str, cells: Floats, signal: NDArray[Any]) -> list[Feature]:
     """The date itself, and its place in each cycle that the training rows span at least twice."""
-    features = _fit_number(name, cells)
+    features = _fit_number(name, cells, signal)
     span = np.nanmax(cells) - np.nanmin(cells) if features else 0
     for period, origin in ((DAY, 0.0), (WEEK, _MONDAY), (YEAR, 0.0)):
         if span >= 1.9 * period:
-            features += _fit_number(name, cells[~np.isnan(cells)], period, origin)
+            features += _fit_number(name, cells, signal, period, origin)
     return features
 
 
@@ -83,7 +109,7 @@ def _fit_category(name: str, cells: Any) -> list[Feature]:
         return []
     common = min(sum(count > 1 for _, count in counts), _MOST_SLOTS)
     slots = [min(rank, common) for rank in range(len(counts))]
-    return [Category(name, [value or "" for value, _ in counts], slots, 1.0)]
+    return [Category(name, [value or "" for value, _ in counts], slots, _CATEGORY_GAIN)]
 
 
 def _example(column: Column, cells: Any, feature: Feature) -> float | str | None:

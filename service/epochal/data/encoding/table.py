@@ -59,20 +59,20 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
         """Take objects by column name, lists in column order, an array or a data frame."""
         if not isinstance(rows, list):
             rows = _as_list(rows)
-        return reading.columns_from_rows(rows, self._wanted, self.names, self.target)
+        return reading.columns_from_rows(rows, self.wanted, self.names, self.target)
 
     def read_csv(self, body: bytes, limits: Limits) -> Columns:
-        return reading.columns_from_csv(body, self._wanted, self.names, limits, self.target)
+        return reading.columns_from_csv(body, self.wanted, self.names, limits, self.target)
 
     def read_dataset(self, dataset: Dataset) -> Columns:
         if not isinstance(dataset, Table):
             raise Invalid("The model was trained on a table, but this dataset holds arrays.")
-        return reading.columns_from_table(dataset, self._wanted)
+        return reading.columns_from_table(dataset, self.wanted)
 
-    def encode(self, columns: Columns) -> tuple[Rows, list[str]]:
+    def encode(self, columns: Columns, first_row: int = 0) -> tuple[Rows, list[str]]:
         """The encoded rows, and warnings about values that training never saw."""
         cells = self.cells(columns)
-        return self.encode_cells(cells), self._unseen(cells, columns)
+        return self.encode_cells(cells), self._unseen(cells, columns, first_row)
 
     def cells(self, columns: Columns) -> Floats:
         """[features, rows]: numbers as they are, categories as their slots."""
@@ -85,14 +85,14 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
     def encode_cells(self, cells: Floats) -> Rows:
         return self._encoder.encode(cells)
 
-    def _unseen(self, cells: Floats, columns: Columns) -> list[str]:
+    def _unseen(self, cells: Floats, columns: Columns, first_row: int) -> list[str]:
         warnings: list[str] = []
         if not (cells == UNSEEN).any():
             return warnings
         for index, feature in self._categories:
             name, rows = feature.column, np.flatnonzero(cells[index] == UNSEEN)
             warnings += [
-                f"Row {row + 1}, column {name!r}: training never saw "
+                f"Row {first_row + row + 1}, column {name!r}: training never saw "
                 f"{quoted(columns[name][row])}, so the prediction rests on the other columns."
                 for row in rows[:_WARNINGS_PER_COLUMN].tolist()
             ]
@@ -109,7 +109,7 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
         return [(i, item) for i, item in enumerate(self.features) if isinstance(item, Category)]
 
     @cached_property
-    def _wanted(self) -> list[Column]:
+    def wanted(self) -> list[Column]:
         return [
             Column.model_validate(asdict(item) | {"missing": 0, "distinct": 0})
             for item in self.inputs
