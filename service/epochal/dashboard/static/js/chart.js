@@ -1,0 +1,82 @@
+// uPlot in the page's colours, as wide as its container.
+
+import uPlot from "../vendor/uplot/uPlot.esm.js";
+import { h } from "./dom.js";
+
+const FONT = "12px Inter, system-ui, sans-serif";
+
+const property = (name) => getComputedStyle(document.documentElement).getPropertyValue(name);
+// Colours are functions, so that a redraw follows a change between light and dark.
+export const colour = (name) => () => property(name);
+export const seriesColour = (index) => () => {
+  const palette = property("--series").trim().split(" ");
+  return palette[index % palette.length];
+};
+
+export const join = uPlot.join;
+
+export function axis(format, more) {
+  return {
+    font: FONT,
+    labelFont: FONT,
+    stroke: colour("--muted"),
+    grid: { stroke: colour("--line"), width: 1 },
+    ticks: { show: false },
+    values: (_, ticks) => ticks.map((tick) => (tick == null ? "" : format(tick))),
+    ...more,
+  };
+}
+
+/** Room for the longest label of a vertical axis. */
+export const labelWidth = (_, labels) =>
+  14 + 7.5 * Math.max(3, ...(labels ?? []).map((label) => label.length));
+
+export class Chart {
+  #plot = null;
+  #draw = null;
+
+  constructor(label, height = 260) {
+    this.height = height;
+    this.element = h("div.chart", { role: "img", "aria-label": label });
+    new ResizeObserver(() => this.#fit()).observe(this.element);
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.#draw?.());
+  }
+
+  /** Start afresh. A chart that is not on the page yet is drawn once it has a width. */
+  draw(options, data) {
+    this.data = data;
+    this.#draw = () => {
+      this.#clear();
+      const width = this.element.clientWidth;
+      if (width)
+        this.#plot = new uPlot({ width, height: this.height, ...options }, this.data, this.element);
+    };
+    this.#draw();
+  }
+
+  /** New points for the same series. Those that the user has hidden stay hidden. */
+  update(data) {
+    this.data = data;
+    this.#plot?.setData(data);
+  }
+
+  say(message) {
+    this.#draw = null;
+    this.#clear(h("p.muted", message));
+  }
+
+  #clear(...content) {
+    this.#plot?.destroy();
+    this.#plot = null;
+    this.element.replaceChildren(...content);
+  }
+
+  #fit() {
+    // Growing inside the observer's callback would be reported as a resize loop.
+    requestAnimationFrame(() => {
+      const width = this.element.clientWidth;
+      if (!this.#plot) this.#draw?.();
+      else if (width !== this.#plot.width) this.#plot.setSize({ width, height: this.height });
+    });
+  }
+}

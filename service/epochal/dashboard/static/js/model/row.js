@@ -1,0 +1,61 @@
+// For models of tables and of plain arrays: a form that holds one row.
+
+import { h } from "../dom.js";
+import { acting } from "../page.js";
+import { card, field, options } from "../widgets.js";
+import { Answer } from "./answer.js";
+
+const MOST_FIELDS = 300;
+const LONGEST_MENU = 50;
+
+export const rowWidth = ({ columns, shape }) => columns?.length ?? shape.reduce((a, b) => a * b);
+
+function control({ type, example, categories }, index) {
+  const shared = { value: example, placeholder: "missing" };
+  if (type === "number") return [h("input", { type: "number", step: "any", ...shared })];
+  if (!categories) return [h("input", shared)];
+  const choices = categories.map((value) => [value, value]);
+  if (choices.length <= LONGEST_MENU) {
+    return [h("select", options([["", "(missing)"], ...choices], example))];
+  }
+  const id = `categories-${index}`;
+  return [h("input", { list: id, ...shared }), h("datalist", { id }, options(choices))];
+}
+
+function read({ type, value }) {
+  if (value === "") return null;
+  return type === "number" ? Number(value) : value;
+}
+
+export function rowCard(model) {
+  const { inputs } = model;
+  const length = rowWidth(inputs);
+  if (length > MOST_FIELDS) return null;
+  const columns =
+    inputs.columns ??
+    Array.from({ length }, (_, index) => ({
+      name: `Input ${index + 1}`,
+      type: "number",
+      example: 0,
+    }));
+  const controls = columns.map(control);
+  const answer = new Answer(model);
+
+  function predict() {
+    const values = controls.map(([input]) => read(input));
+    const named = Object.fromEntries(columns.map(({ name }, index) => [name, values[index]]));
+    return answer.ask({ inputs: [inputs.columns ? named : values] });
+  }
+
+  predict();
+  const form = h(
+    "form.stack",
+    { onsubmit: acting(predict), onchange: () => form.reportValidity() && predict() },
+    h(
+      "div.fields",
+      columns.map(({ name }, index) => field(name, controls[index])),
+    ),
+    h("div.row", h("button.primary", "Predict")),
+  );
+  return card("Try a row", h("div.trial", form, answer.element));
+}

@@ -1,0 +1,117 @@
+// The pieces that pages are made of.
+
+import { address, call } from "./api.js";
+import { h } from "./dom.js";
+import { ago, capital } from "./format.js";
+import { acting, query } from "./page.js";
+
+export const PAGE_ROWS = 50;
+
+export function heading(title, { badges, about, actions } = {}) {
+  return h(
+    "div.heading.row.spread",
+    h("div", h("div.row", h("h1", title), badges), about && h("p", about)),
+    h("div.row", actions),
+  );
+}
+
+/** `title` is text, or [text, what stands at the other end of its line]. */
+export function card(title, ...content) {
+  const [text, aside] = [title].flat();
+  return h("section.card.stack", h("div.row.spread", h("h2", text), aside), content);
+}
+
+export const empty = (title, text, action) =>
+  h("div.card.stack.empty", h("h2", title), h("p", text), action);
+
+export const link = (href, ...content) => h("a", { href }, content);
+export const badge = (status) => h(`span.badge.status.${status}`, capital(status));
+export const aliasBadges = (names) => names.map((name) => h("span.badge.alias", name));
+export const when = (time) =>
+  h("time", { datetime: time, title: new Date(time).toString() }, ago(time));
+export const dotted = (...parts) => parts.filter(Boolean).map((part, i) => [i > 0 && " · ", part]);
+
+export const notices = (warnings, error) => [
+  error && h("p.notice.error", error),
+  warnings.map((text) => h("p.notice.warning", text)),
+];
+
+export const meter = (share) =>
+  h("span.meter", h("span", { style: { width: `${100 * Math.max(0, share)}%` } }));
+
+/** Each item is [label, share of the full width, text]. */
+export const bars = (items) =>
+  h(
+    "div.bars",
+    items.map(([label, share, text]) => [
+      h("span", { title: String(label) }, label),
+      meter(share),
+      h("span", text),
+    ]),
+  );
+
+/** Each item is [label, figure, note]. */
+export const tiles = (items) =>
+  h(
+    "dl.tiles",
+    items.map(([label, figure, note]) =>
+      h("div", h("dt", label), h("dd", h("strong", figure), h("small", note))),
+    ),
+  );
+
+/**
+ * Each column is [title, item => content, classes]. Of the classes, ".number" aligns right and
+ * ".wide" is hidden on a phone.
+ */
+export function table(columns, items) {
+  const titles = columns.map(([title, , classes = ""]) => h(`th${classes}`, title));
+  const cells = (item) => columns.map(([, cell, classes = ""]) => h(`td${classes}`, cell(item)));
+  const rows = items.map((item) => h("tr", { "data-key": item.id }, cells(item)));
+  return h("div.scroll", h("table.list", h("thead", h("tr", titles)), h("tbody", rows)));
+}
+
+/** One page of an API list with links to the others, or `whenEmpty`. */
+export function listing(columns, { items, next }, whenEmpty) {
+  const at = (cursor) => address(location.pathname, { ...Object.fromEntries(query), cursor });
+  const links = [
+    query.has("cursor") && h("a.button", { href: at(null) }, "Newest"),
+    next && h("a.button", { href: at(next) }, "Older"),
+  ];
+  return [
+    items.length ? h("div.card.flush", table(columns, items)) : whenEmpty,
+    links.some(Boolean) && h("nav.row", { "aria-label": "Pages" }, links),
+  ];
+}
+
+export const field = (label, control, classes = "") =>
+  h(`label.field${classes}`, h("span", label), control);
+
+/** Each choice is [value, label]. */
+export const options = (choices, chosen) =>
+  choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label));
+
+export const button = (label, action, classes = "") =>
+  h(`button${classes}`, { type: "button", onclick: acting(action) }, label);
+
+export function deleteButton(path, question, afterwards, label = "Delete") {
+  async function remove() {
+    if (!confirm(question)) return;
+    await call("DELETE", path);
+    await afterwards();
+  }
+  return button(label, remove, ".danger");
+}
+
+export function snippet(text) {
+  const code = h("pre", { tabindex: 0 }, text);
+  const copy = button("Copy", async () => {
+    getSelection().selectAllChildren(code);
+    // Over plain HTTP, browsers give only localhost a clipboard.
+    await navigator.clipboard?.writeText(text);
+    copy.textContent = navigator.clipboard ? "Copied" : "Selected";
+  });
+  return h("div.snippet", code, copy);
+}
+
+export const asJson = (spec) =>
+  h("details", h("summary", "Every field, as JSON"), snippet(JSON.stringify(spec, null, 2)));

@@ -1,0 +1,1 @@
+"""A model's pictures, as PNG files. Matplotlib is slow to load, so import these modules late."""
