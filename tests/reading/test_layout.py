@@ -105,7 +105,9 @@ def test_options_override_what_is_told_from_the_file(read):
     assert read("1,2\n3,4\n", columns='x,"y, z"').frame.columns == ["x", "y, z"]
     assert read("a,b\n3,4\n", columns="x,y").frame.rows() == [(3, 4)]
     assert read("a:b\n3:4\n", separator=":").frame.rows() == [(3, 4)]
-    assert read("город,n\nОмск,1\n".encode("cp1251"), encoding="cp1251").frame["город"][0] == "Омск"
+    assert (
+        read("город,n\nЮжный,1\n".encode("cp1251"), encoding="cp1251").frame["город"][0] == "Южный"
+    )
 
 
 def test_symbols_do_not_make_utf8_look_like_another_encoding(read):

@@ -176,3 +176,7 @@ def test_the_six_public_tables_upload_untouched(read, tables_dir):
     assert seoul.frame["Temperature(°C)"][0] == -5.2
     assert seoul.frame["Date"][0] == seconds(2017, 12, 1)
     assert tables["penguins_raw.csv"].frame["Body Mass (g)"].null_count() == 2
+
+
+def test_day_numbers_under_a_date_heading_are_pointed_out(read):
+    assert "set its type to date" in read("order_date,n\n45322,1\n45400,2\n").info.warnings[0]

@@ -3,7 +3,7 @@
 import csv
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, field_validator
 
 from epochal.specs.base import Name
 
@@ -11,6 +11,7 @@ ColumnType = Literal["number", "category", "date", "text"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
+REPEATABLE = {"type": "array", "items": {"type": "string"}}  # in a query string
 SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -31,7 +32,7 @@ class ReadOptions(BaseModel):
     """The decimal mark: `.` or `,`, also spelled `point` or `comma`."""
     date_order: DateOrder | None = None
     """The order of day, month and year in dates such as 01/02/2024."""
-    types: dict[str, ColumnType] = {}
+    types: Annotated[dict[str, ColumnType], WithJsonSchema(REPEATABLE)] = {}
     """Column types, as `zip:category,age:number`."""
     sheet: Name | None = None
     """The name of a workbook's sheet. The default is the first with a table in it."""
@@ -46,6 +47,8 @@ class ReadOptions(BaseModel):
     @field_validator("types", mode="before")
     @classmethod
     def _split_types(cls, given: Any) -> Any:
+        if isinstance(given, list):
+            given = ",".join(given)
         if not isinstance(given, str):
             return given
         pairs = [item.rpartition(":") for item in _items(given)]

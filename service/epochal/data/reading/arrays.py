@@ -2,6 +2,7 @@
 
 import math
 import re
+from tokenize import TokenError
 from typing import Any
 from zipfile import ZipFile
 
@@ -90,7 +91,7 @@ def _load(archive: ZipFile, name: str, limits: Limits) -> NDArray[Any]:
             member.seek(0)
             if dtype.kind in "biufUS":
                 return npy.read_array(member, allow_pickle=False)
-    except (ValueError, SyntaxError) as error:
+    except (ValueError, SyntaxError, TokenError) as error:
         raise Invalid(f"The array {quoted(name)} is damaged: {quoted(error)}.") from None
     raise Invalid(
         f"The array {quoted(name)} has the type {dtype}. Convert it with astype(float) or "

@@ -95,7 +95,7 @@ def _notations(found: list[pl.Series], wanted: Sequence[Column]) -> list[Notatio
     notations = []
     for cells, column in pairs:
         update: dict[str, object] = {}
-        if column.type == "number" and changed:
+        if column.type == "number" and (changed or marks == {column.notation.decimal}):
             update = {"decimal": next(iter(marks)), "thousands": True}
         elif column.type == "date" and not column.notation.date_order:
             fits, _ = series.order_evidence(cells)

@@ -16,6 +16,7 @@ from epochal.errors import Invalid, TooLarge
 from epochal.limits import MB, Limits
 from epochal.specs.dataset import ReadOptions
 
+LOCKED_OR_PATCHED = 0b110_0001  # among the flags of a zip archive's member
 OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old Excel file, or one with a password. Save it as plain xlsx",
     b"\x93NUMPY": "a single array. Save inputs and targets with numpy.savez(file, x=x, y=y)",
@@ -39,7 +40,13 @@ def read_dataset(path: Path, options: ReadOptions, limits: Limits) -> Dataset:
             if gzipped:
                 _check_unpacked(file, limits)
             return _read(file, options, limits)
-    except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError) as error:
+    except (
+        gzip.BadGzipFile,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        NotImplementedError,
+    ) as error:
         raise Invalid(f"The file is damaged or cut short: {error}.") from None
 
 
@@ -71,7 +78,10 @@ def _read_zip(content: bytes, options: ReadOptions, limits: Limits) -> Dataset:
         size = sum(member.file_size for member in members)
         limits.check("max_upload_bytes", size, "Bytes after decompression", TooLarge)
         usual = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-        if any(member.flag_bits & 1 or member.compress_type not in usual for member in members):
+        if any(
+            member.flag_bits & LOCKED_OR_PATCHED or member.compress_type not in usual
+            for member in members
+        ):
             raise Invalid("The archive has a password or an unusual compression. Unpack it first.")
         names = archive.namelist()
         if "xl/workbook.xml" in names:

@@ -7,7 +7,7 @@ import polars as pl
 from epochal.data.dataset import Table
 from epochal.data.reading import series
 from epochal.data.reading.categories import category_notation, category_or_text
-from epochal.data.reading.cells import MISSING_NUMBER, quoted
+from epochal.data.reading.cells import MISSING_NUMBER, SPREADSHEET_DAYS, quoted
 from epochal.data.reading.conventions import date_orders, decimal_marks
 from epochal.data.reading.dates import readings
 from epochal.data.reading.grid import Grid
@@ -21,6 +21,7 @@ MOST_STRAYS = 0.2
 MOST_MARKERS = 20
 MOST_WARNINGS = 50
 WITH_UNIT = re.compile(r"(.*[0-9])\s?((?:[^\W\d_]|°)[^0-9]{0,11})")
+DATE_NAME = re.compile(r"(?i:(?<![a-z])(?:date|datum|day))|Date")
 INFINITE = re.compile(r"[-+]?(?:inf|infinity|∞)", re.IGNORECASE)
 
 
@@ -183,5 +184,10 @@ def _quantities(
         warnings.append(
             f"Column {quoted(name)} has percentages such as {quoted(share)}, read as fractions: "
             "50% is 0.5."
+        )
+    if kind == "number" and DATE_NAME.search(name) and all(map(SPREADSHEET_DAYS.fullmatch, seen)):
+        warnings.append(
+            f"Column {quoted(name)} may hold a spreadsheet's day numbers. "
+            "If so, set its type to date."
         )
     return read.values

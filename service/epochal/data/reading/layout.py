@@ -8,7 +8,7 @@ from itertools import pairwise
 from epochal.data.reading.cells import MISSING, MISSING_NUMBER
 from epochal.data.reading.dates import readings
 from epochal.data.reading.names import loosely
-from epochal.data.reading.numbers import clock, is_number
+from epochal.data.reading.numbers import clock, is_number, number
 from epochal.errors import Invalid
 from epochal.specs.dataset import ReadOptions
 
@@ -127,15 +127,15 @@ def _below(rows: list[Row], position: int) -> list[str]:
 
 def _heads_values(rows: list[Row]) -> bool:
     """Whether the first row has words above columns of numbers or dates."""
-    votes = 0
+    words, values = 0, []
     for position, cell in enumerate(rows[0][:MOST_COLUMNS_SEEN]):
         below = _below(rows, position)
-        if not cell or cell in below or not below:
-            continue
-        if sum(map(_is_value, below[:10])) > 0.7 * len(below[:10]):
-            # Names may be numbers too, as years are, so one word outweighs several values.
-            votes += 4 * _is_word(cell) - _is_value(cell)
-    return votes > 0
+        if cell not in below and sum(map(_is_value, below[:10])) > 0.7 * len(below[:10]):
+            words += _is_word(cell)
+            values += [number(cell, ".")] if _is_value(cell) else []
+    # A word among many numbers is a stray, unless they rise as years or wavelengths do.
+    rising = all(a is not None and b is not None and a < b for a, b in pairwise(values))
+    return words * 4 > len(values) or (words > 0 and rising)
 
 
 def _starts_with_units(rows: list[Row]) -> bool:
