@@ -217,3 +217,8 @@ def test_no_downloaded_text_runs_as_a_formula(text):
 def test_downloaded_numbers_and_plain_text_are_untouched():
     columns = {"label": ["-1", "<b>x</b>", None], "p": np.array([-0.5, np.nan, 1])}
     assert to_csv(columns).splitlines() == [b"label,p", b"-1,-0.5", b"<b>x</b>,", b",1.0"]
+    assert to_csv(pl.DataFrame({"p": np.float32([0.1])}), header=False) == b"0.1\n"
+
+
+def test_a_header_may_hold_any_names():
+    assert to_csv({"=a": [1], "'=a": [2], "^b$": ["=c"]}) == b"'=a,'=a,^b$\n1,2,'=c\n"

@@ -79,6 +79,7 @@ def test_a_word_that_is_one_more_level_makes_categories_and_is_named(column):
         ["None", "Garage", "unknown", "-"],
         ["1.2.10", "1.10", "1.1", "2.0.1"],
         ["AA", "Aa", "aa"],
+        ["aB3x", "Ab3X", *(f"id{n}x" for n in range(10))],
         ["36 months", "60 months"],
         ["=1+1", "<b>x</b>", "@me"],
     ],

@@ -1,32 +1,38 @@
 """CSV that is safe to open in a spreadsheet."""
 
-import csv
-import io
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
+import polars as pl
 
+FORMULA = "^(?:[\t\r\n]|\\s*[-+=@\uff0b\uff0d\uff1d\uff20])"
 # A sign in front of a plain number starts no formula, so labels such as -1 stay as they are.
-FORMULA = re.compile(r"[\t\r\n]|\s*(?![-+][0-9]+(?:\.[0-9]+)?\Z)[-+=@\uff0b\uff0d\uff1d\uff20]")
+SIGNED_NUMBER = r"^[-+][0-9]+(?:\.[0-9]+)?$"
 
 
-def to_csv(columns: Mapping[str, Iterable[Any]], verbatim: bool = False) -> bytes:
+def to_csv(
+    columns: pl.DataFrame | Mapping[str, Any], verbatim: bool = False, header: bool = True
+) -> bytes:
     """Write UTF-8 CSV. Unless `verbatim`, text that could run as a formula gets a leading `'`."""
-    output = io.StringIO()
-    writer = csv.writer(output)
-    writer.writerow(_cells(columns, verbatim))
-    writer.writerows(zip(*(_cells(values, verbatim) for values in columns.values()), strict=True))
-    return output.getvalue().encode(errors="replace")
+    frame = pl.DataFrame(columns)
+    # The header is written as a row, since escaping could make two names the same.
+    parts = [pl.DataFrame([frame.columns], orient="row")] if header else []
+    return b"".join(_write(part, verbatim) for part in [*parts, frame])
 
 
-def _cells(values: Iterable[Any], verbatim: bool) -> list[Any]:
-    if isinstance(values, np.ndarray):
-        values = values.tolist()
-    return [
-        (value if verbatim or not FORMULA.match(value) else "'" + value)
-        if isinstance(value, str)
-        else (value if value == value else None)  # NaN is an empty cell
-        for value in values
-    ]
+def _write(frame: pl.DataFrame, verbatim: bool) -> bytes:
+    cells = pl.DataFrame(
+        {str(position): _cells(column, verbatim) for position, column in enumerate(frame)}
+    )
+    return cells.write_csv(include_header=False).encode()
+
+
+def _cells(column: pl.Series, verbatim: bool) -> pl.Series:
+    column = column.rename("cells")
+    if column.dtype.is_float():
+        return column.fill_nan(None)
+    if verbatim or column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return column
+    text = column.cast(pl.String)
+    runs = text.str.contains(FORMULA) & ~text.str.contains(SIGNED_NUMBER)
+    return ("'" + text).zip_with(runs, text) if runs.any() else text

@@ -25,8 +25,9 @@ def category_notation(
     for text, _ in sorted(counts.rows(), key=lambda row: (-row[1], row[0])):
         if text not in MISSING and text not in notation.markers:
             groups.setdefault(folded(text), []).append(text)
-    # In short codes, such as the genotypes AA, Aa and aa, case has a meaning.
-    keep_case = keep_case or all(len(key) <= 2 for key in groups)
+    # Case has a meaning in ids, and in short codes such as the genotypes AA, Aa and aa.
+    ids = len(texts) > max(10, cells.count() / 2)
+    keep_case = keep_case or ids or all(len(key) <= 2 for key in groups)
     merged = None
     for key, spellings in groups.items():
         differ = [text for text in spellings if plain(text) != plain(spellings[0])]
