@@ -1,49 +1,122 @@
 """/v1/models/{ref}/predict"""
 
+import json
+from typing import Any
+
 import orjson
 from flask import Response, request
 
-from epochal.api.bodies import parse_json, read_body
+from epochal.api.bodies import read_body
 from epochal.api.context import context, service
-from epochal.api.routing import BINARY, Ref, blueprint
-from epochal.errors import Invalid
-from epochal.specs.queries import Query
+from epochal.api.documents import ARRAYS, number_rows, parse_document, plain
+from epochal.api.routing import BINARY, Ref, blueprint, described
+from epochal.data.encoding.arrays import ArrayEncoding
+from epochal.errors import Invalid, Malformed, TooLarge, UnsupportedMedia
+from epochal.limits import Limits
+from epochal.model import Model, Prediction
+from epochal.operations.model_cache import Served
+from epochal.specs.predictions import PredictionOptions, PredictionRows
 from epochal.specs.resources import Predictions
 
 routes = blueprint("predictions", "/v1/models")
 
-_ROWS = {
-    "type": "object",
-    "properties": {"inputs": {"type": "array", "items": {}}},
-    "required": ["inputs"],
+# Browsers on Windows give a .csv file Excel's type.
+CSV_TYPES = ("text/csv", "text/tab-separated-values", "application/csv", "application/vnd.ms-excel")
+# Proxies refuse replies whose headers pass 4 KB.
+WARNINGS_HEADER_BYTES = 3000
+
+_TEXT = {"schema": {"type": "string"}}
+_FILES = {"text/csv": _TEXT, "image/png": BINARY, "image/jpeg": BINARY}
+_BODY = {"required": True, "content": described(routes, PredictionRows) | _FILES}
+_REPLY = {
+    "content": described(routes, Predictions) | {"text/csv": _TEXT},
+    "headers": {
+        "Epochal-Model-Id": {"description": "With CSV: the model that answered."} | _TEXT,
+        "Epochal-Warnings": {"description": "With CSV: the first warnings, as JSON."} | _TEXT,
+    },
 }
-_BODY = {"required": True, "content": {"application/json": {"schema": _ROWS}, "text/csv": BINARY}}
 
 
-class CsvOptions(Query):
-    verbatim: bool = False
-    """In a CSV reply, leave text that a spreadsheet would run as a formula as it is."""
+@routes.post("/<ref>/predict", request_body=_BODY, responses={200: _REPLY})
+def predict(path: Ref, query: PredictionOptions) -> Response:
+    """Predict from raw rows, as JSON or CSV, or from a picture
+
+    The reply is CSV if `Accept` prefers `text/csv`.
+    """
+    served, limits = context().models.get(path.ref), service().settings
+    body, media_type = read_body(), request.mimetype
+    if media_type in CSV_TYPES:
+        prediction = served.model.predict_csv(body, limits)
+    elif media_type.startswith("image/"):
+        prediction = served.model.predict(_read_picture(body, served, query.digit, limits))
+    else:  # Whatever the type, so that a bare `curl -d` works.
+        prediction = _predict_json(body, media_type, served.model, limits)
+    if _prefers_csv():
+        return _csv_reply(served.id, prediction, query.verbatim)
+    return _json_reply(served.id, prediction)
 
 
-@routes.post("/<ref>/predict", request_body=_BODY, responses={200: Predictions})
-def predict(path: Ref, query: CsvOptions) -> Response:
-    """Predict from raw rows"""
-    model_id, model = context().models.get(path.ref)
-    limits, body = service().settings, read_body()
-    if request.mimetype == "text/csv":
-        prediction = model.predict_csv(body, limits)
-    else:
-        parsed = parse_json(body)
-        if not isinstance(parsed, dict) or not isinstance(rows := parsed.get("inputs"), list):
-            raise Invalid('send {"inputs": [row, ...]}.', "inputs")
-        limits.check("max_request_rows", len(rows), "Rows")
-        prediction = model.predict(rows)
-    fields: dict[str, object] = {
-        "model_id": model_id,
-        "predictions": prediction.predictions,
-        "warnings": prediction.warnings,
-    }
+def _predict_json(body: bytes, media_type: str, model: Model, limits: Limits) -> Prediction:
+    try:
+        document = parse_document(body)
+    except Malformed as error:
+        if media_type == "application/json":
+            raise
+        hint = "To send a file, make it the whole body, as text/csv, image/png or image/jpeg."
+        raise Malformed(f"{error} {hint}") from None
+    rows = document.pop("inputs", None)
+    if not isinstance(rows, ARRAYS):
+        raise Invalid('send {"inputs": [row, ...]}, with a list even for one row.', "inputs")
+    if document:
+        raise Invalid("unknown field. The body holds `inputs` alone.", next(iter(document))[:200])
+    limits.check("max_request_rows", len(rows), "Rows", TooLarge)
+    if isinstance(model.encoding, ArrayEncoding):
+        numbers = number_rows(rows, model.encoding.shape)
+        if numbers is not None:
+            return model.predict(numbers)
+    try:
+        return model.predict([plain(row) for row in rows])
+    except RecursionError:
+        raise Invalid("a row is nested far past the limit max_nesting.", "inputs") from None
+
+
+def _read_picture(body: bytes, served: Served, digit: bool | None, limits: Limits) -> Any:
+    # Pillow and SciPy are slow to import, and most servers never see a picture.
+    from epochal.data.digits import read_digit
+    from epochal.data.pictures import read_picture
+
+    encoding = served.model.encoding
+    if not isinstance(encoding, ArrayEncoding) or not encoding.pixels:
+        raise UnsupportedMedia("This model was not trained on images. Send JSON or text/csv.")
+    if digit is None:
+        digit = served.dataset_name == "mnist"
+    if digit and len(encoding.shape) != 2:
+        raise Invalid(f"needs a model of grey images, not of shape {encoding.shape}.", "digit")
+    return (read_digit if digit else read_picture)(body, encoding.shape, limits)[None]
+
+
+def _prefers_csv() -> bool:
+    if "csv" not in request.environ.get("HTTP_ACCEPT", "").lower():  # Parsing it is slow.
+        return False
+    offers = ["application/json", "text/csv", "text/csv; charset=utf-8"]
+    return request.accept_mimetypes.best_match(offers) in offers[1:]
+
+
+def _json_reply(model_id: str, prediction: Prediction) -> Response:
+    fields: dict[str, object] = {"model_id": model_id, "predictions": prediction.predictions}
     if prediction.classes is not None:
         fields |= {"classes": prediction.classes, "probabilities": prediction.probabilities}
+    fields["warnings"] = prediction.warnings
     content = orjson.dumps(fields, option=orjson.OPT_SERIALIZE_NUMPY)
-    return Response(content, mimetype="application/json")
+    return Response(content, content_type="application/json")
+
+
+def _csv_reply(model_id: str, prediction: Prediction, verbatim: bool) -> Response:
+    from epochal.export.results import results_frame, to_csv  # This loads Polars.
+
+    warnings = prediction.warnings[:20]
+    while len(json.dumps(warnings)) > WARNINGS_HEADER_BYTES:
+        warnings.pop()
+    headers = {"Epochal-Model-Id": model_id, "Epochal-Warnings": json.dumps(warnings)}
+    content = to_csv(results_frame(prediction), verbatim)
+    return Response(content, headers=headers, mimetype="text/csv")

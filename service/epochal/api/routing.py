@@ -5,6 +5,7 @@ from typing import Any
 
 from flask import Response
 from flask_openapi import APIBlueprint
+from flask_openapi.utils import parse_body
 from pydantic import BaseModel, ConfigDict, Field
 
 from epochal.api.context import context
@@ -42,6 +43,13 @@ def blueprint(name: str, prefix: str) -> APIBlueprint:
         abp_responses={"422": error, "default": error},
         operation_id_callback=lambda *, name, **_: name,
     )
+
+
+def described(routes: APIBlueprint, model: type[BaseModel]) -> dict[str, Any]:
+    """The OpenAPI `content` of a JSON body that a view reads or writes by itself."""
+    content, schemas = parse_body(model)
+    routes.components_schemas.update(schemas)
+    return content
 
 
 def reply(resource: BaseModel, status: int = 200, location: str | None = None) -> Response:

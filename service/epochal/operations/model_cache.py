@@ -2,17 +2,24 @@
 
 import threading
 import time
-from contextlib import suppress
+from typing import NamedTuple
 
 from cachetools import LRUCache
 
 from epochal.errors import Outage
+from epochal.logs import log
 from epochal.model import Model
 from epochal.operations.service import Service
 from epochal.store import models
 
 REFRESH_SECONDS = 0.25
 MAX_REFS = 1000
+
+
+class Served(NamedTuple):
+    id: str
+    model: Model
+    dataset_name: str
 
 
 class ModelCache:
@@ -22,13 +29,13 @@ class ModelCache:
         self._database = service.database
         limit = service.settings.model_cache_bytes
         # A model larger than the whole cache takes all of it, rather than loading each time.
-        self._models: LRUCache[str, Model] = LRUCache(limit, lambda m: min(m.nbytes, limit))
+        self._models: LRUCache[str, Served] = LRUCache(limit, lambda s: min(s.model.nbytes, limit))
         self._ids: LRUCache[str, str] = LRUCache(MAX_REFS)
         self._memory = threading.Lock()
         self._loading = threading.Lock()
-        threading.Thread(target=self._refresh, name="model-cache", daemon=True).start()
+        threading.Thread(target=self._keep_fresh, name="model-cache", daemon=True).start()
 
-    def get(self, ref: str) -> tuple[str, Model]:
+    def get(self, ref: str) -> Served:
         """The id that `ref` stands for, with that very model."""
         return self._cached(ref) or self._load(ref)
 
@@ -37,37 +44,44 @@ class ModelCache:
         with self._loading, self._memory:
             self._ids.clear()
 
-    def _cached(self, ref: str) -> tuple[str, Model] | None:
+    def _cached(self, ref: str) -> Served | None:
         with self._memory:
-            model_id = self._ids.get(ref, "")
-            model = self._models.get(model_id)
-        return None if model is None else (model_id, model)
+            try:
+                return self._models[self._ids[ref]]
+            except KeyError:
+                return None
 
-    def _load(self, ref: str) -> tuple[str, Model]:
+    def _load(self, ref: str) -> Served:
         with self._loading:
-            if cached := self._cached(ref):
-                return cached
+            if served := self._cached(ref):
+                return served
             with self._database.read() as connection:
-                model_id = models.get(connection, ref)["id"]
+                row = models.get(connection, ref)
                 with self._memory:
-                    model = self._models.get(model_id)
-                if model is None:
-                    model = Model.from_bytes(models.content(connection, model_id))
+                    served = self._models.get(row["id"])
+                if served is None:
+                    model = Model.from_bytes(models.content(connection, row["id"]))
+                    served = Served(row["id"], model, row["dataset_name"])
             with self._memory:
-                self._ids[ref], self._models[model_id] = model_id, model
-            return model_id, model
+                self._ids[ref], self._models[served.id] = served.id, served
+            return served
 
-    def _refresh(self) -> None:
+    def _keep_fresh(self) -> None:
         while True:
             time.sleep(REFRESH_SECONDS)
+            try:
+                self._drop_changed_refs()
+            except Outage:
+                pass  # While the database is down nothing can change, so warm models go on serving.
+            except Exception:
+                log.exception("checking aliases failed")
+
+    def _drop_changed_refs(self) -> None:
+        with self._memory:
+            known = dict(self._ids)
+        if known:
+            with self._database.read() as connection:
+                current = models.resolve_all(connection, list(known))
             with self._memory:
-                known = dict(self._ids)
-            if not known:
-                continue
-            # While the database is down nothing can change, so warm models go on serving.
-            with suppress(Outage):
-                with self._database.read() as connection:
-                    current = models.resolve_all(connection, list(known))
-                with self._memory:
-                    for ref, _ in known.items() - current.items():
-                        self._ids.pop(ref, None)
+                for ref, _ in known.items() - current.items():
+                    self._ids.pop(ref, None)

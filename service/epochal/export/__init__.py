@@ -1,0 +1,1 @@
+"""Models and their predictions in the forms that other programs read."""

@@ -1,0 +1,66 @@
+"""Predictions as a table, for CSV replies and scoring runs."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from epochal.data import csv_output
+from epochal.data.dataset import Dataset, Table
+from epochal.data.reading.names import column_names
+from epochal.model import Prediction
+from epochal.specs.dataset import Column
+
+DAY = 86_400
+
+
+def results_frame(prediction: Prediction, kept: pl.DataFrame | None = None) -> pl.DataFrame:
+    """The `kept` columns, `prediction`, and `probability_<label>` for each class."""
+    columns = kept.get_columns() if kept is not None else []
+    columns.append(pl.Series("prediction", prediction.predictions))
+    if prediction.classes is not None and prediction.probabilities is not None:
+        for label, shares in zip(prediction.classes, prediction.probabilities.T, strict=True):
+            columns.append(pl.Series(f"probability_{label}", np.ascontiguousarray(shares)))
+    names = column_names(column.name for column in columns)
+    return pl.DataFrame(dict(zip(names, columns, strict=True)))
+
+
+def kept_columns(dataset: Dataset, names: Sequence[str]) -> pl.DataFrame:
+    """Columns in the form that users know them in: 17, not 17.0, and dates as dates."""
+    if not isinstance(dataset, Table):  # whose one column is the target
+        return pl.DataFrame(dict.fromkeys(names, dataset.targets))
+    columns = {column.name: column for column in dataset.info.columns}
+    return pl.DataFrame([_restored(dataset.frame[name], columns[name]) for name in names])
+
+
+def _restored(cells: pl.Series, column: Column) -> pl.Series:
+    if column.type == "date":
+        moments = (cells * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us"))
+        if (cells % DAY == 0).all():
+            return moments.dt.date()
+        return moments
+    if column.type != "number":
+        return cells
+    if column.notation.clock and cells.is_between(0, DAY, closed="left").all():
+        return (cells * 1e9).round().cast(pl.Int64).cast(pl.Time)
+    if column.integer and (cells.abs() < 2**53).all():
+        cells = cells.cast(pl.Int64)
+    return cells.cast(pl.String) + column.notation.unit if column.notation.unit else cells
+
+
+def to_csv(frame: pl.DataFrame, verbatim: bool, header: bool = True) -> bytes:
+    content = csv_output.to_csv(frame.to_dict(), verbatim)
+    return content if header else content.partition(b"\n")[2]
+
+
+def to_parquet(frame: pl.DataFrame) -> bytes:
+    file = io.BytesIO()
+    frame.write_parquet(file, compression_level=1)
+    return file.getvalue()
+
+
+def join_parquet(parts: Sequence[bytes]) -> bytes:
+    file = io.BytesIO()
+    pl.scan_parquet(list(parts)).sink_parquet(file, compression_level=1)
+    return file.getvalue()
