@@ -42,7 +42,8 @@ def test_a_job_takes_an_alias_only_by_scoring_better(api, name):
     api.train(UNTRAINED | {"alias": name})
     better = api.train(BLOBS | {"alias": name})
     assert api.read(f"/v1/aliases/{name}")["model_id"] == better["model_id"]
-    for challenger in (UNTRAINED, BLOBS, {"dataset": "xor"}):
+    other = api.upload("x,y\n" + "".join(f"{n},{n > 50}\n" for n in range(100)))
+    for challenger in (UNTRAINED, BLOBS, {"dataset": other["id"], "target": "y"}):
         job = api.train(challenger | {"alias": name})
         assert any(f"stays with {better['model_id']}" in text for text in job["warnings"])
     assert api.read(f"/v1/aliases/{name}")["model_id"] == better["model_id"]

@@ -91,8 +91,8 @@ def settle(connection: Connection, job_id: str, status: Status, **columns: Any) 
 def release(connection: Connection, which: ColumnElement[bool], *, crashed: bool) -> None:
     """Take running jobs from their slots: back to the queue, or to the status asked for."""
     query = select(jobs.c.id, jobs.c.requested, jobs.c.crashes).where(_running, which)
-    # A locked row has a slot that is writing to it; if that slot is frozen, it times out.
-    for job in connection.execute(query.with_for_update(skip_locked=True)).all():
+    # A frozen slot keeps its row locked until it times out, and must not hold up other recoveries.
+    for job in connection.execute(query.with_for_update(skip_locked=crashed)).all():
         crashes = job.crashes + crashed
         if crashes >= MAX_CRASHES and not job.requested:
             error = (
