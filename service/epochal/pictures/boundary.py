@@ -37,7 +37,7 @@ def draw_boundary(model: Model, points: Sequence[Sequence[Any]], dark: bool) -> 
     answers = model.predict_columns(dict(zip(names, cells, strict=True)) if names else cells.T)
 
     def draw(figure: Figure, palette: Palette) -> None:
-        figure.set_size_inches(7.5, 6)
+        figure.set_size_inches(6.25, 5)
         figure.set_layout_engine("constrained")
         axes = figure.subplots()
         x_name, y_name = (shorten(name, 50) for name in names or ["Input 1", "Input 2"])
@@ -70,7 +70,8 @@ def _draw_classes(
     axes: Axes, grid: Array, answers: Prediction, targets: list[Any], palette: Palette
 ) -> list[str]:
     """Shade and outline the commonest classes, and return each point's colour."""
-    assert answers.classes is not None and answers.probabilities is not None
+    assert answers.classes is not None
+    assert answers.probabilities is not None
     rows, side = Counter(targets), grid.shape[1]
     commonest = set(sorted(answers.classes, key=lambda label: -rows[label])[: len(palette.series)])
     shown = [label for label in answers.classes if label in commonest]
@@ -101,7 +102,7 @@ def _add_legends(axes: Axes, keys: list[tuple[str, str]], subject: str, palette:
     dots = [Line2D([], [], color=colour, marker="o", linestyle="") for _, colour in keys]
     lines = [Line2D([], [], color=palette.ink, linestyle=style) for style in CONTOURS.values()]
     names = [name for name, _ in keys]
-    columns = len(keys) if sum(len(name) + 6 for name in names) < 70 else 3
+    columns = len(keys) if sum(len(name) + 6 for name in names) < 60 else 3
     axes.figure.legend(dots, names, loc="outside upper center", ncols=columns, handletextpad=0.1)
     shares = [f"{share:.0%}" for share in CONTOURS]
     title = f"Probability of {subject}"

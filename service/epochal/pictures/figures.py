@@ -9,7 +9,7 @@ from typing import NamedTuple
 from matplotlib import style
 from matplotlib.figure import Figure
 
-DOTS_PER_INCH = 160
+DOTS_PER_INCH = 192
 
 # Matplotlib's settings belong to the whole process.
 _drawing = threading.Lock()

@@ -37,7 +37,7 @@ export class Chart {
 
   constructor(label, height = 260) {
     this.height = height;
-    this.element = h("div.chart", { role: "img", "aria-label": label });
+    this.element = h("div.chart", { role: "figure", "aria-label": label });
     new ResizeObserver(() => this.#fit()).observe(this.element);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.#draw?.());
   }

@@ -2,19 +2,22 @@
 
 const NONE = "–";
 const grouped = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const decimal = new Intl.NumberFormat("en", { maximumFractionDigits: 20 });
 
 export const count = (value) => grouped.format(value);
 export const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const percent = (share, digits = 2) =>
   share == null ? NONE : `${(100 * share).toFixed(digits)}%`;
 
-/** At least four significant digits. */
-export function number(value) {
+/** Rounded to so many significant digits, though never past the decimal point. */
+export function rounded(value, digits) {
   if (value == null) return NONE;
   const size = Math.abs(value);
-  if (size >= 1e12 || (size > 0 && size < 1e-4)) return value.toExponential(2);
-  return size >= 1000 ? count(value) : String(Number(value.toPrecision(4)));
+  if (size >= 1e12 || (size > 0 && size < 1e-4)) return value.toExponential(digits - 2);
+  return size >= 10 ** digits ? count(value) : decimal.format(value.toPrecision(digits));
 }
+
+export const number = (value) => rounded(value, 4);
 
 const METRICS = { log_loss: "log loss", auc: "AUC", rmse: "RMSE", mae: "MAE", r2: "R²" };
 export const metricName = (metric) => METRICS[metric] ?? metric;

@@ -31,9 +31,12 @@ export const when = (time) =>
   h("time", { datetime: time, title: new Date(time).toString() }, ago(time));
 export const dotted = (...parts) => parts.filter(Boolean).map((part, i) => [i > 0 && " · ", part]);
 
+// The server's messages put fields and commands between backticks.
+const withCode = (text) => text.split(/`([\w .:=-]+)`/).map((part, i) => (i % 2 ? h("code", part) : part));
+
 export const notices = (warnings, error) => [
-  error && h("p.notice.error", error),
-  warnings.map((text) => h("p.notice.warning", text)),
+  error && h("p.notice.error", withCode(error)),
+  warnings.length > 0 && h("div.notice.warning", warnings.map((text) => h("p", withCode(text)))),
 ];
 
 export const meter = (share) =>
@@ -60,8 +63,8 @@ export const tiles = (items) =>
   );
 
 /**
- * Each column is [title, item => content, classes]. Of the classes, ".number" aligns right and
- * ".wide" is hidden on a phone.
+ * Each column is [title, item => content, classes]. Of the classes, ".number" aligns right, ".wrap"
+ * allows several lines and ".wide" is hidden on a phone.
  */
 export function table(columns, items) {
   const titles = columns.map(([title, , classes = ""]) => h(`th${classes}`, title));
@@ -93,13 +96,16 @@ export const options = (choices, chosen) =>
 export const button = (label, action, classes = "") =>
   h(`button${classes}`, { type: "button", onclick: acting(action) }, label);
 
+/** A button for what is hard to undo. */
+export const askingButton = (label, question, action, classes) =>
+  button(label, async () => confirm(question) && action(), classes);
+
 export function deleteButton(path, question, afterwards, label = "Delete") {
   async function remove() {
-    if (!confirm(question)) return;
     await call("DELETE", path);
     await afterwards();
   }
-  return button(label, remove, ".danger");
+  return askingButton(label, question, remove, ".danger");
 }
 
 export function snippet(text) {

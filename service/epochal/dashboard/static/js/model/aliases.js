@@ -3,7 +3,7 @@
 import { call, get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { acting } from "../page.js";
-import { aliasBadges, button, card, deleteButton } from "../widgets.js";
+import { aliasBadges, askingButton, card, deleteButton } from "../widgets.js";
 
 /** `badges` is the element in the page's heading that lists them too. */
 export function aliasesCard(model, badges) {
@@ -20,7 +20,6 @@ export function aliasesCard(model, badges) {
   function row(alias) {
     const path = `/v1/aliases/${alias}`;
     async function rollBack() {
-      if (!confirm(`Point ${alias} at the model it had before?`)) return;
       await call("POST", `${path}/rollback`);
       await refresh();
     }
@@ -29,7 +28,7 @@ export function aliasesCard(model, badges) {
       "div.row.spread",
       { "data-key": alias },
       aliasBadges([alias]),
-      h("div.row", button("Roll back", rollBack), deleteButton(path, question, refresh, "Remove")),
+      h("div.row", askingButton("Roll back", `Point ${alias} at the model it had before?`, rollBack), deleteButton(path, question, refresh, "Remove")),
     );
   }
 

@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
-import { number, percent } from "../format.js";
+import { percent, rounded } from "../format.js";
 import { bars, notices } from "../widgets.js";
 
 const MOST_CLASSES = 10;
@@ -36,7 +36,7 @@ export class Answer {
     const question = (this.#latest = call("POST", `/v1/models/${this.#model.id}/predict`, body));
     const content = await question.then(
       ({ predictions: [value], classes, probabilities, warnings }) => [
-        verdict(classes ? value : number(value)),
+        verdict(classes ? value : rounded(value, 6)),
         classes && probabilityBars(classes, probabilities[0]),
         notices(warnings),
       ],

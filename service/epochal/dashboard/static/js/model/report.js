@@ -6,6 +6,7 @@ import { card, table, tiles } from "../widgets.js";
 
 const METRICS = ["accuracy", "log_loss", "auc", "rmse", "mae", "r2"];
 const LARGEST_MATRIX = 20;
+const FEW_CLASSES = 4; // whose two cards fit in the place of one
 
 const heldOut = ({ metrics }) =>
   metrics.test ? ["test", metrics.test] : ["validation", metrics.validation];
@@ -24,7 +25,9 @@ export function figures(model) {
 
 export function reportCards(model) {
   const [, report] = heldOut(model);
-  return report?.per_class && [confusionCard(report), classesCard(report)];
+  if (!report?.per_class) return null;
+  const cards = [confusionCard(report), classesCard(report)];
+  return report.per_class.length <= FEW_CLASSES ? h("div.stack", cards) : cards;
 }
 
 function confusionCard({ per_class: classes, confusion_matrix: counts }) {
@@ -37,7 +40,7 @@ function confusionCard({ per_class: classes, confusion_matrix: counts }) {
     const rows = counts[actual][predicted];
     // The root keeps rare mistakes visible beside the diagonal.
     const style = { "--share": Math.sqrt(rows / (classes[actual].rows || 1)).toFixed(3) };
-    return h(actual === predicted ? "td.hit" : rows ? "td" : "td.muted", { style }, count(rows));
+    return h(actual === predicted ? "td.hit" : rows ? "td" : "td.muted", { style }, rows);
   }
 
   const matrix = h(
@@ -73,11 +76,11 @@ function confusionCard({ per_class: classes, confusion_matrix: counts }) {
 function classesCard({ per_class: classes, rows }) {
   const share = (name) => (item) => percent(item[name], 1);
   const columns = [
-    ["Class", (item) => item.class],
+    ["Class", (item) => item.class, ".wrap"],
     ["Rows", (item) => count(item.rows), ".number"],
     ["Precision", share("precision"), ".number"],
     ["Recall", share("recall"), ".number"],
-    ["F1", share("f1"), ".number"],
+    ["F1", share("f1"), ".number.wide"],
   ];
   return card(["By class", h("small", counted(rows, "row"))], table(columns, classes));
 }

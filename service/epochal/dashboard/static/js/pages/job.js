@@ -8,18 +8,17 @@ import * as ui from "../widgets.js";
 const path = `/v1/jobs/${encodeURIComponent(facts.ref)}`;
 const summary = h("div.stack");
 const losses = new Curves("Loss");
-let scores, job;
+let job, scores, epochsDrawn;
 
 function actions() {
-  const control = (label, verb) =>
-    ui.button(label, async () => draw(await call("POST", `${path}/${verb}`)));
+  const control = (verb) => async () => draw(await call("POST", `${path}/${verb}`));
   const question = "Delete this job, with its metrics and its models?";
   return [
     format.hasEnded(job)
       ? ui.deleteButton(path, question, () => location.assign("/"))
       : [
-          job.status === "paused" ? control("Resume", "resume") : control("Pause", "pause"),
-          control("Cancel", "cancel"),
+          job.status === "paused" ? ui.button("Resume", control("resume")) : ui.button("Pause", control("pause")),
+          ui.askingButton("Cancel", "Cancel this job? It keeps its best model.", control("cancel")),
         ],
     job.model_id &&
       h(
@@ -91,6 +90,11 @@ function draw(latest) {
 async function refresh() {
   draw(await get(path));
   const ended = format.hasEnded(job);
+  if (ended || job.progress.epoch !== epochsDrawn) await drawCurves(ended);
+  return !ended;
+}
+
+async function drawCurves(ended) {
   const epochs = await thinnedMetrics(job);
   const waiting = ended ? "No epoch was completed." : "Waiting for the first epoch…";
   const training = { label: "Training", epochs, field: "train_loss", colour: 1 };
@@ -101,7 +105,7 @@ async function refresh() {
     [{ ...validation, field: "val_score" }],
     epochs.length ? "This job holds no rows out for validation." : waiting,
   );
-  return !ended;
+  epochsDrawn = epochs.at(-1)?.epoch ?? 0;
 }
 
 show(async () => {

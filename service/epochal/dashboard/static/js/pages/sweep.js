@@ -14,7 +14,7 @@ function actions(sweep) {
   return [
     hasEnded(sweep)
       ? ui.deleteButton(path, question, () => location.assign("/sweeps"))
-      : ui.button("Cancel", async () => draw(await call("POST", `${path}/cancel`))),
+      : ui.askingButton("Cancel", "Cancel this sweep? It keeps its best model.", async () => draw(await call("POST", `${path}/cancel`))),
     sweep.best_model_id &&
       h("a.button.primary", { href: `/models/${sweep.best_model_id}` }, "Open the best model"),
   ];
