@@ -1,11 +1,82 @@
-"""Runs a scoring job."""
+"""Runs a scoring job. Each part of the result is stored with its progress, so it can resume."""
 
+import time
 from collections.abc import Callable
+from typing import Any
 
 from epochal.data.dataset import Dataset
+from epochal.model import Model
 from epochal.operations.service import Service
+from epochal.specs.scoring import ScoringSpec
+from epochal.store import blobs, models, queue
 from epochal_worker.lease import Lease
+
+# A part is a fraction of a second's work, and a few megabytes.
+PART_ROWS = 20_000
+PART_CELLS = 500_000
+PART_MULTIPLICATIONS = 10**10
+MAX_WARNINGS = 30
 
 
 def score(service: Service, lease: Lease, load: Callable[[str], Dataset]) -> bool:
-    raise NotImplementedError
+    # These load Polars, which a slot may never need.
+    from epochal.data.csv_output import to_csv
+    from epochal.export import results
+
+    job = lease.job
+    started = time.monotonic() - job["seconds"]
+    spec = ScoringSpec.model_validate(job["spec"])
+    with service.database.read() as connection:
+        model = Model.from_bytes(models.content(connection, spec.model))
+    dataset = load(spec.dataset)
+    inputs = model.encoding.read_dataset(dataset)
+    kept = results.kept_columns(dataset, spec.keep or [])
+    total, step = dataset.info.rows, _part_rows(model, kept.width)
+    warnings = job["warnings"]
+
+    for start in range(job["epoch"], total, step):
+        if lease.should_stop:
+            return False
+        rows = slice(start, min(start + step, total))
+        prediction = model.predict_columns(_take(inputs, rows), first_row=start)
+        frame = results.results_frame(prediction, kept[rows])
+        if spec.format == "csv":
+            part = to_csv(frame, spec.verbatim, header=start == 0)
+        else:
+            part = results.to_parquet(frame)
+        warnings = _first_warnings([*warnings, *prediction.warnings])
+        with lease.transaction() as connection:
+            blobs.append_chunk(connection, job["id"], part)
+            progress = {"epoch": rows.stop, "fraction": rows.stop / total, "warnings": warnings}
+            seconds = time.monotonic() - started
+            queue.update(connection, job["id"], seconds=seconds, crashes=0, **progress)
+
+    joined = None
+    if spec.format == "parquet":  # Parts of a CSV file join up as they are.
+        with service.database.read() as connection:
+            parts = blobs.get_chunks(connection, job["id"])
+        joined = results.join_parquet(parts)
+    with lease.transaction() as connection:
+        if joined:
+            blobs.delete(connection, [job["id"]])
+            blobs.put(connection, job["id"], joined)
+        queue.settle(connection, job["id"], "succeeded", seconds=time.monotonic() - started)
+    return True
+
+
+def _part_rows(model: Model, kept_columns: int) -> int:
+    by_size = PART_CELLS // (kept_columns + model.target.width)
+    by_work = PART_MULTIPLICATIONS // model.network.parameters.size
+    return max(1, min(PART_ROWS, by_size, by_work))
+
+
+def _take(inputs: Any, rows: slice) -> Any:
+    if isinstance(inputs, dict):
+        return {name: column[rows] for name, column in inputs.items()}
+    return inputs[rows]
+
+
+def _first_warnings(warnings: list[str]) -> list[str]:
+    if len(warnings) <= MAX_WARNINGS:
+        return warnings
+    return [*warnings[:MAX_WARNINGS], "Later rows have warnings too."]

@@ -112,7 +112,9 @@ def _json_reply(model_id: str, prediction: Prediction) -> Response:
 
 
 def _csv_reply(model_id: str, prediction: Prediction, verbatim: bool) -> Response:
-    from epochal.export.results import results_frame, to_csv  # This loads Polars.
+    # These load Polars.
+    from epochal.data.csv_output import to_csv
+    from epochal.export.results import results_frame
 
     warnings = prediction.warnings[:20]
     while len(json.dumps(warnings)) > WARNINGS_HEADER_BYTES:

@@ -1,5 +1,6 @@
 """What the blueprints share: path and header parameters, and the forms of reply."""
 
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -61,7 +62,9 @@ def no_content() -> Response:
     return Response(status=204)
 
 
-def download(content: bytes, filename: str, mimetype: str = "application/octet-stream") -> Response:
+def download(
+    content: Iterable[bytes] | bytes, filename: str, mimetype: str = "application/octet-stream"
+) -> Response:
     response = Response(content, mimetype=mimetype)
     response.headers.set("Content-Disposition", "attachment", filename=filename)
     return response

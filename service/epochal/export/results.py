@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from epochal.data import csv_output
 from epochal.data.dataset import Dataset, Table
 from epochal.data.reading.names import column_names
 from epochal.model import Prediction
@@ -47,11 +46,6 @@ def _restored(cells: pl.Series, column: Column) -> pl.Series:
     if column.integer and (cells.abs() < 2**53).all():
         cells = cells.cast(pl.Int64)
     return cells.cast(pl.String) + column.notation.unit if column.notation.unit else cells
-
-
-def to_csv(frame: pl.DataFrame, verbatim: bool, header: bool = True) -> bytes:
-    content = csv_output.to_csv(frame.to_dict(), verbatim)
-    return content if header else content.partition(b"\n")[2]
 
 
 def to_parquet(frame: pl.DataFrame) -> bytes:
