@@ -32,3 +32,14 @@ def as_csv(rows):
 
 def from_csv(content):
     return list(csv.DictReader(io.StringIO(content.decode())))
+
+
+def as_tensors(rows):
+    """The model's columns as /v2 and ONNX take them."""
+    days = np.array([row["joined"] for row in rows], "datetime64[D]")
+    return {
+        "age": np.array([row["age"] for row in rows], np.float64),
+        "spend": np.array([row["spend"] for row in rows], np.float64),
+        "region": np.array([row["region"] or "" for row in rows], object),
+        "joined": (days - np.datetime64("1970-01-01")) / np.timedelta64(1, "s"),
+    }

@@ -1,0 +1,146 @@
+"""One inference request of /v2, from its body to its reply."""
+
+from typing import Any
+
+import numpy as np
+import orjson
+from flask import Response, request
+from pydantic import ValidationError
+
+from epochal.api.bodies import read_body
+from epochal.api.context import service
+from epochal.api.documents import ARRAYS, OBJECTS, fields, parse_document, plain
+from epochal.api.tensors import Input, inputs_by_name, to_binary
+from epochal.data.encoding.arrays import ArrayEncoding
+from epochal.data.encoding.table import TableEncoding
+from epochal.data.reading import Columns, columns_from_rows
+from epochal.data.reading.names import listed, match_names
+from epochal.errors import Invalid, Malformed, TooLarge
+from epochal.export.signature import Tensor, input_tensors, output_tensors
+from epochal.limits import Limits
+from epochal.model import Model, Prediction
+from epochal.operations.model_cache import Served
+from epochal.specs.inference import InferenceRequest
+from epochal.specs.validation import as_invalid
+
+HEADER_LENGTH = "Inference-Header-Content-Length"
+
+
+def infer(name: str, served: Served) -> Response:
+    body, model, limits = read_body(), served.model, service().settings
+    length = _json_length(body)
+    asked = _read_request(body[:length], limits)
+    inputs = inputs_by_name(asked.inputs, memoryview(body)[length:])
+    outputs = _outputs(asked, model)
+    if isinstance(model.encoding, ArrayEncoding):
+        prediction = model.predict(_array(inputs, model.encoding, limits))
+    else:
+        names = [tensor.name for tensor in input_tensors(model)]
+        prediction = model.predict_columns(_columns(inputs, names, model.encoding, limits))
+    head: dict[str, Any] = {"model_name": name, "model_version": served.id}
+    if asked.id is not None:
+        head["id"] = asked.id
+    if prediction.warnings:
+        head["parameters"] = {"warnings": "\n".join(prediction.warnings)}
+    return _reply(head, outputs, prediction)
+
+
+def _json_length(body: bytes) -> int:
+    length = request.headers.get(HEADER_LENGTH, len(body), type=int)
+    if not 0 <= length <= len(body):
+        raise Malformed(f"{HEADER_LENGTH} is {length}, but the body has {len(body)} bytes.")
+    return length
+
+
+def _read_request(text: bytes, limits: Limits) -> InferenceRequest:
+    document = parse_document(text)
+    tensors = document.pop("inputs", None)
+    if not isinstance(tensors, ARRAYS) or not all(isinstance(item, OBJECTS) for item in tensors):
+        raise Invalid("give a list of tensors: name, shape, datatype and data.", "inputs")
+    limits.check("max_columns", len(tensors), "Input tensors")
+    document = _plain_but_data(document)
+    document["inputs"] = [_plain_but_data(fields(tensor)) for tensor in tensors]
+    try:
+        return InferenceRequest.model_validate(document)
+    except ValidationError as error:
+        raise as_invalid(error) from None
+
+
+def _plain_but_data(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value if name == "data" else plain(value) for name, value in values.items()}
+
+
+def _row_count(given: Input, limits: Limits) -> int:
+    rows = given.tensor.shape[0]
+    limits.check("max_request_rows", rows, "Rows", TooLarge)
+    if not rows:
+        raise given.invalid("has no rows. Give at least one")
+    return rows
+
+
+def _array(inputs: dict[str, Input], encoding: ArrayEncoding, limits: Limits) -> Any:
+    if len(inputs) != 1:  # Its name is free, as clients such as MLServer's make one up.
+        raise Invalid(f"this model takes one tensor, 'input', not {len(inputs)}.", "inputs")
+    (given,) = inputs.values()
+    shape = given.tensor.shape
+    if shape[1:] not in ([encoding.width], encoding.shape):
+        raise given.invalid(f"has shape {shape}, but the model takes [rows, {encoding.width}]")
+    rows = _row_count(given, limits)
+    return given.numbers().reshape(rows, -1)
+
+
+def _columns(
+    inputs: dict[str, Input], names: list[str], encoding: TableEncoding, limits: Limits
+) -> Columns:
+    found = [inputs[name] for name in match_names(names, inputs, encoding.names, "The request")]
+    rows = _row_count(found[0], limits)
+    columns: Columns = {}
+    for given, column in zip(found, encoding.wanted, strict=True):
+        if given.tensor.shape not in ([rows], [rows, 1]):
+            raise given.invalid(f"has shape {given.tensor.shape}, not [{rows}]: one value a row")
+        if column.type in ("number", "date") and given.tensor.datatype != "BYTES":
+            columns[column.name] = numbers = given.numbers().astype(np.float64)
+            if (infinite := np.isinf(numbers)).any():
+                raise given.invalid(f"is infinite in row {infinite.argmax() + 1}")
+        else:
+            cells = list(zip(given.cells()))
+            columns |= columns_from_rows(cells, [column], [column.name])
+    return columns
+
+
+def _outputs(asked: InferenceRequest, model: Model) -> list[tuple[Tensor, bool]]:
+    """The tensors to send, and for each whether as binary data."""
+    offered = {tensor.name: tensor for tensor in output_tensors(model)}
+    default = bool(asked.parameters and asked.parameters.binary_data_output)
+    if not asked.outputs:
+        return [(tensor, default) for tensor in offered.values()]
+    chosen = {}
+    for output in asked.outputs:
+        if output.name not in offered:
+            raise Invalid(f"this model has {listed(offered)}, not {output.name!r:.200}.", "outputs")
+        binary = output.parameters.binary_data if output.parameters else None
+        chosen[output.name] = offered[output.name], default if binary is None else binary
+    return list(chosen.values())
+
+
+def _reply(
+    head: dict[str, Any], outputs: list[tuple[Tensor, bool]], prediction: Prediction
+) -> Response:
+    head["outputs"], binaries = [], []
+    for (name, datatype, shape), binary in outputs:
+        values: Any = prediction.predictions
+        if name == "probabilities" and prediction.probabilities is not None:
+            values = prediction.probabilities.ravel()
+        shape = [len(prediction.predictions), *shape[1:]]
+        output: dict[str, Any] = {"name": name, "datatype": datatype, "shape": shape}
+        if binary:
+            binaries.append(to_binary(values, datatype))
+            output["parameters"] = {"binary_data_size": len(binaries[-1])}
+        else:
+            output["data"] = values
+        head["outputs"].append(output)
+    text = orjson.dumps(head, option=orjson.OPT_SERIALIZE_NUMPY)
+    if not binaries:
+        return Response(text, content_type="application/json")
+    headers = {HEADER_LENGTH: str(len(text))}
+    return Response(b"".join([text, *binaries]), 200, headers, "application/octet-stream")
