@@ -107,6 +107,11 @@ def test_a_headerless_file_of_words_loses_no_row(read):
     assert inputs("column_3,column_2\ns,x\n") == {"column_2": ["x"], "column_3": ["s"]}
 
 
+def test_an_empty_last_cell_does_not_shift_a_headerless_row(read):
+    inputs = reader_for(read("id,a,b\n1,2,3\n"), ["id"])
+    assert inputs("9,1,\n") == {"a": [1], "b": [None]}
+
+
 def test_missing_values_alone_and_in_a_batch(inputs):
     missing = dict.fromkeys(ROW)
     written = {"Net Price": "NA", "doors": "?", "day": "", "paid": math.nan}

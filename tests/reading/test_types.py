@@ -91,6 +91,10 @@ def test_text_keeps_its_spelling(column, cells):
     assert values == cells
 
 
+def test_digits_that_stay_text_are_named(column):
+    assert "'05'" in column([12, 7, "05"])[2]
+
+
 def test_na_is_a_region_and_a_missing_number(read):
     table = read("region,sales,sex\nEU,1,MALE\nNA,NA,NA\nAPAC,3,FEMALE\n")
     assert table.frame.row(1) == ("NA", None, None)

@@ -29,6 +29,7 @@ def columns_from_csv(
 ) -> Columns:
     names = [column.name for column in wanted]
     grid = _grid(body, limits, all_names or names)
+    grid.drop_empty_end(len(all_names))
     given = grid.columns
     if not grid.named:
         order = names_by_position(len(given), names, all_names, target, "With no header, the CSV")
@@ -58,10 +59,11 @@ def columns_from_table(table: Table, wanted: Sequence[Column]) -> Columns:
 
 
 def array_from_csv(body: bytes, width: int, limits: Limits) -> NDArray[np.float64]:
-    columns = _grid(body, limits).columns
+    grid = _grid(body, limits)
+    grid.drop_empty_end(width)
+    columns, rows = grid.columns, grid.rows
     if len(columns) != width:
         raise Invalid(f"The CSV has {len(columns)} columns, and the model takes {width} numbers.")
-    rows = len(next(iter(columns.values())))
     cells = pl.concat(columns.values())  # one long column is quicker than hundreds of short ones
     marks, _ = series.decimal_evidence(cells)
     notation = Notation(decimal="," if marks == {","} else ".")

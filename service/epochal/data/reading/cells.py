@@ -17,7 +17,7 @@ MISSING_NUMBER = {marker.lower() for marker in MISSING} | {
     *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
 }
 # Polars runs this pattern too, to find the categories that `plain` could change.
-RESPELLED = "-?[0-9]+[.]0+|(?i:true|false)|.*[\u0300-\u036f\u1160-\u11ff\u3099\u309a].*"
+RESPELLED = "-?[0-9]+[.]0+|(?i:true|false)|(?s:.*[\u0300-\u036f\u1160-\u11ff\u3099\u309a].*)"
 TRAILING_ZEROS = re.compile(r"-?[0-9]+\.[0-9]*0")
 UNIX_SECONDS = re.compile(r"-?[0-9]{9,10}(?:\.[0-9]+)?")
 SPREADSHEET_DAYS = re.compile(r"[2-6][0-9]{4}(?:\.[0-9]+)?")

@@ -6,7 +6,8 @@ import io
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 
 import charset_normalizer
 import numpy as np
@@ -43,6 +44,8 @@ def read_delimited(
         raise Invalid(f"The file is JSON, XML or HTML. {NOT_A_TABLE}")
     if b"\r" in content:
         content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if not content.endswith(b"\n"):  # Polars checks an unfinished line less strictly
+        content += b"\n"
 
     separator = options.separator or _find_separator(content)
     head = _head(content, separator)
@@ -89,26 +92,27 @@ def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
 
 def _records(content: bytes, separator: str) -> Iterator[tuple[int, Row]]:
     """Each row that is not blank, with the number of its last line."""
-    ended = False
+    pending: list[str] = []
 
     def lines() -> Iterator[str]:
-        nonlocal ended
-        for line in io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="\n"):
-            yield line.strip() + "\n" if separator == " " else line
-        ended = True
+        # The empty last line makes a quote that is left open span lines.
+        for line in chain(io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="\n"), ["\n"]):
+            pending.append(line.strip() + "\n" if separator == " " else line)
+            yield pending[-1]
 
-    reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True)
-    start = 1
+    split = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+    reader = split(lines())
     try:
         for row in reader:
-            if ended:  # only an open quote makes the reader look past the last line
-                raise csv.Error
+            if len(pending) > 1:  # loose quoting is forgiven, unless it could swallow rows
+                next(split(pending, strict=True))
             if "".join(row).strip():
                 yield reader.line_num, row
-            start = reader.line_num + 1
+            pending.clear()
     except csv.Error:
         raise Invalid(
-            f"Line {start} opens a quote that is never closed, or has a cell over 16 MB."
+            f"Line {reader.line_num - len(pending) + 1} opens a quote that is not closed at the "
+            "end of a cell, or has a cell over 16 MB."
         ) from None
 
 
@@ -153,16 +157,14 @@ def _split_quickly(content: bytes, separator: str, skip: int, width: int) -> lis
     start = 0
     for _ in range(skip):
         start = content.find(b"\n", start) + 1 or len(content)
-    if separator == " " or (
-        b'"' in content and content.find(b' "', start) >= 0 and _loose(content, mark)
-    ):
+    if separator == " " or _loose(content, mark):
         return None
     schema = {f"column_{position + 1}": pl.String for position in range(width)}
     try:
         cells = pl.read_csv(
             content, has_header=False, separator=separator, skip_lines=skip, schema=schema
         )
-    except pl.exceptions.PolarsError:
+    except (pl.exceptions.PolarsError, OSError):  # it takes a first cell such as x^2 for zlib
         return None
     if not cells[:, -1].has_nulls():
         return cells.get_columns()
@@ -188,7 +190,8 @@ def _count(content: bytes, character: str, start: int = 0) -> int:
 
 def _loose(content: bytes, mark: bytes) -> bool:
     """Whether spaces come before an opening quote, which Polars would keep as text."""
-    return re.search(rb'[\n%b] +"' % re.escape(mark), content) is not None
+    possible = b'"' in content and b' "' in content  # far quicker than the search
+    return possible and bool(re.search(rb'(?:^|[\n%b]) +"' % re.escape(mark), content))
 
 
 def _fitted(records: Iterable[tuple[int, Row]], layout: Layout, separator: str) -> Iterator[Row]:

@@ -32,6 +32,13 @@ class Grid:
     def rows(self) -> int:
         return max(map(len, self.columns.values()), default=0)
 
+    def drop_empty_end(self, least: int) -> None:
+        """Drop the columns that separators at the ends of lines make, down to `least`."""
+        for name in list(self.columns)[least:][::-1]:
+            if self.named or self.columns[name].count():
+                return
+            del self.columns[name]
+
 
 def check_size(rows: int, columns: int, limits: Limits) -> None:
     limits.check("max_columns", columns, "Columns")
@@ -72,9 +79,8 @@ def make_grid(columns: list[pl.Series], layout: Layout, separator: str | None = 
         warnings.append("Skipped the last row, which holds totals.")
         columns[:] = [column.head(-1) for column in columns]
 
-    kept = [i for i, column in enumerate(columns) if header[i] or column.count()]
-    if layout.header is None and kept:  # an empty column keeps its place, as places are names
-        kept = list(range(kept[-1] + 1))
+    # Without a header places are names, so an empty column keeps its place.
+    kept = [i for i, cells in enumerate(columns) if header[i] or cells.count() or not layout.header]
     names = column_names(header[i] for i in kept)
     named = {name: columns[i] for name, i in zip(names, kept, strict=True)}
     columns.clear()

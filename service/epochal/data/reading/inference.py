@@ -7,22 +7,19 @@ import polars as pl
 from epochal.data.dataset import Table
 from epochal.data.reading import series
 from epochal.data.reading.categories import category_notation, category_or_text
-from epochal.data.reading.cells import MISSING_NUMBER, SPREADSHEET_DAYS, quoted
+from epochal.data.reading.cells import SPREADSHEET_DAYS, quoted
 from epochal.data.reading.conventions import date_orders, decimal_marks
-from epochal.data.reading.dates import readings
 from epochal.data.reading.grid import Grid
+from epochal.data.reading.guessing import guess_types, known_sample
 from epochal.data.reading.names import column_names, match_names
-from epochal.data.reading.numbers import clock, is_number
+from epochal.data.reading.numbers import clock
 from epochal.data.reading.summary import describe
 from epochal.errors import Invalid
 from epochal.specs.dataset import ColumnType, DatasetInfo, Notation, ReadOptions
 
-MOST_STRAYS = 0.2
 MOST_MARKERS = 20
 MOST_WARNINGS = 50
-WITH_UNIT = re.compile(r"(.*[0-9])\s?((?:[^\W\d_]|°)[^0-9]{0,11})")
 DATE_NAME = re.compile(r"(?i:(?<![a-z])(?:date|datum|day))|Date")
-INFINITE = re.compile(r"[-+]?(?:inf|infinity|∞)", re.IGNORECASE)
 
 
 def to_table(grid: Grid, options: ReadOptions) -> Table:
@@ -33,16 +30,7 @@ def to_table(grid: Grid, options: ReadOptions) -> Table:
     _rename(grid, options)
     chosen = match_names(list(options.types), columns, where="types: the file")
     forced = dict(zip(chosen, options.types.values(), strict=True))
-    kinds, units = {}, {}
-    for name, cells in columns.items():
-        seen = _seen(cells)
-        if forced.get(name, "number") == "number" and (unit := _unit(seen, name in forced)):
-            units[name] = unit
-            columns[name] = cells.str.strip_suffix(unit).str.strip_chars_end()
-            seen = _seen(columns[name])
-        kinds[name] = forced.get(name) or _guess(name, columns[name], seen, warnings)
-        if kinds[name] != "number":
-            columns[name] = cells
+    kinds, units = guess_types(columns, forced, warnings)
 
     def of_kind(kind: ColumnType) -> dict[str, pl.Series]:
         return {name: cells for name, cells in columns.items() if kinds[name] == kind}
@@ -84,6 +72,7 @@ def as_strings(cells: pl.Series) -> pl.Series:
 
 
 def _rename(grid: Grid, options: ReadOptions) -> None:
+    grid.drop_empty_end(len(options.columns or ()))
     if options.columns is None:
         if not grid.named and options.header is None:
             grid.warnings.append(
@@ -100,66 +89,6 @@ def _rename(grid: Grid, options: ReadOptions) -> None:
     grid.columns.update(zip(options.columns, cells, strict=True))
 
 
-def _seen(cells: pl.Series) -> list[str]:
-    """A sample of the text cells that are not missing."""
-    if cells.dtype != pl.String:
-        return []
-    if seen := [text for text in series.sample(cells) if text.lower() not in MISSING_NUMBER]:
-        return seen
-    return series.sample(cells.filter(~cells.str.to_lowercase().is_in(list(MISSING_NUMBER))))
-
-
-def _unit(seen: list[str], forced: bool) -> str | None:
-    """The word after most numbers. A few values, such as 36 and 60 months, stay categories."""
-    match = WITH_UNIT.fullmatch(seen[0][-80:]) if seen else None
-    if not match or not is_number(match[1]) or is_number(seen[0]):
-        return None
-    dressed = [text for text in seen if text.endswith(match[2])]
-    usual = len(dressed) >= (1 - MOST_STRAYS) * len(seen) and len(set(dressed)) > 10
-    return match[2] if usual or forced else None
-
-
-def _guess(name: str, cells: pl.Series, seen: list[str], warnings: list[str]) -> ColumnType:
-    """Number, date or, for all else, category."""
-    if cells.dtype != pl.String:
-        exact = cells.dtype.is_float() or cells.cast(pl.Float64).abs().lt(2**53).all()
-        return "number" if exact else "category"
-    if not seen:
-        return "category"
-    if not pl.Series(seen).cast(pl.Float64, strict=False).has_nulls():
-        return "category" if _has_codes(cells) else "number"
-    distinct = set(seen)
-    numeric = {text for text in distinct if _is_numeric(text)}
-    dated = {text for text in distinct - numeric if readings(text)}
-    kind: ColumnType = "date" if len(dated) > len(numeric) else "number"
-    fitting = dated if kind == "date" else numeric
-    strays = [text for text in seen if text not in fitting]
-    if len(strays) * 2 >= len(seen) or (kind == "number" and _has_codes(cells)):
-        return "category"
-    # Among a few numbers that repeat, a word that repeats is one more level: 1, 2, 3+.
-    levels = len(fitting) <= min(10, len(seen) / 3) and len(strays) > max(1, len(seen) / 100)
-    if len(strays) <= max(1, MOST_STRAYS * len(seen)) and not levels:
-        return kind
-    warnings.append(
-        f"Column {quoted(name)} is mostly {kind}s, but has values such as {quoted(strays[0])}, "
-        f"so it is read as categories. To read those values as missing, set its type to {kind}."
-    )
-    return "category"
-
-
-def _is_numeric(text: str) -> bool:
-    return is_number(text) or clock(text) is not None or bool(INFINITE.fullmatch(text))
-
-
-def _has_codes(cells: pl.Series) -> bool:
-    """Whether a number would lose something: a leading zero, or an id's last digits."""
-    suspect = cells.str.contains(r"^(?:0[0-9]+|-?[0-9]{16,})$")
-    if not suspect.any():
-        return False
-    codes = cells.filter(suspect)
-    return (codes.str.starts_with("0") | (codes.cast(pl.Float64).abs() >= 2**53)).any()
-
-
 def _quantities(
     name: str, cells: pl.Series, kind: ColumnType, notation: Notation, warnings: list[str]
 ) -> pl.Series:
@@ -168,7 +97,7 @@ def _quantities(
         cells = as_strings(cells)
     elif cells.dtype != pl.String:
         return cells.cast(pl.Float64).fill_nan(None)
-    seen = _seen(cells)
+    seen = known_sample(cells)
     times = sum(clock(text) is not None for text in seen if ":" in text)
     notation.clock = kind == "number" and times * 2 > len(seen)
     read = series.read_quantities(cells, kind, notation)

@@ -5,10 +5,11 @@ import re
 
 from epochal.specs.dataset import DecimalMark
 
+LONGEST = 400
 CURRENCY = r"(?:(?:US|[ACR])?\$|[€£¥₹₩₽₺₪฿₫]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr\.?|zł|Kč)"
 DRESSED = re.compile(
     rf"(?P<sign>[-+(]?)\s*(?:{CURRENCY}\s*(?P<late_sign>[-(]?)\s*)?"
-    r"(?P<digits>[0-9.,](?:[0-9.,'\u2019\s]{0,400}[0-9.,])?)(?:[eE](?P<power>[-+]?[0-9]{1,4}))?"
+    r"(?P<digits>[0-9.,](?:[0-9.,'\u2019\s]*[0-9.,])?)(?:[eE](?P<power>[-+]?[0-9]{1,4}))?"
     rf"\s*(?:(?P<percent>%)|{CURRENCY})?(?P<close>[-)]?)"
 )
 
@@ -29,6 +30,8 @@ CLOCK = re.compile(TIME)
 
 def number(text: str, decimal: DecimalMark) -> float | None:
     """The finite number that `text` is with this decimal mark, or None."""
+    if len(text) > LONGEST:
+        return None
     dressed = DRESSED.fullmatch(text if text.isascii() else text.translate(NARROW))
     if not dressed or not (digits := DIGITS[decimal].fullmatch(dressed["digits"])):
         return None

@@ -51,13 +51,17 @@ def read_quantities(cells: pl.Series, kind: ColumnType, notation: Notation) -> Q
 
 def _plain_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
     if notation.unit:
-        cells = cells.str.strip_suffix(notation.unit).str.strip_chars_end()
+        cells = without_unit(cells, notation.unit)
     if notation.decimal == ",":
         pointless = cells.set(cells.str.contains(".", literal=True), None)
         cells = pointless.str.replace(",", ".", literal=True)
     values = cells.cast(pl.Float64, strict=False)
     finite = math.isfinite(values.sum())
     return values if finite else values.set(~values.is_finite(), None)
+
+
+def without_unit(cells: pl.Series, unit: str) -> pl.Series:
+    return cells.str.strip_suffix(unit).str.strip_chars_end()
 
 
 def _plain_times(cells: pl.Series) -> pl.Series:

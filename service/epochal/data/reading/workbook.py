@@ -18,7 +18,7 @@ from epochal.errors import Invalid
 from epochal.limits import MB, Limits
 from epochal.specs.dataset import ReadOptions
 
-FILLED_CELL = re.compile(rb"""\sr=["']([A-Za-z]{1,7})([0-9]{1,10})["'][^<>/]*>""")
+FILLED_CELL = re.compile(rb"""\sr=["']([A-Za-z]{1,7})([0-9]{1,10})["'](?![^<>]{0,100}(?:/>|\Z))""")
 THOUSANDS_ALIKE = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
