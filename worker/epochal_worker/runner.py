@@ -12,6 +12,7 @@ from epochal.errors import EpochalError, Outage
 from epochal.logs import log
 from epochal.operations.datasets import load_dataset
 from epochal.operations.service import Service
+from epochal.operations.sweeps_progress import advance_sweep
 from epochal.store import queue
 from epochal.store.sql import Row
 from epochal_worker.lease import Lease, LeaseLost
@@ -39,6 +40,8 @@ class Runner:
                     return
                 with bound_contextvars(job_id=job["id"], attempt=job["attempts"]):
                     self._attempt(job)
+                if job["sweep_id"]:
+                    advance_sweep(self._service, job["sweep_id"])
             except Outage:
                 self._sit_out_outage()
 

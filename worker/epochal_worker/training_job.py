@@ -123,7 +123,11 @@ class TrainingJob:
                 progress.replace_checkpoint(connection, self._id, checkpoint, epoch, platform())
                 if contest:
                     contest.award(connection, self._model_id)
-                queue.settle(connection, self._id, "succeeded", fraction=1)
+                # XOR holds no rows out, so it has no score until it is reported on.
+                score = best.val_score
+                if score is None and findings.validation:
+                    score = findings.validation[self._spec.metric]
+                queue.settle(connection, self._id, "succeeded", fraction=1, score=score)
                 return
 
     def _store_results(self, connection: Connection) -> None:

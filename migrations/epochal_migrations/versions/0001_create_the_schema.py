@@ -196,3 +196,37 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("alias_changes", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_alias_changes_alias"), ["alias"], unique=False)
+
+    op.create_table(
+        "sweeps",
+        sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=True),
+        sa.Column("spec", sa.JSON(), nullable=False),
+        sa.Column("dataset_name", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("warnings", sa.JSON(), nullable=False),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("finished_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("seq"),
+        sa.UniqueConstraint("id"),
+    )
+    with op.batch_alter_table("sweeps", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_sweeps_status"), ["status"], unique=False)
+
+    op.create_table(
+        "trials",
+        sa.Column("sweep_id", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("job_id", sa.Text(), nullable=True),
+        sa.Column("params", sa.JSON(), nullable=False),
+        sa.Column("rungs", sa.JSON(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=True),
+        sa.Column("score", sa.Double(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["job_id"], ["jobs.id"]),
+        sa.ForeignKeyConstraint(["sweep_id"], ["sweeps.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("sweep_id", "number"),
+        sa.UniqueConstraint("job_id"),
+    )

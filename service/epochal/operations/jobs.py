@@ -9,7 +9,7 @@ from epochal.operations.service import Service
 from epochal.operations.waiting import wait_for
 from epochal.specs.queries import JobFilter, MetricsQuery
 from epochal.specs.resources import ENDED, Checkpoint, EpochMetrics, Job, Page
-from epochal.store import jobs, models, progress, workers
+from epochal.store import jobs, models, progress, sweeps, workers
 from epochal.store.sql import Row
 
 NO_WORKER = "No worker is alive, so this job is waiting. Start one with `epochal worker`."
@@ -78,5 +78,7 @@ def delete_job(service: Service, job_id: str, kind: jobs.Kind = "job") -> None:
         job = jobs.get(connection, job_id, kind)
         if job["status"] not in ENDED:
             raise Conflict(f"{job_id} is {job['status']}. Cancel it, or wait for it to end.")
+        if job["sweep_id"]:
+            sweeps.detach_job(connection, job)
         models.delete(connection, models.of_job(connection, job_id))
         jobs.delete(connection, job_id)

@@ -6,6 +6,7 @@ import time
 from epochal.errors import Outage
 from epochal.logs import log
 from epochal.operations.service import Service
+from epochal.operations.sweeps_progress import advance_sweeps
 from epochal.store import jobs, queue, workers
 
 # After an outage, slots that lived through it get this long to hand their jobs back
@@ -28,6 +29,7 @@ class Reconciler:
             self._announce()
             self._free_expired_leases()
             self._wake_idle_slots()
+            advance_sweeps(self._service)
         except Outage:
             self._expire_from = time.monotonic() + AFTER_OUTAGE_SECONDS
         except Exception:

@@ -3,7 +3,7 @@
 from epochal.dispatch.waker import Waker
 from epochal.settings import Settings
 from epochal.store.database import Database
-from epochal.store.schema import jobs
+from epochal.store.schema import jobs, sweeps
 from epochal.store.watch import Watch
 
 
@@ -13,3 +13,4 @@ class Service:
         self.database = Database(settings)
         self.waker = Waker(settings)
         self.job_watch = Watch(self.database, jobs.c.id, jobs.c.status, jobs.c.fraction)
+        self.sweep_watch = Watch(self.database, sweeps.c.id, sweeps.c.status)

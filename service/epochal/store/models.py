@@ -71,12 +71,16 @@ def of_job(connection: Connection, job_id: str) -> Sequence[str]:
     return connection.scalars(query).all()
 
 
-def delete(connection: Connection, model_ids: Collection[str]) -> None:
+def refuse_if_in_use(connection: Connection, model_ids: Collection[str]) -> None:
     holds.refuse_if_held(connection, model_ids)
     if alias := one(connection, select(aliases).where(aliases.c.model_id.in_(model_ids))):
         raise Conflict(
             f"{alias['model_id']} holds the alias {alias['id']!r}. Move or delete the alias first."
         )
+
+
+def delete(connection: Connection, model_ids: Collection[str]) -> None:
+    refuse_if_in_use(connection, model_ids)
     connection.execute(models.delete().where(models.c.id.in_(model_ids)))
     blobs.delete(connection, model_ids)
 

@@ -132,6 +132,33 @@ alias_changes = Table(
     Column("cause", Text, nullable=False),
 )
 
+sweeps = Table(
+    "sweeps",
+    metadata,
+    *_identity(),
+    Column("name", Text),
+    Column("spec", JSON, nullable=False),
+    Column("dataset_name", Text, nullable=False),
+    Column("status", Text, nullable=False, index=True),
+    Column("warnings", JSON, nullable=False),
+    Column("error", Text),
+    Column("finished_at", Double),
+)
+
+trials = Table(
+    "trials",
+    metadata,
+    Column("sweep_id", Text, ForeignKey("sweeps.id", ondelete="CASCADE"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("job_id", Text, ForeignKey("jobs.id"), unique=True),
+    Column("params", JSON, nullable=False),
+    Column("rungs", JSON, nullable=False, default=[]),
+    # Set only where no job can tell them: the trial was pruned or refused, or its job is deleted.
+    Column("status", Text),
+    Column("score", Double),
+    Column("error", Text),
+)
+
 datasets = Table(
     "datasets",
     metadata,
