@@ -14,7 +14,7 @@ routes = blueprint("models", "/v1/models")
 
 
 class Export(Query):
-    format: Literal["safetensors"] = "safetensors"
+    format: Literal["safetensors", "onnx"] = "safetensors"
 
 
 @routes.get("", responses={200: Page[StoredModel]})
@@ -46,5 +46,11 @@ def get_insight(path: Ref) -> Response:
 @routes.get("/<ref>/export", responses={200: {"content": {"application/octet-stream": BINARY}}})
 def export_model(path: Ref, query: Export) -> Response:
     """Download a model with all that prediction needs"""
-    model_id, content = models.model_content(service(), path.ref)
+    if query.format == "onnx":
+        from epochal.export.onnx_model import to_onnx  # Slow to import, and seldom needed.
+
+        model_id, model, _ = context().models.get(path.ref)
+        content = to_onnx(model)
+    else:
+        model_id, content = models.model_content(service(), path.ref)
     return download(content, f"{model_id}.{query.format}")
