@@ -40,7 +40,8 @@ def sigmoid(x: Lanes) -> Lanes:
 @inline
 def _value_and_slope(activation: int, x: Lanes) -> tuple[Lanes, Lanes]:
     if activation == RELU:
-        return at_least(x, 0.0), if_above(x, 0.0, 1.0)
+        slope = if_above(x, 0.0, 1.0)
+        return x * slope, slope  # A maximum would become a masked store, which is slow.
     if activation == LEAKY_RELU:
         slope = LEAK + if_above(x, 0.0, 1 - LEAK)
         return x * slope, slope

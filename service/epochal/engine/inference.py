@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from epochal.engine.compiler import entry, inline
 from epochal.engine.lanes import Pointer
-from epochal.engine.layout import SLOPES, Architecture, Workspace, layer_at, units_of
+from epochal.engine.layout import SLOPES, Architecture, Chunk, Workspace, layer_at, units_of
 from epochal.engine.machine import Floats, Integers, address
 from epochal.engine.outputs import add_prediction
-from epochal.engine.passes import Chunk, Labels, forward, judge
+from epochal.engine.passes import Labels, forward, judge
 from epochal.engine.products import MAX_ROWS, at
 from epochal.engine.rows import Storage
 
@@ -43,7 +43,7 @@ def infer(
     share, count = -(-(last - first) // threads), len(labels.targets)
     step, stop = min(MAX_ROWS, work.rows // threads), min(last, first + (thread + 1) * share)
     for start in range(first + thread * share, stop, step):
-        chunk = Chunk(address(rows, start), min(step, stop - start), thread * step, thread)
+        chunk = Chunk(rows[start:], min(step, stop - start), thread * step, thread)
         answers = units_of(work, layer, SLOPES, chunk.slot)
         totals = address(predictions, start * layer.outputs)
         for i in range(chunk.size * layer.outputs):

@@ -6,6 +6,7 @@ Arithmetic on it works lane by lane, and a number stands for the same value in e
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -144,6 +145,29 @@ def as_exponent(builder: Any, a: Any) -> Any:
     """The float whose exponent field is the lowest bits of `a`."""
     integers = ir.VectorType(_I32, a.type.count)
     return builder.bitcast(builder.shl(builder.bitcast(a, integers), integers(23)), a.type)
+
+
+def _fold(builder: Any, lanes: Any, combine: Callable[[Any, Any], Any]) -> Any:
+    while (half := lanes.type.count // 2) > 0:
+        low, high = [*range(half)], [*range(half, 2 * half)]
+        lanes = combine(_shuffle(builder, lanes, lanes, low), _shuffle(builder, lanes, lanes, high))
+    return builder.extract_element(lanes, _I32(0))
+
+
+@primitive(types.float32)
+def sum_of(builder: Any, a: Any) -> Any:
+    return _fold(builder, a, builder.fadd)
+
+
+@primitive(types.float32)
+def largest_of(builder: Any, a: Any) -> Any:
+    return _fold(builder, a, partial(at_least, builder))
+
+
+@primitive(LanesType(LANES))
+def counting_from(builder: Any, first: Any) -> Any:
+    start = _splat(builder, builder.sitofp(first, ir.FloatType()), LANES)
+    return builder.fadd(start, start.type([*map(float, range(LANES))]))
 
 
 @primitive(types.uint64)

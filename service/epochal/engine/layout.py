@@ -51,13 +51,24 @@ class Workspace(NamedTuple):
     """A `Scratch` for each thread."""
 
 
+class Chunk(NamedTuple):
+    """Rows that go through the network together."""
+
+    rows: Integers
+    """Their numbers in the data, then those of the rows that come next."""
+    size: int
+    slot: int
+    """Their first row in the workspace."""
+    thread: int
+
+
 def _padded(width: int) -> int:
     return -(-width // LANES) * LANES
 
 
 def _stride(width: int) -> int:
     # Rows a large power of two apart would compete for the same few cache sets.
-    return _padded(width) + LANES * (_padded(width) % 256 == 0)
+    return _padded(width) + LANES * (_padded(width) % 128 == 0)
 
 
 @lru_cache(maxsize=256)
@@ -79,7 +90,7 @@ def parameter_count(widths: tuple[int, ...]) -> int:
 def make_workspace(widths: tuple[int, ...], rows: int, threads: int, dense: bool) -> Workspace:
     """`dense` asks for room to hold the input rows in full."""
     last, stride = lay_out(widths)[-1], _stride(widths[0]) * dense
-    # Masks are taken from BLOCK values at a time, so reads run on past the last row.
+    # BLOCK zeros end the units: masks are taken from BLOCK values at a time, even in the last row.
     sizes = threads * BLOCK * BLOCK, rows * stride, rows * (last.units + 3 * last.stride) + BLOCK
     memory = aligned_zeros(sum(sizes))
     inputs, units = sizes[0], sizes[0] + sizes[1]
@@ -109,6 +120,11 @@ def units_of(work: Workspace, layer: Layer, kind: int, slot: int) -> Matrix:
 def inputs_of(work: Workspace, slot: int) -> Matrix:
     stride = work.inputs.shape[1]
     return Matrix(address(work.inputs, slot * stride), stride, 1)
+
+
+@inline
+def zeros_of(work: Workspace) -> Matrix:
+    return Matrix(address(work.units, len(work.units) - BLOCK), 0, 0)
 
 
 @inline

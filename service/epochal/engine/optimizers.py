@@ -39,8 +39,10 @@ class Tensors(NamedTuple):
 
 
 class Step(NamedTuple):
-    """The factors of one update."""
+    """All that one update needs but the gradient."""
 
+    optimizer: Optimizer
+    tensors: Tensors
     rate: float
     adam_rate: float
     adam_epsilon: float
@@ -48,8 +50,8 @@ class Step(NamedTuple):
 
 
 @kernel
-def plan_step(optimizer: Optimizer, step: int) -> Step:
-    """The factors of update number `step`, counted from 0."""
+def plan_step(optimizer: Optimizer, tensors: Tensors, step: int) -> Step:
+    """Update number `step`, counted from 0."""
     rate, done = optimizer.learning_rate, step / optimizer.steps
     if optimizer.schedule == ROBBINS_MONRO:
         rate = (optimizer.tau0 + step) ** -optimizer.kappa
@@ -62,7 +64,8 @@ def plan_step(optimizer: Optimizer, step: int) -> Step:
     first = second = 1.0
     if optimizer.kind != SGD:  # Adam's corrections for moments that start at zero
         first, second = 1 - BETA1 ** (step + 1.0), math.sqrt(1 - BETA2 ** (step + 1.0))
-    return Step(rate, rate * second / first, EPSILON * second, 1 / (1 + optimizer.averaging * step))
+    average_share = 1 / (1 + optimizer.averaging * step)
+    return Step(optimizer, tensors, rate, rate * second / first, EPSILON * second, average_share)
 
 
 @inline
@@ -77,16 +80,9 @@ def _flush(lanes: Lanes) -> Lanes:
 
 
 @kernel
-def update(
-    optimizer: Optimizer,
-    step: Step,
-    tensors: Tensors,
-    gradient: Pointer,
-    start: int,
-    count: int,
-    decay: float,
-) -> None:
+def update(step: Step, gradient: Pointer, start: int, count: int, decay: float) -> None:
     """Move `count` parameters from `start` against the gradient that begins at `gradient`."""
+    optimizer, tensors = step.optimizer, step.tensors
     penalty = 0.0 if optimizer.kind == ADAMW else decay
     shrink = 1 - step.rate * decay if optimizer.kind == ADAMW else 1.0
     for i in range(start, start + count, LANES):

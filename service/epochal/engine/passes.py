@@ -3,74 +3,33 @@
 from typing import Any, NamedTuple
 
 from epochal.engine.activations import activate, drop
-from epochal.engine.compiler import inline, kernel
+from epochal.engine.compiler import kernel
+from epochal.engine.first_layer import expand, gather
 from epochal.engine.lanes import LANES, Pointer, load, store
 from epochal.engine.layout import (
     DELTAS,
     SLOPES,
     VALUES,
     Architecture,
+    Chunk,
     Workspace,
     inputs_of,
     layer_at,
     scratch_of,
     units_of,
+    zeros_of,
 )
-from epochal.engine.machine import Floats, address, prefetch
+from epochal.engine.machine import Floats, address
 from epochal.engine.outputs import Objective, loss_and_delta, respond
-from epochal.engine.products import Matrix, SparseRow, at, gather, multiply, transposed
+from epochal.engine.products import Matrix, at, multiply, transposed
 from epochal.engine.randomness import mix
 from epochal.engine.rows import Storage
-
-
-class Chunk(NamedTuple):
-    """Rows that go through the network together."""
-
-    rows: Any
-    """Points to their numbers in the data."""
-    size: int
-    slot: int
-    """Their first row in the workspace."""
-    thread: int
 
 
 class Labels(NamedTuple):
     objective: Objective
     targets: Floats
     weights: Floats
-
-
-@inline
-def sparse_row(data: Storage, row: int) -> SparseRow:
-    start = data.starts[row]
-    size = data.starts[row + 1] - start
-    return SparseRow(address(data.indices, start), address(data.values, start), size)
-
-
-@kernel
-def fetch(data: Storage, row: int) -> None:
-    """Start a row on its way into the cache: the processor can't foresee a shuffled order."""
-    for i in range(data.starts[row], data.starts[row + 1], LANES):
-        prefetch(address(data.values, i))
-        if not data.dense:
-            prefetch(address(data.indices, i))
-
-
-@kernel
-def _expand(data: Storage, chunk: Chunk, inputs: Matrix) -> None:
-    """Write the chunk's rows out in full."""
-    for r in range(chunk.size):
-        if r + 2 < chunk.size:
-            fetch(data, chunk.rows[r + 2])
-        row, target = sparse_row(data, chunk.rows[r]), at(inputs, r, 0)
-        if data.dense:
-            for i in range(row.size):
-                target[i] = row.values[i]
-        else:
-            for i in range(inputs.down):
-                target[i] = 0
-            for i in range(row.size):
-                target[row.indices[i]] += row.values[i]
 
 
 @kernel
@@ -90,7 +49,7 @@ def forward(
     """
     below, scratch = inputs_of(work, chunk.slot), scratch_of(work, chunk.thread)
     if below.down:
-        _expand(data, chunk, below)
+        expand(below, data, chunk)
     for index in range(len(net.layers)):
         layer = layer_at(net.layers, index)
         weights = Matrix(address(parameters, layer.weights), layer.stride, 1)
@@ -102,11 +61,7 @@ def forward(
                 values, biases, below, weights, chunk.size, layer.inputs, layer.columns, scratch
             )
         else:
-            for r in range(chunk.size):
-                if r + 1 < chunk.size:
-                    fetch(data, chunk.rows[r + 1])
-                row = sparse_row(data, chunk.rows[r])
-                gather(at(values, r, 0), biases.start, row, weights, layer.columns)
+            gather(values, biases.start, data, chunk, weights, layer.columns)
         if index == len(net.layers) - 1:
             respond(net.output, values, slopes, chunk.size, layer.outputs)
         else:
@@ -140,11 +95,9 @@ def judge(
 
 
 @kernel
-def backward(
-    net: Architecture, parameters: Pointer, chunk: Chunk, work: Workspace, zeros: Matrix
-) -> None:
+def backward(net: Architecture, parameters: Pointer, chunk: Chunk, work: Workspace) -> None:
     """Carry the last layer's DELTAS down to the first."""
-    scratch = scratch_of(work, chunk.thread)
+    scratch, zeros = scratch_of(work, chunk.thread), zeros_of(work)
     for index in range(len(net.layers) - 1, 0, -1):
         layer, lower = layer_at(net.layers, index), layer_at(net.layers, index - 1)
         weights = transposed(Matrix(address(parameters, layer.weights), layer.stride, 1))

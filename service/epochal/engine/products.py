@@ -11,7 +11,6 @@ import numpy as np
 from epochal.engine.compiler import inline, kernel
 from epochal.engine.lanes import (
     LANES,
-    Lanes,
     Pointer,
     fma,
     load,
@@ -77,7 +76,7 @@ def multiply(
             skip_zeros = rows < 4 or nonzeros < 0.8 * rows * span
         for j in range(0, columns, BLOCK):
             right, width = corner(b, k, j), min(BLOCK, columns - j)
-            if b.across != 1 or (rows >= 16 and b.down > BLOCK):
+            if b.across != 1:
                 right = _pack(right, span, width, scratch.block)
             target, source = corner(out, 0, j), corner(out if k else base, 0, j)
             if skip_zeros and width == BLOCK:
@@ -121,16 +120,11 @@ def _dense_block(
 
 @kernel
 def _pack(b: Matrix, depth: int, columns: int, block: Pointer) -> Matrix:
-    """Copy a piece of `b` to where its rows are adjacent."""
+    """Copy a piece of a transposed matrix to where its rows are contiguous."""
     packed = Matrix(block, BLOCK, 1)
-    if b.across == 1:
-        for k in range(depth):
-            for j in range(0, columns, LANES):
-                store(at(packed, k, j), load(at(b, k, j), LANES))
-    else:
-        for j in range(0, columns, 8):
-            for k in range(0, depth, 8):
-                transpose_8x8(at(b, k, j), b.across, at(packed, k, j))
+    for j in range(0, columns, 8):
+        for k in range(0, depth, 8):
+            transpose_8x8(at(b, k, j), b.across, at(packed, k, j))
     return packed
 
 
@@ -165,58 +159,3 @@ def _transpose_bits(words: Any) -> None:
                 words[i] ^= swap << shift
                 words[i + size] ^= swap
         keep ^= keep << (shift >> np.uint64(1))
-
-
-class SparseRow(NamedTuple):
-    indices: Any
-    values: Pointer
-    size: int
-
-
-@inline
-def gather(out: Pointer, base: Pointer, row: SparseRow, b: Matrix, columns: int) -> None:
-    """out = base + row @ b."""
-    j = 0
-    while j < columns:
-        source, target, tile = address(base, j), address(out, j), corner(b, 0, j)
-        if columns - j >= BLOCK:
-            store(target, _add_rows(load(source, BLOCK), row, tile))
-            j += BLOCK
-        elif columns - j >= 32:
-            store(target, _add_rows(load(source, 32), row, tile))
-            j += 32
-        else:
-            store(target, _add_rows(load(source, LANES), row, tile))
-            j += LANES
-
-
-@inline
-def _add_rows(total: Lanes, row: SparseRow, b: Matrix) -> Lanes:
-    for i in range(row.size):
-        total = fma(row.values[i], load(at(b, row.indices[i], 0), total), total)
-    return total
-
-
-@inline
-def scatter(out: Matrix, row: SparseRow, b: Pointer, columns: int, low: int, high: int) -> None:
-    """out[low:high] += outer(row, b)[low:high]."""
-    j = 0
-    while j < columns:
-        source, tile = address(b, j), corner(out, 0, j)
-        if columns - j >= BLOCK:
-            _add_to_rows(tile, row, load(source, BLOCK), low, high)
-            j += BLOCK
-        elif columns - j >= 32:
-            _add_to_rows(tile, row, load(source, 32), low, high)
-            j += 32
-        else:
-            _add_to_rows(tile, row, load(source, LANES), low, high)
-            j += LANES
-
-
-@inline
-def _add_to_rows(out: Matrix, row: SparseRow, lanes: Lanes, low: int, high: int) -> None:
-    for i in range(row.size):
-        if low <= row.indices[i] < high:
-            target = at(out, row.indices[i], 0)
-            store(target, fma(row.values[i], lanes, load(target, lanes)))

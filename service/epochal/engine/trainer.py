@@ -93,7 +93,6 @@ class Trainer:
                 np.arange(count),
                 aligned_zeros(threads, self.state.parameters.shape[1]),
                 np.zeros(slots),
-                aligned_zeros(BLOCK),
                 np.zeros(1, np.int64),
             )
         room = self._rooms[in_full]
