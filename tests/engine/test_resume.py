@@ -49,7 +49,7 @@ def test_a_run_resumed_after_every_step_is_undisturbed_on_any_threads(case, thre
     run, results, shares = start(), [], []
     while not run.finished:
         results += run.advance(0)
-        while run.progress * 3 == run.epoch + 1:  # Scoring starts over after a resume.
+        while run.position > run.epoch + 0.999:  # Scoring starts over after a resume.
             results += run.advance(0)
         shares.append(run.progress)
         run = start(run.checkpoint())

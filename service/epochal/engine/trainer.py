@@ -59,6 +59,7 @@ class Trainer:
         self._plan = Plan(
             optimizer, batch, -(-batch // chunks), float(spec.model.dropout), spec.seed
         )
+        self.batch = batch
         self._network, self._labels = network, _labels(spec, network, examples)
         members, size = network.parameters.shape
         adam = training.optimizer != "sgd"

@@ -11,11 +11,9 @@ from epochal.engine import Examples, Network, Rows
 from epochal.engine.trainer import Scorer, Trainer
 from epochal.errors import Diverged, Invalid
 from epochal.specs.job import JobSpec, is_better
-from epochal.specs.network import Patience, Tolerance
 from epochal.training.checkpoint import Progress, dump_checkpoint, restore_checkpoint
+from epochal.training.stopping import BLOW_UP, diverged, stops_early
 
-BLOW_UP = 1000
-"""A run has diverged once its loss is this many times that of an untrained network."""
 SLICE_SECONDS = 0.05
 """About the longest stretch between looks at the clock."""
 
@@ -91,10 +89,16 @@ class Run:
         return self._at.epoch
 
     @property
-    def progress(self) -> float:
+    def position(self) -> float:
+        """Epochs done, to the last whole batch. An epoch is not done until it is scored."""
         at = self._at
-        within = (at.member + at.row / len(self._rows)) / self._network.members
-        return 1.0 if at.finished else (at.epoch + within) / self._spec.training.epochs
+        rows = at.row - at.row % self._trainer.batch
+        within = (at.member + rows / len(self._rows)) / self._network.members
+        return min(at.epoch + within, math.nextafter(at.epoch + 1, 0))
+
+    @property
+    def progress(self) -> float:
+        return 1.0 if self.finished else self.position / self._spec.training.epochs
 
     @property
     def seconds(self) -> float:
@@ -116,16 +120,18 @@ class Run:
     def checkpoint(self) -> bytes:
         return dump_checkpoint(self._at, self._arrays)
 
-    def advance(self, seconds: float) -> list[EpochResult]:
-        """Train for about this long, and return the epochs that were completed.
+    def advance(self, seconds: float, until: float = math.inf) -> list[EpochResult]:
+        """Train for about this long, or to the `position` `until`; return the epochs completed.
 
         If the run diverges after completing some, the next call raises the error.
         """
         at, results = self._at, []
         now = time.perf_counter()
         deadline = now + seconds
-        while not (at.finished or self._failure):
-            complete = self._work(min(deadline - now, SLICE_SECONDS))
+        while not (at.finished or self._failure) and (
+            until > at.epoch + 1 or self.position < until
+        ):
+            complete = self._work(min(deadline - now, SLICE_SECONDS), until)
             before, now = now, time.perf_counter()
             at.seconds += now - before
             try:
@@ -140,6 +146,10 @@ class Run:
         if self._failure and not results:
             raise self._failure
         return results
+
+    def score(self) -> float | None:
+        """The validation score of the weights as they are now."""
+        return self._score(self._trainer.scored_parameters)[1]
 
     def stop(self) -> None:
         """End the run now. If no epoch was completed, the weights so far are its best."""
@@ -166,7 +176,7 @@ class Run:
             self._at.checked_score = self._at.best_score
         self._trainer.scored_parameters[:] = parameters
 
-    def _work(self, seconds: float) -> bool:
+    def _work(self, seconds: float, until: float) -> bool:
         """Train or score for about this long. Returns whether the epoch's work is complete."""
         at, count = self._at, len(self._rows)
         budget = max(1, int(seconds * self._rows_per_second))
@@ -175,8 +185,9 @@ class Run:
                 rows = self._distort(at.epoch + 1, at.member) if self._distort else self._rows
                 self._trainer.begin(rows, at.epoch, at.member)
                 self._begun = True
+            goal = min(count, ((until - at.epoch) * self._network.members - at.member) * count)
             started, first = time.perf_counter(), at.row
-            at.row = self._trainer.train(first, min(count, first + budget))
+            at.row = self._trainer.train(first, max(first + 1, min(first + budget, int(goal))))
             self._rows_per_second = (at.row - first) / (time.perf_counter() - started + 1e-9)
             if at.row == count:
                 at.member, at.row, self._begun = at.member + 1, 0, False
@@ -209,7 +220,9 @@ class Run:
         val_loss, val_score = self._totals()
         self._consider(self._trainer.scored_parameters, val_loss, val_score, at.epoch + 1)
         at.epoch, at.member, state.loss[0] = at.epoch + 1, 0, 0.0
-        at.finished = at.epoch >= self._spec.training.epochs or self._stops_early(val_score)
+        at.finished = at.epoch >= self._spec.training.epochs or (
+            val_score is not None and stops_early(self._spec, at, val_score)
+        )
         seconds, at.epoch_began = at.seconds - at.epoch_began, at.seconds
         return EpochResult(at.epoch, train_loss, val_loss, val_score, seconds)
 
@@ -228,26 +241,5 @@ class Run:
         self._best_parameters[:] = parameters
         at.best_epoch, at.best_loss, at.best_score, self._best = epoch, loss, score, None
 
-    def _stops_early(self, score: float | None) -> bool:
-        at, rule = self._at, self._spec.training.early_stopping
-        if score is None:
-            return False
-        if isinstance(rule, Patience):
-            return at.epoch - at.improved_epoch >= rule.patience
-        if isinstance(rule, Tolerance) and at.epoch % rule.every == 0:
-            previous, at.checked_score = at.checked_score, score
-            if previous is not None and not is_better(self._spec.metric, score, previous):
-                return abs(score - previous) >= rule.tol - 1e-12  # 0.95 - 0.93 is under 0.02
-        return False
-
     def _diverged(self) -> Diverged:
-        training = self._spec.training
-        remedy = (
-            f"Raise training.tau0 from {training.tau0:g}"
-            if training.schedule == "robbins_monro"
-            else f"Lower training.learning_rate from {training.learning_rate:g}"
-        )
-        return Diverged(
-            f"Training diverged in epoch {self._at.epoch + 1}: the loss is not finite, or is "
-            f"{BLOW_UP:,} times that of an untrained network. {remedy}, by a factor of 10 or more."
-        )
+        return diverged(self._spec.training, self._at.epoch + 1)
