@@ -12,14 +12,23 @@ Slots = Annotated[
 
 def serve(
     host: Annotated[str, Option(help="Any but loopback needs EPOCHAL_API_KEY.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=1, max=65535)] = 8000,
+    port: Annotated[int, Option(min=1, max=65535, help="The port to listen on.")] = 8000,
     workers: Slots = None,
     web_workers: Annotated[int, Option(min=1, max=1024, help="API processes.")] = 1,
+    demo: Annotated[bool, Option("--demo", help="Once up, train and try an XOR model.")] = False,
 ) -> None:
     """Run the API, the dashboard and training slots."""
     from epochal.processes.supervisor import Web, supervise
 
-    supervise(workers, Web(host, port, web_workers))
+    def run_demo() -> None:
+        from epochal.cli import demo
+
+        reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        demo.run_demo(
+            f"http://[{reachable}]:{port}" if ":" in host else f"http://{reachable}:{port}"
+        )
+
+    supervise(workers, Web(host, port, web_workers), run_demo if demo else None)
 
 
 def worker(

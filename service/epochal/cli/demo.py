@@ -1,0 +1,48 @@
+"""What `epochal serve --demo` does once the service is up."""
+
+import json
+import shlex
+from contextlib import suppress
+
+from epochal.cli.output import say
+from epochal.cli.predicting import show_answers
+from epochal.cli.remote import remote
+from epochal.client import Client, Unreachable
+from epochal.client.connection import DEFAULT_URL
+from epochal.errors import EpochalError
+from epochal.settings import load_settings
+
+ROWS = [[0, 0], [0, 1], [1, 0], [1, 1]]
+
+
+def run_demo(url: str) -> None:
+    say()
+    say("Training a first model, on XOR.", bold=True)
+    say("The very first start compiles the kernels, which takes about half a minute.")
+    try:
+        with Client(url) as client:
+            _wait_until_up(client)
+            model = client.train("xor", name="demo", progress=False)
+            answers = model.predict(ROWS)
+    except EpochalError as error:
+        say(f"The demo stopped, and the service goes on: {error}", err=True, fg="red")
+        return
+    say()
+    show_answers(["A", "B"], ROWS, answers.model_dump())
+    remote.url = None if url == DEFAULT_URL else url
+    key = ' -H "Authorization: Bearer $EPOCHAL_API_KEY"' if load_settings().api_key else ""
+    body = shlex.quote(json.dumps({"inputs": [[0, 1]]}))
+    say()
+    say(f"Epochal is running. The dashboard is at {url}/", bold=True)
+    say("Try these in another terminal. Ctrl-C here stops the service.")
+    say()
+    say(f"  curl{key} {url}/v1/models/{model.id}/predict -d {body}")
+    say(f"  {remote.command('train', 'mnist')}")
+    say()
+
+
+def _wait_until_up(client: Client) -> None:
+    while True:
+        with suppress(Unreachable):
+            client.connection.get("/readyz")
+            return

@@ -1,0 +1,152 @@
+"""Commands that list resources, or show one."""
+
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from epochal.cli import views
+from epochal.cli.output import ago, note, show_json, show_table
+from epochal.cli.remote import AsJson, Limit, remote
+from epochal.cli.views import Json
+from epochal.client.text import score
+
+Status = Literal["queued", "running", "paused", "succeeded", "failed", "cancelled"]
+Columns = dict[str, Callable[[Json], object]]
+
+JOBS: Columns = {
+    "JOB": lambda job: job["id"],
+    "STATUS": lambda job: job["status"],
+    "DATASET": lambda job: job["dataset_name"],
+    "EPOCH": lambda job: f"{job['progress']['epoch']}/{job['progress']['epochs']}",
+    "SCORE": lambda job: score(job["score"], job["spec"]["metric"]),
+    "CREATED": lambda job: _time(job["created_at"]),
+    "NAME": lambda job: job["name"],
+}
+MODELS: Columns = {
+    "MODEL": lambda model: model["id"],
+    "DATASET": lambda model: model["dataset_name"],
+    "TEST SCORE": lambda model: _headline(model["metrics"]["test"] or {}),
+    "JOB": lambda model: model["job_id"],
+    "CREATED": lambda model: _time(model["created_at"]),
+    "ALIASES": lambda model: ",".join(model["aliases"]),
+}
+DATASETS: Columns = {
+    "DATASET": lambda dataset: dataset["id"],
+    "NAME": lambda dataset: dataset["name"],
+    "ROWS": lambda dataset: dataset["rows"],
+    "COLUMNS": lambda dataset: "x".join(map(str, dataset["shape"])) or len(dataset["columns"]),
+    "CREATED": lambda dataset: _time(dataset["created_at"]),
+}
+SWEEPS: Columns = {
+    "SWEEP": lambda sweep: sweep["id"],
+    "STATUS": lambda sweep: sweep["status"],
+    "DATASET": lambda sweep: sweep["dataset_name"],
+    "TRIALS": lambda sweep: f"{sweep['progress']['ended']}/{sweep['progress']['trials']}",
+    "BEST": lambda sweep: score(sweep["best_score"], sweep["metric"]),
+    "CREATED": lambda sweep: _time(sweep["created_at"]),
+    "NAME": lambda sweep: sweep["name"],
+}
+ALIASES: Columns = {
+    "ALIAS": lambda alias: alias["name"],
+    "MODEL": lambda alias: alias["model_id"],
+    "UPDATED": lambda alias: _time(alias["updated_at"]),
+}
+ALIAS_CHANGES: Columns = {
+    "MODEL": lambda change: change["model_id"],
+    "CAUSE": lambda change: change["cause"],
+    "SINCE": lambda change: _time(change["created_at"]),
+}
+
+
+def jobs(
+    job_id: Annotated[str | None, Argument(metavar="[JOB]", help="Show this job.")] = None,
+    status: Annotated[Status | None, Option(help="Only jobs in this state.")] = None,
+    name: Annotated[str | None, Option(help="Only jobs of this name.")] = None,
+    tag: Annotated[str | None, Option(help="Only jobs with this tag.")] = None,
+    dataset: Annotated[str | None, Option(help="Only jobs on this dataset.")] = None,
+    sweep: Annotated[str | None, Option(help="Only this sweep's trials.")] = None,
+    limit: Limit = 20,
+    as_json: AsJson = False,
+) -> None:
+    """List jobs, newest first, or show one."""
+    if job_id:
+        (show_json if as_json else views.show_job)(fetch("jobs", job_id))
+    else:
+        wanted = {"status": status, "name": name, "tag": tag, "dataset": dataset}
+        show_list(["jobs"], JOBS, limit, as_json, sweep_id=sweep, **wanted)
+
+
+def models(
+    ref: Annotated[
+        str | None, Argument(metavar="[MODEL]", help="Show the report on this id or alias.")
+    ] = None,
+    job: Annotated[str | None, Option(help="Only this job's, superseded ones too.")] = None,
+    limit: Limit = 20,
+    as_json: AsJson = False,
+) -> None:
+    """List each job's best model, or show one's report."""
+    if not ref:
+        show_list(["models"], MODELS, limit, as_json, job_id=job, final=None if job else True)
+    elif as_json:
+        show_json(fetch("models", ref))
+    else:
+        model = fetch("models", ref)
+        views.show_model(model, fetch("models", model["id"], "insight"))
+
+
+def datasets(
+    ref: Annotated[
+        str | None, Argument(metavar="[DATASET]", help="Show the columns of this id or name.")
+    ] = None,
+    limit: Limit = 20,
+    as_json: AsJson = False,
+) -> None:
+    """List uploaded datasets, or show one's columns."""
+    if ref:
+        (show_json if as_json else views.show_dataset)(fetch("datasets", ref))
+    else:
+        show_list(["datasets"], DATASETS, limit, as_json)
+
+
+def sweeps(
+    sweep_id: Annotated[str | None, Argument(metavar="[SWEEP]", help="Show this sweep.")] = None,
+    limit: Limit = 20,
+    as_json: AsJson = False,
+) -> None:
+    """List sweeps, or show one's leaderboard."""
+    if sweep_id:
+        (show_json if as_json else views.show_sweep)(fetch("sweeps", sweep_id))
+    else:
+        show_list(["sweeps"], SWEEPS, limit, as_json)
+
+
+def fetch(*path: str) -> Json:
+    from epochal.client.connection import route
+
+    return remote.connection().get(route(*path))
+
+
+def show_list(path: list[str], columns: Columns, limit: int, as_json: bool, **query: Any) -> None:
+    from epochal.client.connection import route
+
+    found = list(remote.connection().items(route(*path), limit + 1 if limit else None, **query))
+    items = found[: limit or None]
+    if as_json:
+        show_json(items)
+    elif items:
+        show_table(list(columns), ([cell(item) for cell in columns.values()] for item in items))
+    else:
+        note(f"No {path[0]} found.")
+    if len(found) > len(items):
+        note(f"These are the newest {limit:,}. `--limit 0` lists them all.")
+
+
+def _headline(figures: Json) -> str:
+    metric = "accuracy" if "accuracy" in figures else "rmse"
+    return score(figures.get(metric), metric)
+
+
+def _time(time: str) -> str:
+    return ago(time) if sys.stdout.isatty() else f"{time[:19]}Z"

@@ -1,0 +1,144 @@
+"""`epochal predict`"""
+
+import csv
+import io
+import shutil
+import sys
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Annotated, Any
+
+from typer import Argument, BadParameter, Option
+
+from epochal.cli.control import ModelRef
+from epochal.cli.output import count, note, show_json, show_table, warn
+from epochal.cli.remote import AsJson, remote
+from epochal.cli.specs import names, parse
+from epochal.cli.views import Json
+
+PREVIEW_ROWS = 20
+
+
+def predict(
+    ref: ModelRef,
+    files: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[FILE]...",
+            help="A table in any upload format, PNG or JPEG images, or - for standard input.",
+        ),
+    ] = None,
+    row: Annotated[
+        list[str] | None,
+        Option(metavar="JSON", help="A row, as a list or an object. May be repeated."),
+    ] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Write a table's results to a CSV or .parquet.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="A,B", help="A table's columns to copy to the results.")
+    ] = None,
+    verbatim: Annotated[
+        bool, Option("--verbatim", help="Leave CSV text that could run as a formula as it is.")
+    ] = False,
+    digit: Annotated[
+        bool | None,
+        Option(help="Crop, centre and invert images as MNIST's were.", show_default="for mnist"),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Predict from a table, images or single rows.
+
+    A table's results are CSV when piped, and a preview in a terminal.
+    """
+    from epochal.client import predicting
+
+    if bool(files) == bool(row):
+        raise BadParameter("give either a FILE or --row.")
+    connection, replies = remote.connection(), []
+    if row:
+        _refuse_table_options(output, keep)
+        rows = [parse(text, "--row") for text in row]
+        replies = [predicting.predict(connection, ref, rows)]
+    for name in files or []:
+        with _opened(name) as file:
+            is_table = predicting.request_type(file) in (None, "text/csv")
+            if is_table and len(files or []) > 1:
+                raise BadParameter(f"{name!r} is not a PNG or JPEG. Give one table at a time.")
+            if is_table and not as_json:
+                return _score(ref, file, output, names(keep) or [], verbatim)
+            _refuse_table_options(output, keep)
+            replies.append(predicting.predict(connection, ref, file, digit))
+            ref = replies[0]["model_id"]  # The rest go to the same model, even if an alias moves.
+    merged = predicting.merge(replies)
+    if as_json:
+        return show_json(merged)
+    warn(merged["warnings"])
+    keys = files or range(1, len(row or []) + 1)
+    return show_answers(["FILE" if files else "ROW"], ([key] for key in keys), merged)
+
+
+def _opened(name: str) -> AbstractContextManager[IO[bytes]]:
+    from epochal.client.files import as_file
+
+    return as_file(sys.stdin.buffer if name == "-" else name)
+
+
+def _refuse_table_options(output: Path | None, keep: list[str] | None) -> None:
+    if output or keep:
+        raise BadParameter("--output and --keep take a table, and do not go with --json.")
+
+
+def _score(
+    ref: str, table: IO[bytes], output: Path | None, keep: list[str], verbatim: bool
+) -> None:
+    from epochal.client import predicting
+    from epochal.client.files import saving
+
+    is_preview = not output and sys.stdout.isatty()
+    options: dict[str, Any] = {"keep": keep, "verbatim": verbatim or is_preview}
+    options["format"] = predicting.table_format(output or "")
+    with saving(output) if output else TemporaryFile() as result:
+        warn(predicting.score(remote.connection(), ref, table, result, **options))
+        result.seek(0)
+        if is_preview:
+            _preview(result, len(keep))
+        elif not output:
+            shutil.copyfileobj(result, sys.stdout.buffer)
+            sys.stdout.flush()
+    if output:
+        note(f"Wrote {output}.")
+
+
+def _preview(result: IO[bytes], kept: int) -> None:
+    """The first rows, each with the probability of its predicted class alone."""
+    with io.TextIOWrapper(result, encoding="utf-8", newline="") as text:
+        rows = csv.reader(text)
+        header, first = next(rows), list(islice(rows, PREVIEW_ROWS))
+        hidden = sum(1 for _ in rows)
+    fields: Json = {"predictions": [cells[kept] for cells in first]}
+    if len(header) > kept + 1:
+        fields["probabilities"] = [list(map(float, cells[kept + 1 :])) for cells in first]
+    else:
+        fields["predictions"] = list(map(float, fields["predictions"]))
+    show_answers(
+        ["ROW", *header[:kept]],
+        ([number, *cells[:kept]] for number, cells in enumerate(first, 1)),
+        fields,
+    )
+    if hidden:
+        note(f"and {count(hidden, 'more row')}. `--output FILE` saves them all.")
+
+
+def show_answers(header: list[str], keys: Iterable[list[Any]], fields: Json) -> None:
+    """Each row's `keys`, then its prediction and, for a class, how likely that is."""
+    if probabilities := fields.get("probabilities"):
+        titles = ["PREDICTION", "PROBABILITY"]
+        chosen = zip(fields["predictions"], probabilities, strict=True)
+        answers = [[label, f"{max(shares):.1%}"] for label, shares in chosen]
+    else:
+        titles, answers = ["PREDICTION"], [[f"{value:.7g}"] for value in fields["predictions"]]
+    show_table(header + titles, (key + answer for key, answer in zip(keys, answers, strict=True)))

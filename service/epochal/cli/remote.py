@@ -1,0 +1,54 @@
+"""What the commands that talk to a server share."""
+
+import shlex
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import BadParameter, Option
+
+if TYPE_CHECKING:
+    from epochal.client import Client
+    from epochal.client.connection import Connection
+
+AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
+Limit = Annotated[int, Option("--limit", "-n", min=0, help="List this many, or with 0 all.")]
+
+
+@dataclass
+class Remote:
+    """The server that `--url` names, if it was given."""
+
+    url: str | None = None
+
+    def connection(self) -> "Connection":
+        """For plain JSON. It loads in half the time that `client` takes."""
+        from epochal.client.connection import Connection
+
+        return Connection(self.url)
+
+    def client(self) -> "Client":
+        from epochal.client import Client
+
+        return Client(self.url)
+
+    def command(self, *words: object) -> str:
+        """An `epochal` command to paste."""
+        option = ["--url", self.url] if self.url else []
+        # `make run` installs into a virtual environment that is not on the PATH.
+        is_off_path = Path(sys.argv[0]).name == "epochal" and not shutil.which("epochal")
+        return shlex.join([sys.argv[0] if is_off_path else "epochal", *option, *map(str, words)])
+
+
+remote = Remote()
+
+
+def collection_of(resource_id: str, *kinds: str) -> str:
+    """The API's collection that holds an id, which begins with its kind."""
+    kind = resource_id.partition("_")[0]
+    if kind not in kinds:
+        starts = " or ".join(f"{kind}_" for kind in kinds)
+        raise BadParameter(f"{resource_id!r} is not an id that starts with {starts}.")
+    return f"{kind}s"

@@ -1,0 +1,214 @@
+"""Commands that upload data, start work and follow it."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, BadParameter, Option
+
+from epochal.cli import views
+from epochal.cli.following import follow
+from epochal.cli.output import count, note, show_json, warn
+from epochal.cli.remote import AsJson, collection_of, remote
+from epochal.cli.specs import build_spec, names, pairs, parse
+from epochal.errors import NotFound
+
+if TYPE_CHECKING:
+    from epochal.client import Client, Dataset
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".gz", ".parquet", ".xlsx", ".npz")
+
+Data = Annotated[
+    str | None,
+    Argument(
+        metavar="[DATASET]",
+        help="A file to upload, an uploaded dataset, or mnist, fashion-mnist, xor or xor-blobs.",
+    ),
+]
+Target = Annotated[str | None, Option("--target", "-t", help="The column to predict.")]
+Ignore = Annotated[list[str] | None, Option(metavar="A,B", help="Columns to leave out.")]
+Task = Annotated[
+    Literal["classification", "regression"] | None,
+    Option(help="What to predict.", show_default="told from the target"),
+]
+Preset = Annotated[str | None, Option(help="accurate, online-relu or full-batch-sigmoid.")]
+Epochs = Annotated[int | None, Option(help="Passes over the training rows.")]
+Name = Annotated[str | None, Option(help="A name to find it by.")]
+MaxSeconds = Annotated[float | None, Option(help="End with the best model so far after this long.")]
+SpecFile = Annotated[
+    Path | None, Option("--spec", "-f", help="A JSON or YAML spec, or - for standard input.")
+]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="PATH=VALUE", help="Any field of the job, such as model.dropout=0.1."),
+]
+Read = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=VALUE", help="How to read the file, such as date_order=dmy."),
+]
+Detach = Annotated[bool, Option("--detach", "-d", help="Print the id and do not wait.")]
+
+
+def train(
+    dataset: Data = None,
+    target: Target = None,
+    ignore: Ignore = None,
+    task: Task = None,
+    preset: Preset = None,
+    hidden: Annotated[
+        str | None, Option(metavar="N,N", help="The width of each hidden layer.")
+    ] = None,
+    epochs: Epochs = None,
+    batch_size: Annotated[str | None, Option(metavar="N|full", help="Rows in a step.")] = None,
+    learning_rate: Annotated[float | None, Option(help="The peak of the schedule.")] = None,
+    seed: Annotated[int | None, Option(help="Seeds the split, weights and order.")] = None,
+    init_from: Annotated[str | None, Option(help="A model to continue from.")] = None,
+    max_seconds: MaxSeconds = None,
+    name: Name = None,
+    tag: Annotated[list[str] | None, Option(help="A tag to find it by. May be repeated.")] = None,
+    alias: Annotated[
+        str | None, Option(help="Take this alias, if the model beats the one that holds it.")
+    ] = None,
+    spec_file: SpecFile = None,
+    settings: Settings = None,
+    read: Read = None,
+    detach: Detach = False,
+    as_json: AsJson = False,
+) -> None:
+    """Train a model, and show its progress and report."""
+    flags = {
+        "dataset": dataset,
+        "target": target,
+        "ignore": names(ignore),
+        "task": task,
+        "preset": preset,
+        "model.hidden": None if hidden is None else parse(f"[{hidden.strip('[]')}]", "--hidden"),
+        "training.epochs": epochs,
+        "training.batch_size": batch_size and parse(batch_size, "--batch-size"),
+        "training.learning_rate": learning_rate,
+        "seed": seed,
+        "init_from": init_from,
+        "max_seconds": max_seconds,
+        "name": name,
+        "tags": tag,
+        "alias": alias,
+    }
+    spec, client = build_spec(spec_file, flags, settings or []), remote.client()
+    file = _upload_files(client, spec, read)
+    follow(client.submit(spec), file, detach=detach, as_json=as_json)
+
+
+def sweep(
+    dataset: Data = None,
+    target: Target = None,
+    ignore: Ignore = None,
+    task: Task = None,
+    preset: Preset = None,
+    epochs: Epochs = None,
+    vary: Annotated[
+        list[str] | None,
+        Option(
+            metavar="PATH=VALUES",
+            help="A field to search: a list such as [0,0.1], a range 0..0.5, or 1e-4..0.1:log.",
+            show_default="a space that suits the dataset",
+        ),
+    ] = None,
+    trials: Annotated[int | None, Option(help="How many to run.")] = None,
+    sampler: Annotated[
+        Literal["tpe", "random", "grid"] | None, Option(help="How trials are chosen.")
+    ] = None,
+    prune: Annotated[bool | None, Option(help="Stop weak trials early.")] = None,
+    parallel: Annotated[int | None, Option(help="The most trials at a time.")] = None,
+    max_seconds: MaxSeconds = None,
+    name: Name = None,
+    spec_file: SpecFile = None,
+    settings: Settings = None,
+    read: Read = None,
+    detach: Detach = False,
+    as_json: AsJson = False,
+) -> None:
+    """Search for the best settings, and show the leaderboard."""
+    base = {"dataset": dataset, "target": target, "ignore": names(ignore), "task": task}
+    base |= {"preset": preset, "training.epochs": epochs}
+    space = {path: _dimension(path, text) for path, text in pairs(vary or [], "--vary").items()}
+    flags = {f"base.{path}": value for path, value in base.items()} | {
+        "trials": trials,
+        "sampler": sampler,
+        "prune": prune,
+        "parallel": parallel,
+        "max_seconds": max_seconds,
+        "name": name,
+    }
+    spec = build_spec(spec_file, flags, [f"base.{setting}" for setting in settings or []])
+    if space:
+        spec["space"] = {**spec["space"], **space} if isinstance(spec.get("space"), dict) else space
+    client = remote.client()
+    file = _upload_files(client, spec.get("base"), read)
+    follow(client.submit_sweep(**spec), file, detach=detach, as_json=as_json)
+
+
+def watch(
+    work_id: Annotated[str, Argument(metavar="ID", help="A job or a sweep.")],
+    as_json: AsJson = False,
+) -> None:
+    """Follow a job or a sweep to its end."""
+    is_job, client = collection_of(work_id, "job", "sweep") == "jobs", remote.client()
+    follow(client.job(work_id) if is_job else client.sweep(work_id), None, as_json=as_json)
+
+
+def upload(
+    file: Annotated[str, Argument(metavar="FILE", help="A table or npz, or - for standard input.")],
+    name: Annotated[
+        str | None,
+        Option(help="What specs may call it.", show_default="the file's name and a digest"),
+    ] = None,
+    read: Read = None,
+    as_json: AsJson = False,
+) -> None:
+    """Upload a dataset, and show how its columns were read."""
+    dataset = _upload(remote.client(), file, read, name)
+    (show_json if as_json else views.show_dataset)(dataset.model_dump(mode="json"))
+
+
+def _upload(client: "Client", file: str, read: list[str] | None, name: str | None) -> "Dataset":
+    from epochal.client.progress import activity
+
+    options: dict[str, Any] = {"name": name, **pairs(read or [], "--read")}
+    with activity(f"Uploading {file}"):
+        return client.upload(sys.stdin.buffer if file == "-" else file, **options)
+
+
+def _upload_files(client: "Client", spec: Any, read: list[str] | None) -> str | None:
+    """Put datasets' ids in the place of a job spec's files. Returns the training file, if any."""
+    from epochal.client.client import DATASET_FIELDS
+    from epochal.client.files import names_a_file
+
+    if not isinstance(spec, dict) or spec.get("dataset") is None:
+        raise BadParameter("name a DATASET, such as mnist or sales.csv, or give a --spec with one.")
+    files = {}
+    for field in DATASET_FIELDS:
+        given = spec.get(field)
+        if not isinstance(given, str):
+            continue
+        if given == "-" or names_a_file(given):
+            dataset = _upload(client, given, read, None)
+            note(f"{given} is the dataset {dataset.name}, of {count(dataset.rows, 'row')}.")
+            warn(dataset.warnings)
+            files[field], spec[field] = given, dataset.id
+        elif given.lower().endswith(TABLE_SUFFIXES):
+            try:
+                client.dataset(given)
+            except NotFound:
+                raise NotFound(f"There is no file {given}, and no dataset of that name.") from None
+    if read and not files:
+        raise BadParameter("it applies to a file that is uploaded.", param_hint="--read")
+    return files.get("dataset")
+
+
+def _dimension(path: str, text: str) -> Any:
+    low, is_range, high = text.removesuffix(":log").partition("..")
+    if is_range:
+        bounds = {"low": parse(low, path), "high": parse(high, path)}
+        return bounds | {"log": text.endswith(":log")}
+    values = parse(text if text.lstrip()[:1] in "[{" else f"[{text}]", path)
+    return {"choices": values} if isinstance(values, list) else values

@@ -1,0 +1,126 @@
+"""Uploading what users have as one file, and saving downloads whole or not at all."""
+
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+from epochal.client.connection import Connection, Json, route
+from epochal.client.frames import is_frame, to_polars, with_target
+from epochal.errors import Invalid, NotFound
+
+FilePath = str | os.PathLike[str]
+
+
+def names_a_file(text: str) -> bool:
+    """Whether text that may be a dataset's name is a path. A bare word is always a name."""
+    return os.sep in text or ("." in text and Path(text).exists())
+
+
+def upload(
+    connection: Connection, data: Any, y: Any, name: str | None, options: Mapping[str, Any]
+) -> Json:
+    """With no name, the content names the dataset: it is sent once, and never clashes."""
+    query = {key: _query_value(value) for key, value in options.items() if value is not None}
+    with as_file(data, y) as file:
+        if name is None:
+            name = _content_name(data, file, query)
+            with suppress(NotFound):
+                return connection.get(route("datasets", name))
+        headers = {"Content-Type": "application/octet-stream"}
+        query["name"] = name
+        reply = connection.send("POST", route("datasets"), file, query=query, headers=headers)
+    return dict(reply.json())
+
+
+@contextmanager
+def as_file(data: Any, y: Any = None) -> Iterator[IO[bytes]]:
+    """A file that can be read again for a retry. What is not one yet is written to disk."""
+    if isinstance(data, str | os.PathLike):
+        if y is not None:
+            raise Invalid("a file holds its own targets. Name their column as `target`.", "y")
+        with Path(data).expanduser().open("rb") as file, as_file(file) as seekable:
+            yield seekable
+    elif hasattr(type(data), "seekable") and "b" in getattr(data, "mode", "b") and _rewinds(data):
+        yield data
+    else:
+        with TemporaryFile() as file:
+            _write(data, y, file)
+            file.seek(0)
+            yield file
+
+
+@contextmanager
+def saving(path: FilePath) -> Iterator[IO[bytes]]:
+    """A download that fails leaves what was at `path` as it was."""
+    path = Path(path).expanduser()
+    if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
+        with path.open("wb") as output, TemporaryFile() as file:
+            yield file
+            file.seek(0)
+            shutil.copyfileobj(file, output)
+        return
+    partial = Path(f"{path.resolve()}.{os.urandom(4).hex()}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+        partial.replace(path.resolve())
+    except OSError as error:
+        if error.filename == str(partial):
+            error.filename = str(path)
+        raise
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _rewinds(file: IO[bytes]) -> bool:
+    return file.seekable() and file.tell() == 0
+
+
+def _write(data: Any, y: Any, file: IO[bytes]) -> None:
+    if is_frame(data):
+        frame = to_polars(data)
+        (frame if y is None else with_target(frame, y)).write_parquet(file, compression="lz4")
+    elif hasattr(type(data), "read"):
+        shutil.copyfileobj(data, file)
+    elif isinstance(data, Mapping):
+        _write_arrays(data, file)
+    elif y is not None:
+        _write_arrays({"x": data, "y": y}, file)
+    else:
+        raise Invalid("Give a path, a binary file, a data frame, or an array with its targets y.")
+
+
+def _write_arrays(arrays: Mapping[str, Any], file: IO[bytes]) -> None:
+    import numpy as np
+
+    plain: dict[str, Any] = {}
+    for name, values in arrays.items():
+        array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
+        # Labels from pandas arrive as Python objects, which only pickle could store.
+        plain[name] = np.array(array.tolist()) if array.dtype == object else array
+        if plain[name].dtype == object:
+            raise Invalid("holds missing values or objects. Upload a data frame instead.", name)
+    np.savez(file, allow_pickle=False, **plain)
+
+
+def _content_name(data: Any, file: IO[bytes], query: Json) -> str:
+    digest = hashlib.file_digest(file, "sha256")  # type: ignore[arg-type]
+    digest.update(ascii(sorted(query.items())).encode())
+    stem = Path(data).name.partition(".")[0] if isinstance(data, str | os.PathLike) else ""
+    stem = re.sub(r"[^-\w]+", "_", stem)[:100] or "data"
+    return f"{stem}-{digest.hexdigest()[:10]}"
+
+
+def _query_value(value: Any) -> str:
+    """Lists and mappings as the API takes them: CSV cells, so that a name may hold a comma."""
+    if isinstance(value, Mapping):
+        value = [f"{name}:{kind}" for name, kind in value.items()]
+    if isinstance(value, list | tuple):
+        return ",".join('"' + str(item).replace('"', '""') + '"' for item in value)
+    return str(value)

@@ -1,0 +1,60 @@
+"""Data frames. pandas needs pyarrow to write Parquet, so its frames go through Polars."""
+
+from typing import TYPE_CHECKING, Any
+
+from epochal.errors import Invalid
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def is_frame(data: Any) -> bool:
+    return hasattr(type(data), "columns")
+
+
+def to_polars(frame: Any) -> "pl.DataFrame":
+    """The columns of a pandas or Polars frame. A pandas index is left out."""
+    import polars as pl
+
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return frame.lazy().collect()
+    names = [str(name) for name in frame.columns]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise Invalid(f"The data frame has two columns named {twice!r}. Rename or drop one.")
+    return pl.DataFrame([_column(str(name), values) for name, values in frame.items()])
+
+
+def target_name(y: Any) -> str:
+    name = y.columns[0] if is_frame(y) else getattr(y, "name", None)
+    return "y" if name in (None, "") else str(name)
+
+
+def with_target(frame: "pl.DataFrame", y: Any) -> "pl.DataFrame":
+    import polars as pl
+
+    name = target_name(y)
+    if hasattr(y, "to_frame") or is_frame(y):
+        targets = to_polars(y if is_frame(y) else y.to_frame())
+    else:
+        targets = pl.Series(y, strict=False).to_frame()
+    if targets.shape != (len(frame), 1):
+        raise Invalid(f"give one target for each of the {len(frame):,} rows.", "y")
+    if name in frame.columns:
+        raise Invalid(f"the frame has a column {name!r} already. Drop it, or leave y out.", "y")
+    return frame.with_columns(targets.to_series().alias(name))
+
+
+def _column(name: str, values: Any) -> "pl.Series":
+    import polars as pl
+
+    kind = values.dtype.kind
+    if kind in "iuf":
+        numbers = values.to_numpy(float, na_value=float("nan")) if values.hasnans else values
+        return pl.Series(name, numbers.__array__(), nan_to_null=True)
+    if kind == "m":
+        return _column(name, values.dt.total_seconds())
+    if kind == "M":
+        utc = values.dt.tz_convert(None) if values.dt.tz else values
+        return pl.Series(name, utc.to_numpy("datetime64[us]"))
+    return pl.Series(name, values.astype("string").to_numpy(object, na_value=None).tolist(), str)

@@ -1,0 +1,142 @@
+"""Predictions: in requests where that is quickest, and otherwise in a scoring run."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+import orjson
+
+from epochal.client import files, waiting
+from epochal.client.connection import Connection, Json, route
+from epochal.client.rows import batches
+from epochal.errors import Conflict, EpochalError, Invalid, TooLarge
+
+IMAGE_TYPES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg"}
+PACKED = (b"\x1f\x8b", b"PAR1", b"PK\x03\x04")  # gzip, Parquet, and the zip of xlsx and npz
+REQUEST_BYTES = 16_000_000
+
+
+def predict(connection: Connection, ref: str, data: Any, digit: bool | None = None) -> Json:
+    if not isinstance(data, str | os.PathLike) and not hasattr(type(data), "read"):
+        return _predict_rows(connection, ref, data)
+    with files.as_file(data) as file:
+        if media_type := request_type(file):
+            path, headers = route("models", ref, "predict"), {"Content-Type": media_type}
+            try:
+                reply = connection.send("POST", path, file, query={"digit": digit}, headers=headers)
+                return dict(orjson.loads(reply.data))
+            except TooLarge:
+                if media_type != "text/csv":
+                    raise
+                file.seek(0)
+        return _predict_by_scoring(connection, ref, file)
+
+
+def score(
+    connection: Connection,
+    ref: str,
+    data: Any,
+    into: IO[bytes],
+    *,
+    keep: Sequence[str] = (),
+    format: str = "csv",
+    verbatim: bool = False,
+    show: bool | None = None,
+) -> list[str]:
+    """Write a table of predictions, and return the warnings."""
+    escaping = {"verbatim": verbatim or None}
+    with files.as_file(data) as file:
+        if format == "csv" and not keep and request_type(file) == "text/csv":
+            with suppress(TooLarge):
+                headers = {"Content-Type": "text/csv", "Accept": "text/csv"}
+                path = route("models", ref, "predict")
+                reply = connection.send(
+                    "POST", path, file, query=escaping, headers=headers, into=into
+                )
+                return list(json.loads(reply.headers["Epochal-Warnings"]))
+            file.seek(0)
+        model_id = connection.get(route("models", ref))["id"]
+        spec = {"model": model_id, "keep": list(keep), "format": format}
+        with _scoring_run(
+            connection, file, spec | ({"verbatim": True} if verbatim else {})
+        ) as path:
+            scoring = waiting.wait(connection, path, waiting.scoring_state, show=show)
+            waiting.check_success(scoring)
+            connection.send("GET", f"{path}/result", into=into)
+    return list(scoring["warnings"])
+
+
+def table_format(path: files.FilePath) -> str:
+    return "parquet" if os.fspath(path).lower().endswith((".parquet", ".pq")) else "csv"
+
+
+def request_type(file: IO[bytes]) -> str | None:
+    """The media type under which a file can be one request's body, if there is one."""
+    file.seek(0)
+    start, size = file.read(4), file.seek(0, os.SEEK_END)
+    file.seek(0)
+    for signature, media_type in IMAGE_TYPES.items():
+        if start.startswith(signature):
+            return media_type
+    return None if start.startswith(PACKED) or size > REQUEST_BYTES else "text/csv"
+
+
+def merge(replies: list[Json]) -> Json:
+    """One model's replies as one."""
+    lists = replies[0].keys() & {"predictions", "probabilities", "warnings"}
+    return replies[0] | {name: [x for reply in replies for x in reply[name]] for name in lists}
+
+
+def _predict_rows(connection: Connection, ref: str, rows: Any) -> Json:
+    replies = []
+    for start, body in batches(rows):
+        where = f"Counting rows after the first {start:,}: " if start else ""
+        try:
+            reply = orjson.loads(
+                connection.send("POST", route("models", ref, "predict"), body).data
+            )
+        except Invalid as error:
+            error.args = (f"{where}{error}",)
+            raise
+        replies.append(reply | {"warnings": [where + warning for warning in reply["warnings"]]})
+        ref = reply["model_id"]  # The rest go to the same model, even if an alias moves.
+    return merge(replies)
+
+
+def _predict_by_scoring(connection: Connection, ref: str, file: IO[bytes]) -> Json:
+    import polars as pl
+
+    model = connection.get(route("models", ref))
+    with TemporaryFile() as result:
+        warnings = score(connection, model["id"], file, result, format="parquet")
+        result.seek(0)
+        frame = pl.read_parquet(result)
+    fields = {"model_id": model["id"], "predictions": frame["prediction"].to_list()}
+    if model["classes"] is not None:
+        probabilities = frame.drop("prediction").to_numpy().tolist()
+        fields |= {"classes": model["classes"], "probabilities": probabilities}
+    return fields | {"warnings": warnings}
+
+
+@contextmanager
+def _scoring_run(connection: Connection, file: IO[bytes], spec: Json) -> Iterator[str]:
+    """A run's path. The run and its rows leave the server again, whatever happens."""
+    dataset = files.upload(connection, file, None, f"scoring-{os.urandom(8).hex()}", {})
+    with ExitStack() as cleanup:
+        cleanup.callback(_remove, connection, route("datasets", dataset["id"]))
+        body = orjson.dumps(spec | {"dataset": dataset["id"]})
+        path = route("scorings", connection.create(route("scorings"), body)["id"])
+        cleanup.callback(_remove, connection, path)
+        yield path
+
+
+def _remove(connection: Connection, path: str) -> None:
+    with suppress(EpochalError):  # What is left behind matters less than the result or its error.
+        try:
+            connection.delete(path)
+        except Conflict:
+            connection.act(path, "cancel")
+            connection.delete(path)

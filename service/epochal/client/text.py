@@ -1,0 +1,33 @@
+"""Values as they are shown in a terminal."""
+
+import re
+
+# Control characters start escape codes, and the bidirectional ones reorder what follows them.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SHARES = ("accuracy", "precision", "recall")
+
+
+def printable(value: object) -> str:
+    """Text that a terminal only displays."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(value))
+
+
+def figure(value: float | None, metric: str = "") -> str:
+    if value is None:
+        return "-"
+    if metric in _SHARES:
+        return f"{value:.2%}"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:#.4g}"
+
+
+def score(value: float | None, metric: str) -> str:
+    return "" if value is None else f"{metric} {figure(value, metric)}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 10:
+        return f"{seconds:.1f} s"
+    for unit, length in (("d", 86_400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{seconds:.0f} s"
