@@ -52,7 +52,7 @@ def _show_version(wanted: bool) -> None:
 def options(
     url: Annotated[
         str | None,
-        typer.Option(help="The server.", show_default="EPOCHAL_URL, or http://127.0.0.1:8000"),
+        typer.Option(help="The server, in place of EPOCHAL_URL or http://127.0.0.1:8000."),
     ] = None,
     version: Annotated[
         bool,

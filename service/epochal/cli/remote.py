@@ -49,6 +49,6 @@ def collection_of(resource_id: str, *kinds: str) -> str:
     """The API's collection that holds an id, which begins with its kind."""
     kind = resource_id.partition("_")[0]
     if kind not in kinds:
-        starts = " or ".join(f"{kind}_" for kind in kinds)
-        raise BadParameter(f"{resource_id!r} is not an id that starts with {starts}.")
+        starts = ", ".join(f"{kind}_" for kind in kinds)
+        raise BadParameter(f"{resource_id!r} is not an id. Those here start with one of {starts}.")
     return f"{kind}s"

@@ -35,7 +35,10 @@ def worker(
     workers: Slots = None,
     check: Annotated[bool, Option("--check", help="Only check for a live worker here.")] = False,
 ) -> None:
-    """Run training slots alone, on any machine that reaches the database and the broker."""
+    """Run training slots alone.
+
+    Any machine that reaches the database and the broker will do.
+    """
     from epochal.processes.supervisor import check_worker, supervise
 
     if check:

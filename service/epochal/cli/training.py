@@ -53,6 +53,9 @@ def train(
     dataset: Data = None,
     target: Target = None,
     ignore: Ignore = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Columns to use although they look like ids.")
+    ] = None,
     task: Task = None,
     preset: Preset = None,
     hidden: Annotated[
@@ -80,6 +83,7 @@ def train(
         "dataset": dataset,
         "target": target,
         "ignore": names(ignore),
+        "keep": names(keep),
         "task": task,
         "preset": preset,
         "model.hidden": None if hidden is None else parse(f"[{hidden.strip('[]')}]", "--hidden"),
@@ -128,10 +132,14 @@ def sweep(
     as_json: AsJson = False,
 ) -> None:
     """Search for the best settings, and show the leaderboard."""
-    base = {"dataset": dataset, "target": target, "ignore": names(ignore), "task": task}
-    base |= {"preset": preset, "training.epochs": epochs}
     space = {path: _dimension(path, text) for path, text in pairs(vary or [], "--vary").items()}
-    flags = {f"base.{path}": value for path, value in base.items()} | {
+    flags = {
+        "base.dataset": dataset,
+        "base.target": target,
+        "base.ignore": names(ignore),
+        "base.task": task,
+        "base.preset": preset,
+        "base.training.epochs": epochs,
         "trials": trials,
         "sampler": sampler,
         "prune": prune,

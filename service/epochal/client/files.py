@@ -44,7 +44,7 @@ def as_file(data: Any, y: Any = None) -> Iterator[IO[bytes]]:
     if isinstance(data, str | os.PathLike):
         if y is not None:
             raise Invalid("a file holds its own targets. Name their column as `target`.", "y")
-        with Path(data).expanduser().open("rb") as file, as_file(file) as seekable:
+        with Path(data).expanduser().open("rb") as opened, as_file(opened) as seekable:
             yield seekable
     elif hasattr(type(data), "seekable") and "b" in getattr(data, "mode", "b") and _rewinds(data):
         yield data
@@ -110,7 +110,7 @@ def _write_arrays(arrays: Mapping[str, Any], file: IO[bytes]) -> None:
 
 
 def _content_name(data: Any, file: IO[bytes], query: Json) -> str:
-    digest = hashlib.file_digest(file, "sha256")  # type: ignore[arg-type]
+    digest = hashlib.file_digest(file, "sha256")  # type: ignore[call-overload]
     digest.update(ascii(sorted(query.items())).encode())
     stem = Path(data).name.partition(".")[0] if isinstance(data, str | os.PathLike) else ""
     stem = re.sub(r"[^-\w]+", "_", stem)[:100] or "data"

@@ -57,4 +57,5 @@ def _column(name: str, values: Any) -> "pl.Series":
     if kind == "M":
         utc = values.dt.tz_convert(None) if values.dt.tz else values
         return pl.Series(name, utc.to_numpy("datetime64[us]"))
-    return pl.Series(name, values.astype("string").to_numpy(object, na_value=None).tolist(), str)
+    text = values.astype("string").to_numpy(object, na_value=None)
+    return pl.Series(name, text.tolist(), pl.String)

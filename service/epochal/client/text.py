@@ -25,6 +25,8 @@ def score(value: float | None, metric: str) -> str:
 
 
 def duration(seconds: float) -> str:
+    if seconds < 0.1:
+        return f"{seconds * 1000:.0f} ms"
     if seconds < 10:
         return f"{seconds:.1f} s"
     for unit, length in (("d", 86_400), ("h", 3600), ("min", 60)):

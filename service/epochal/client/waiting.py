@@ -23,7 +23,7 @@ def wait(
     *,
     show: bool | None,
     timeout: float | None = None,
-    on_reply: Callable[[Json], None] | None = None,
+    on_reply: Callable[[Json], object] | None = None,
 ) -> Json:
     """The ended work. Each poll stands alone, so a restart of the server loses nothing."""
     deadline = math.inf if timeout is None else time.monotonic() + timeout
