@@ -15,7 +15,9 @@ def describe(name, command, parent):
     words = [piece.strip("{}") for piece in command.collect_usage_pieces(context)]
     usage = " ".join([context.command_path, *words]).replace(" [OPTIONS]", "")
     yield f"\n### `{usage}`\n\n{' '.join(command.help.split())}\n"
-    if records := [record for param in command.params if (record := param.get_help_record(context))]:
+    if records := [
+        record for param in command.params if (record := param.get_help_record(context))
+    ]:
         yield "\n| Parameter | Meaning |\n|---|---|\n"
     for parameter, meaning in records:
         cells = (f"`{parameter}`", " ".join(meaning.split()))

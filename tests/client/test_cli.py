@@ -1,0 +1,172 @@
+import csv
+import gzip
+import io
+import json
+import shlex
+import shutil
+import sys
+from typing import NamedTuple, get_args
+
+import pytest
+
+from epochal.cli import listing, main
+from epochal.cli.specs import build_spec
+from epochal.specs.resources import Status
+from tests.client import reference
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def epochal(service, samples, tmp_path, monkeypatch, capsys):
+    """Runs a command line in this process, as if piped, in a folder with the samples."""
+    shutil.copytree(samples, tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("EPOCHAL_URL", service.url)
+
+    def run(line, code=0, stdin=b""):
+        monkeypatch.setattr(sys, "argv", ["test", *shlex.split(line)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        with pytest.raises(SystemExit) as ending:
+            main()
+        outcome = Outcome(ending.value.code, *capsys.readouterr())
+        assert outcome.code == code, outcome
+        assert "\x1b" not in outcome.out + outcome.err
+        return outcome
+
+    return run
+
+
+def test_the_reference_matches_the_commands():
+    assert reference.PAGE.read_text() == reference.current_page(), reference.__doc__
+    assert get_args(listing.Status) == get_args(Status)
+
+
+@pytest.mark.parametrize("dataset", ["xor", "sales.csv --target churn", "sales.csv -t age"])
+def test_training_ends_with_a_report_and_a_command_that_works(epochal, dataset):
+    report = epochal(f"train {dataset} --epochs 5").out
+    assert "\ntest " in report
+    assert "\nalways " in report
+    next_command = report.splitlines()[-1].removeprefix("Next: epochal ")
+    assert epochal(next_command).out.lower().count("prediction") == 1
+
+
+def test_set_overrides_flags_which_override_the_file(epochal, tmp_path):
+    (tmp_path / "job.yaml").write_text(
+        "dataset: sales.csv\ntarget: churn\nseed: 1\nclass_weights: {yes: 2, no: 1}\n"
+        "training:\n  epochs: 9\n  learning_rate: 1e-3\n"
+    )
+    line = "train -f job.yaml --seed 2 --epochs 3 --hidden 8,4 --set training.epochs=2 --json"
+    job = json.loads(epochal(f"{line} --ignore age,region --batch-size full").out)
+    spec, training = job["spec"], job["spec"]["training"]
+    assert (spec["seed"], spec["model"]["hidden"]) == (2, [8, 4])
+    assert {"age", "region"} <= set(spec["ignore"])
+    assert spec["class_weights"] == {"yes": 2, "no": 1}
+    assert (training["epochs"], training["learning_rate"]) == (2, 0.001)
+    assert job["model"]["id"] == job["model_id"]
+    again = epochal("train --spec - --json", stdin=json.dumps(spec, indent="\t").encode())
+    assert json.loads(again.out)["model"]["weights_sha256"] == job["model"]["weights_sha256"]
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [("1e-3", 0.001), ("no", "no"), ("02134", "02134"), ("[a, 1_000]", ["a", 1000]), ("", None)],
+)
+def test_values_are_read_as_people_mean_them(text, value):
+    assert build_spec(None, {}, [f"a.b={text}"]) == {"a": {"b": value}}
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "message"),
+    [
+        ("train", 2, "name a DATASET"),
+        ("train xor --set epochs", 2, "NAME=VALUE"),
+        ("train xor --set training.epoch=1", 1, "training.epoch: unknown field"),
+        ("train xor --hidden 'a,[b'", 1, "--hidden"),
+        ("train absent.csv", 1, "no file absent.csv"),
+        ("train sales.csv", 1, "'churn'"),
+        ("train sales.csv -t age --learning-rate 1000", 1, "diverged"),
+        ("train --spec sales.csv", 1, "a spec is a mapping"),
+        ("sweep --spec absent.yaml", 1, "absent.yaml: No such file"),
+        ("upload digit.png", 1, "an image"),
+        ("predict absent new.csv", 1, "absent"),
+        ("predict absent", 2, "FILE or --row"),
+        ("jobs 'job_?/..'", 1, ""),
+        ("cancel xor", 2, "not an id"),
+        ("alias --rollback", 2, "NAME"),
+        ("--url ftp://127.0.0.1:0 jobs", 1, "EPOCHAL_URL"),
+    ],
+)
+def test_errors_name_their_cause(epochal, line, code, message):
+    outcome = epochal(line, code)
+    assert message in outcome.err.partition("Error: ")[2]
+    assert outcome.out == ""
+
+
+def test_a_detached_job_is_controlled_by_its_id(epochal):
+    line = "train xor-blobs --epochs 1000000 --set training.early_stopping=null --tag mine -d"
+    job_id = epochal(line).out.strip()
+    assert epochal(f"pause {job_id}").out == f"{job_id} is paused.\n"
+    assert epochal("jobs --tag mine").out.splitlines()[1].split()[:2] == [job_id, "paused"]
+    epochal(f"resume {job_id}")
+    assert json.loads(epochal(f"cancel {job_id} --json").out)["status"] == "cancelled"
+    assert json.loads(epochal(f"watch {job_id} --json", 1).out)["status"] == "cancelled"
+    assert "cancelled" in epochal(f"jobs {job_id}").out
+    epochal(f"delete {job_id}")
+    assert json.loads(epochal("jobs --tag mine --json").out) == []
+
+
+def test_a_table_gets_the_same_csv_however_it_arrives(epochal, churn, tmp_path):
+    content = (tmp_path / "new.csv").read_bytes()
+    (tmp_path / "new.csv.gz").write_bytes(gzip.compress(content))
+
+    def table(line, **options):
+        return list(csv.DictReader(io.StringIO(epochal(line, **options).out)))
+
+    direct = table(f"predict {churn.id} new.csv")
+    assert [row["prediction"] for row in direct] == churn.predict("new.csv").predictions
+    assert table(f"predict {churn.id} -", stdin=content) == direct
+    assert table(f"predict {churn.id} new.csv.gz") == direct
+    assert table(f"predict {churn.id} new.csv --keep customer_id")[0]["customer_id"] == "C100000"
+    assert epochal(f"predict {churn.id} new.csv -o out.csv").out == ""
+    assert list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines())) == direct
+
+
+def test_images_are_listed_by_file(epochal, digits):
+    lines = epochal(f"predict {digits.id} digit.png digit.png").out.splitlines()
+    assert [line.split()[:2] for line in lines[1:]] == [["digit.png", "7"]] * 2
+    assert json.loads(epochal(f"predict {digits.id} digit.png --json").out)["predictions"] == [7]
+
+
+def test_aliases_and_exports(epochal, client, churn, tmp_path):
+    other = client.train("xor")
+    epochal(f"alias cli {churn.id}")
+    epochal(f"alias cli {other.id}")
+    assert churn.id in epochal("alias cli --rollback").out
+    assert epochal("alias cli").out.splitlines()[1].split()[:2] == [churn.id, "rollback"]
+    assert ["cli", churn.id] in [line.split()[:2] for line in epochal("alias").out.splitlines()]
+    assert epochal("export cli").out == f"{churn.id}.safetensors\n"
+    epochal("export cli -o a.onnx")
+    epochal("export cli -o b --format onnx")
+    assert (tmp_path / "a.onnx").read_bytes() == (tmp_path / "b").read_bytes()
+    assert "absent/c: No such file" in epochal("export cli -o absent/c", 1).err
+    epochal("alias cli --delete")
+    epochal("models cli", 1)
+
+
+def test_a_sweep_shows_its_leaderboard(epochal):
+    vary = "--vary training.learning_rate=1e-3..0.1:log --vary model.activation=relu,tanh"
+    report = epochal(f"sweep xor-blobs --trials 2 --epochs 2 {vary}").out
+    (sweep,) = json.loads(epochal("sweeps -n 1 --json").out)
+    space = sweep["spec"]["space"]
+    assert space["model.activation"] == {"choices": ["relu", "tanh"]}
+    assert {"low": 0.001, "high": 0.1, "log": True}.items() <= space[
+        "training.learning_rate"
+    ].items()
+    assert "LEARNING_RATE" in report
+    assert sweep["best_model_id"] in report
+    assert sweep["id"] in epochal("sweeps").out
