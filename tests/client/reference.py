@@ -20,6 +20,7 @@ def describe(name, command, parent):
     ]:
         yield "\n| Parameter | Meaning |\n|---|---|\n"
     for parameter, meaning in records:
+        parameter = parameter if parameter[0] == "-" else parameter.split()[0].strip("{}")
         cells = (f"`{parameter}`", " ".join(meaning.split()))
         yield "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |\n"
     for child_name, child in getattr(command, "commands", {}).items():

@@ -32,7 +32,7 @@ def resume(job_id: JobId, as_json: AsJson = False) -> None:
 
 
 def delete(
-    ids: Annotated[list[str], Argument(metavar="ID...", help="Ids, as the lists show them.")],
+    ids: Annotated[list[str], Argument(metavar="ID", help="Ids, as the lists show them.")],
 ) -> None:
     """Delete jobs, sweeps, models or datasets.
 
@@ -50,10 +50,10 @@ def delete(
 
 def alias(
     name: Annotated[
-        str | None, Argument(metavar="[NAME]", help="Alone, shows the alias's history.")
+        str | None, Argument(metavar="NAME", help="Alone, shows the alias's history.")
     ] = None,
     model: Annotated[
-        str | None, Argument(metavar="[MODEL]", help="Point the alias at this id or alias.")
+        str | None, Argument(metavar="MODEL", help="Point the alias at this id or alias.")
     ] = None,
     rollback: Annotated[bool, Option("--rollback", help="Go back to the model before.")] = False,
     remove: Annotated[bool, Option("--delete", help="Delete the alias, not its model.")] = False,

@@ -61,7 +61,7 @@ ALIAS_CHANGES: Columns = {
 
 
 def jobs(
-    job_id: Annotated[str | None, Argument(metavar="[JOB]", help="Show this job.")] = None,
+    job_id: Annotated[str | None, Argument(metavar="JOB", help="Show this job.")] = None,
     status: Annotated[Status | None, Option(help="Only jobs in this state.")] = None,
     name: Annotated[str | None, Option(help="Only jobs of this name.")] = None,
     tag: Annotated[str | None, Option(help="Only jobs with this tag.")] = None,
@@ -80,7 +80,7 @@ def jobs(
 
 def models(
     ref: Annotated[
-        str | None, Argument(metavar="[MODEL]", help="Show the report on this id or alias.")
+        str | None, Argument(metavar="MODEL", help="Show the report on this id or alias.")
     ] = None,
     job: Annotated[str | None, Option(help="Only this job's, superseded ones too.")] = None,
     limit: Limit = 20,
@@ -98,7 +98,7 @@ def models(
 
 def datasets(
     ref: Annotated[
-        str | None, Argument(metavar="[DATASET]", help="Show the columns of this id or name.")
+        str | None, Argument(metavar="DATASET", help="Show the columns of this id or name.")
     ] = None,
     limit: Limit = 20,
     as_json: AsJson = False,
@@ -111,7 +111,7 @@ def datasets(
 
 
 def sweeps(
-    sweep_id: Annotated[str | None, Argument(metavar="[SWEEP]", help="Show this sweep.")] = None,
+    sweep_id: Annotated[str | None, Argument(metavar="SWEEP", help="Show this sweep.")] = None,
     limit: Limit = 20,
     as_json: AsJson = False,
 ) -> None:

@@ -27,7 +27,7 @@ def predict(
     files: Annotated[
         list[str] | None,
         Argument(
-            metavar="[FILE]...",
+            metavar="FILE",
             help="A table in any upload format, PNG or JPEG images, or - for standard input.",
         ),
     ] = None,

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from epochal.client.connection import Connection
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
-Limit = Annotated[int, Option("--limit", "-n", min=0, help="List this many, or with 0 all.")]
+Limit = Annotated[
+    int, Option("--limit", "-n", min=0, metavar="N", help="List this many, or with 0 all.")
+]
 
 
 @dataclass

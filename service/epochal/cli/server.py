@@ -6,15 +6,18 @@ from typing import Annotated
 from typer import Argument, Option
 
 Slots = Annotated[
-    int | None, Option(min=0, max=1024, help="Training slots.", show_default="one for each core")
+    int | None,
+    Option(min=0, max=1024, metavar="N", help="Training slots.", show_default="one for each core"),
 ]
 
 
 def serve(
     host: Annotated[str, Option(help="Any but loopback needs EPOCHAL_API_KEY.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=1, max=65535, help="The port to listen on.")] = 8000,
+    port: Annotated[
+        int, Option(min=1, max=65535, metavar="N", help="The port to listen on.")
+    ] = 8000,
     workers: Slots = None,
-    web_workers: Annotated[int, Option(min=1, max=1024, help="API processes.")] = 1,
+    web_workers: Annotated[int, Option(min=1, max=1024, metavar="N", help="API processes.")] = 1,
     demo: Annotated[bool, Option("--demo", help="Once up, train and try an XOR model.")] = False,
 ) -> None:
     """Run the API, the dashboard and training slots."""

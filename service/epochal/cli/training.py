@@ -21,7 +21,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".gz", ".parquet", ".xlsx", "
 Data = Annotated[
     str | None,
     Argument(
-        metavar="[DATASET]",
+        metavar="DATASET",
         help="A file to upload, an uploaded dataset, or mnist, fashion-mnist, xor or xor-blobs.",
     ),
 ]
@@ -68,7 +68,9 @@ def train(
     init_from: Annotated[str | None, Option(help="A model to continue from.")] = None,
     max_seconds: MaxSeconds = None,
     name: Name = None,
-    tag: Annotated[list[str] | None, Option(help="A tag to find it by. May be repeated.")] = None,
+    tag: Annotated[
+        list[str] | None, Option(metavar="TAG", help="A tag to find it by. May be repeated.")
+    ] = None,
     alias: Annotated[
         str | None, Option(help="Take this alias, if the model beats the one that holds it.")
     ] = None,
