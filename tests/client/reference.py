@@ -1,5 +1,6 @@
 """Writes the reference in docs/cli.md from the commands: `python -m tests.client.reference`."""
 
+import re
 from pathlib import Path
 
 import typer
@@ -12,7 +13,7 @@ MARK = "<!-- What follows is written by `python -m tests.client.reference`. -->\
 
 def describe(name, command, parent):
     context = typer.Context(command, parent, info_name=name)
-    words = [piece.strip("{}") for piece in command.collect_usage_pieces(context)]
+    words = [re.sub("[{}]", "", piece) for piece in command.collect_usage_pieces(context)]
     usage = " ".join([context.command_path, *words]).replace(" [OPTIONS]", "")
     yield f"\n### `{usage}`\n\n{' '.join(command.help.split())}\n"
     if records := [

@@ -109,7 +109,8 @@ def test_waiting_and_submitting_ride_out_a_restart(guarded):
         stack.serve(workers=0)
         stack.api.post(f"/v1/jobs/{job.id}/cancel")
         assert waiting.result().status == "cancelled"
-        assert [job.id for job in client.jobs(name="meanwhile")] == [submitting.result().job_id]
+        model = submitting.result()
+    assert [job.id for job in client.jobs(name="meanwhile")] == [model.job_id]
 
 
 def test_keys_and_limits(guarded, samples, tmp_path):

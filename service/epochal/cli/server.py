@@ -50,7 +50,9 @@ def worker(
         supervise(workers)
 
 
-def backup(destination: Annotated[Path, Argument(help="The file to write.")]) -> None:
+def backup(
+    destination: Annotated[Path, Argument(metavar="FILE", help="The file to write.")],
+) -> None:
     """Copy the embedded database, even while the service runs."""
     from epochal.settings import load_settings
     from epochal.store.backup import back_up

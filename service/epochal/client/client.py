@@ -157,8 +157,6 @@ class Client:
         for field, value in spec.items():
             if isinstance(value, Handle):
                 spec[field] = value.id
-            elif isinstance(value, BaseModel):
-                spec[field] = value.model_dump(exclude_unset=True)
             elif field in DATASET_FIELDS and value is not None:
                 spec[field] = self._dataset_ref(value)
         return spec

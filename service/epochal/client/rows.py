@@ -1,10 +1,16 @@
-"""Python values as JSON: specs, and rows in batches for prediction."""
+"""Python values as JSON: specs, and rows in batches for prediction.
 
+NaN and infinity are sent as they are, so that the server says which of them it can take. The
+quick encoders would turn both into null, so they get only data in which that changes nothing.
+"""
+
+import json
 from collections.abc import Iterator, Mapping, Sized
+from datetime import date, time, timedelta
+from decimal import Decimal
 from typing import Any
 
 import orjson
-from pydantic_core import PydanticSerializationError, to_json
 
 from epochal.client.frames import is_frame, to_polars
 from epochal.errors import Invalid
@@ -19,16 +25,15 @@ def batches(rows: Any) -> Iterator[tuple[int, bytes]]:
     rows = _sliceable(rows)
     cells = rows.width if is_frame(rows) else _cells(rows[0]) if len(rows) else 1
     step = max(1, min(BATCH_ROWS, BATCH_CELLS // max(cells, 1)))
+    to_json = (
+        _encode_frame if is_frame(rows) else encode if isinstance(rows, list) else _encode_array
+    )
     for start in range(0, max(len(rows), 1), step):
-        yield start, b'{"inputs":' + _encode_batch(rows[start : start + step]) + b"}"
+        yield start, b'{"inputs":' + to_json(rows[start : start + step]) + b"}"
 
 
 def encode(value: Any) -> bytes:
-    """NaN and infinity are sent as they are: the server says which of them it can take."""
-    try:
-        return to_json(value, fallback=_plain, timedelta_mode="float")
-    except PydanticSerializationError as error:
-        raise Invalid(f"This cannot be sent as JSON. {error}") from None
+    return json.dumps(value, default=_plain, separators=(",", ":")).encode()
 
 
 def _sliceable(rows: Any) -> Any:
@@ -47,22 +52,40 @@ def _cells(row: Any) -> int:
     return int(getattr(row, "size", len(row) if isinstance(row, Sized) else 1))
 
 
-def _encode_batch(rows: Any) -> bytes:
-    if is_frame(rows):
-        rows = rows.to_dicts()
-    elif not isinstance(rows, list):
-        import numpy as np
+def _encode_frame(frame: Any) -> bytes:
+    from polars import Binary, Duration, Object
 
-        if rows.dtype.kind in "iuf" and rows.dtype.isnative and np.isfinite(rows).all():
-            return orjson.dumps(np.ascontiguousarray(rows), option=orjson.OPT_SERIALIZE_NUMPY)
-    return encode(rows)
+    is_plain = not any(
+        column.is_infinite().any()
+        if column.dtype.is_float()
+        else column.dtype in (Binary, Duration, Object)
+        for column in frame
+    )
+    return bytes(frame.write_json().encode()) if is_plain else encode(frame.to_dicts())
+
+
+def _encode_array(array: Any) -> bytes:
+    import numpy as np
+
+    if array.dtype.kind in "iuf" and array.dtype.isnative and np.isfinite(array).all():
+        return orjson.dumps(np.ascontiguousarray(array), option=orjson.OPT_SERIALIZE_NUMPY)
+    return encode(array)
 
 
 def _plain(value: Any) -> Any:
-    if type(value).__name__ == "NAType":  # pandas.NA
+    if type(value).__name__ in ("NAType", "NaTType"):  # pandas' missing values
         return None
-    if not hasattr(value, "tolist"):
-        raise Invalid(f"A {type(value).__name__} cannot be sent. Give numbers, text and dates.")
-    if getattr(value.dtype, "kind", "") == "M":  # As they are, nanoseconds become integers.
-        value = value.astype("datetime64[us]")
-    return value.to_dict() if hasattr(value, "to_dict") else value.tolist()
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, Decimal):
+        return float(value)
+    if hasattr(value, "model_dump"):
+        return value.model_dump(exclude_unset=True)
+    if hasattr(value, "to_dict"):  # a row of a pandas frame
+        return value.to_dict()
+    if hasattr(value, "tolist") and hasattr(value, "dtype"):
+        # As they are, times in nanoseconds would become integers.
+        return (value.astype("datetime64[us]") if value.dtype.kind == "M" else value).tolist()
+    raise Invalid(f"A {type(value).__name__} cannot be sent. Give numbers, text and dates.")
