@@ -23,8 +23,10 @@ def spoiled_from(first_epoch, scale):
 
 
 def test_the_best_epoch_is_served_with_its_own_figures():
-    training = {"optimizer": "sgd", "schedule": "constant", "early_stopping": {"patience": 5}}
-    spec = make_spec({"hidden": [8]}, "log_loss", epochs=10, **training)
+    training = {"optimizer": "sgd", "learning_rate": 0.3, "schedule": "constant"}
+    spec = make_spec(
+        {"hidden": [8]}, "log_loss", epochs=10, early_stopping={"patience": 5}, **training
+    )
     run = Run(spec, TRAIN, VALIDATION, 3, distort=spoiled_from(9, -1))
     results = finish(run)
     assert [result.epoch for result in results] == [*range(1, 11)]
