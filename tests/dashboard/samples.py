@@ -1,0 +1,32 @@
+"""A small table whose names and cells would do harm if they were taken for anything but text."""
+
+import csv
+import io
+import random
+
+MARKUP = "<img src=x onerror=alert(1)>"
+SIZE, KIND, TARGET = "size <i>cm</i>", "it's $(kind)", f"{MARKUP} $\\bad{{$"
+SMALL, LARGE = "<b>small</b>", "_$\\large{$ 大"
+KINDS = ["<script>alert(2)</script>", "o'clock", "plain"]
+
+
+def to_csv(rows):
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue().encode()
+
+
+def marked_up_table():
+    """Sizes above 5 are large, whatever the kind."""
+    draw = random.Random(0)
+    sizes = [round(draw.uniform(0, 10), 1) for _ in range(300)]
+    rows = [[size, draw.choice(KINDS), LARGE if size > 5 else SMALL] for size in sizes]
+    return to_csv([[SIZE, KIND, TARGET], *rows])
+
+
+def plane_table():
+    """Two numbers, with a target of each kind."""
+    draw = random.Random(0)
+    places = [(round(draw.uniform(0, 9), 1), round(draw.uniform(100, 200))) for _ in range(300)]
+    rows = [[x, y, [SMALL, LARGE, MARKUP][int(x // 3.01)], round(x * y, 1)] for x, y in places]
+    return to_csv([[SIZE, TARGET, "band", "product"], *rows])
