@@ -160,19 +160,21 @@ def test_the_row_limit(inputs):
         inputs(TRAINING, max_request_rows=2)
 
 
-CELLS = st.lists(
-    st.sampled_from([*"0123456789.,-+e_ ", "inf", "nan", "NA", "tRue", ".0", "e\u0301", "234"]),
-    min_size=1,
-    max_size=5,
-).map("".join) | st.from_regex(
-    r"[0-9]{4}-[01][0-9]-[0-3][0-9][T ][0-2][0-9]:[0-6][0-9]:[0-6][0-9]Z?", fullmatch=True
+PIECES = [*"0123456789.,-+e_ $€%", "inf", "nan", "NA", "tRue", ".0", "e\u0301", ",234", ".234"]
+MONEY = r"-?[$€]?[0-9]{1,4}([., ][0-9]{3})?([.,][0-9]{1,3})?( ?[€%])?"
+DAY = r"(20[0-9]{2}-[01][0-9]-[0-3][0-9]|[0-3]?[0-9]/[01][0-9]/2024|45322[0-9])"
+TIME = r"[T ][0-2]?[0-9]:[0-6][0-9](:[0-6][0-9](\.[0-9]{1,6})?)?( PM)?(Z|\+0[01]:00)?"
+CELLS = st.one_of(
+    st.lists(st.sampled_from(PIECES), min_size=1, max_size=5).map("".join),
+    st.from_regex(MONEY, fullmatch=True),
+    st.from_regex(DAY + TIME, fullmatch=True),
 )
 
 
 @settings(max_examples=60)
 @given(st.lists(CELLS.map(str.strip), min_size=10), st.sampled_from(".,"), st.booleans())
 def test_whole_columns_read_as_single_cells_do(texts, decimal, thousands):
-    notation = Notation(decimal=decimal, thousands=thousands)
+    notation = Notation(decimal=decimal, thousands=thousands, date_order="dmy")
     cells = pl.Series(texts)
     categories = series.read_categories(cells, notation).to_list()
     assert categories == [read_category(text, notation) for text in texts]

@@ -1,6 +1,7 @@
 """Whole columns of cells. Polars takes the plain values; `cells` reads each other one once."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,12 +15,13 @@ from epochal.data.reading.cells import (
     read_quantity,
 )
 from epochal.data.reading.dates import moment, readings
-from epochal.data.reading.numbers import number
+from epochal.data.reading.numbers import clock, number
 from epochal.specs.dataset import ColumnType, DateOrder, DecimalMark, Notation
 
 SAMPLE = 400
 FEW = 10
-ISO_TIME = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](\.0+)?(Z|\+00:00)?$"
+SIGNS = "$€£%"
+DAY_AND_TIME = r"^([0-9./-]{6,10})[T ]([0-9:.]{4,18}(?: [AP]M)?)(?:Z|\+00:00)?$"
 
 
 @dataclass(frozen=True)
@@ -31,28 +33,30 @@ class Quantities:
 
 
 def read_quantities(cells: pl.Series, kind: ColumnType, notation: Notation) -> Quantities:
-    values = _plain_times(cells) if kind == "date" else _plain_numbers(cells, notation)
+    values = (_plain_times if kind == "date" else _plain_numbers)(cells, notation)
     unreadable = {}
+
+    def read(text: str) -> float | None:
+        try:
+            return read_quantity(text, kind, notation)
+        except Unreadable as problem:
+            unreadable[text] = problem.with_traceback(None)
+            return None
+
     if values.null_count() > cells.null_count():
-        rest = cells.filter(values.is_null()).drop_nulls()
-        distinct = rest.unique(maintain_order=True)
-        meanings = []
-        for text in distinct:
-            try:
-                meanings.append(read_quantity(text, kind, notation))
-            except Unreadable as problem:
-                meanings.append(math.nan)
-                unreadable[text] = problem.with_traceback(None)
-        read = rest.replace_strict(distinct, pl.Series(meanings, dtype=pl.Float64))
-        values = values.scatter((values.is_null() & cells.is_not_null()).arg_true(), read)
-        values = values.fill_nan(None)
+        rest = (values.is_null() & cells.is_not_null()).arg_true()
+        values = values.scatter(rest, _each_once(cells.gather(rest), read)).fill_nan(None)
     return Quantities(values, unreadable)
 
 
 def _plain_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
     if notation.unit:
         cells = without_unit(cells, notation.unit)
-    if notation.decimal == ",":
+    decimal, group = (".", ",") if notation.decimal == "." else (",", ".")
+    start = "".join(filter(None, cells.head(FEW).to_list()))
+    if notation.thousands or any(sign in start for sign in SIGNS):
+        cells = _undressed(cells, decimal, group if notation.thousands else " ")
+    if decimal == ",":
         pointless = cells.set(cells.str.contains(".", literal=True), None)
         cells = pointless.str.replace(",", ".", literal=True)
     values = cells.cast(pl.Float64, strict=False)
@@ -60,15 +64,30 @@ def _plain_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
     return values if finite else values.set(~values.is_finite(), None)
 
 
+def _undressed(cells: pl.Series, decimal: str, group: str) -> pl.Series:
+    """The commonest ways to write money and percentages, as plain numbers."""
+    digits = f"(?:[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+|[0-9]+)(?:[{decimal}][0-9]+)?"
+    usual = cells.str.contains(f"^-?[$€£]?{digits}(?: ?[{SIGNS}])?$")
+    bare = cells.str.replace_many({"%": "e-2"} | dict.fromkeys(f"$€£ {group}", ""))
+    return bare.zip_with(usual, cells)
+
+
 def without_unit(cells: pl.Series, unit: str) -> pl.Series:
     return cells.str.strip_suffix(unit).str.strip_chars_end()
 
 
-def _plain_times(cells: pl.Series) -> pl.Series:
-    """Timestamps are mostly distinct, and so too many to read one by one."""
-    stamps = cells.set(~cells.str.contains(ISO_TIME), None).str.slice(0, 19).str.replace("T", " ")
-    times = stamps.str.to_datetime("%Y-%m-%d %H:%M:%S", strict=False, cache=False)
-    return times.dt.epoch("s").cast(pl.Float64)
+def _plain_times(cells: pl.Series, notation: Notation) -> pl.Series:
+    """Timestamps are mostly distinct, but their days and their times of day repeat."""
+    days, times = cells.str.extract_groups(DAY_AND_TIME).struct.unnest()
+    seconds = _each_once(times, clock)
+    midnights = _each_once(days, lambda day: moment(day, notation.date_order))
+    return midnights + seconds.set(seconds > 86_400, None)
+
+
+def _each_once(texts: pl.Series, read: Callable[[str], float | None]) -> pl.Series:
+    distinct = texts.drop_nulls().unique(maintain_order=True)
+    meanings = pl.Series([read(text) for text in distinct], dtype=pl.Float64)
+    return texts.replace_strict(distinct, meanings, default=None, return_dtype=pl.Float64)
 
 
 def read_categories(cells: pl.Series, notation: Notation) -> pl.Series:
