@@ -99,9 +99,7 @@ def test_a_full_disk_loses_nothing():
 
 def test_a_newer_database_is_refused(tmp_path):
     with closing(sqlite3.connect(tmp_path / "epochal.db")) as connection:
-        connection.executescript(
-            "CREATE TABLE alembic_version (version_num); INSERT INTO alembic_version VALUES ('9999')"
-        )
+        connection.execute("CREATE TABLE alembic_version AS SELECT '9999' AS version_num")
     with open_stack(home=tmp_path) as stack:
         result = stack.run("worker", timeout=60)
     assert result.returncode == 1

@@ -5,8 +5,10 @@ import os
 import signal
 import sys
 import threading
+import warnings
 
 from celery import signals
+from celery.exceptions import SecurityWarning
 from celery.worker import state
 
 from epochal.dispatch.celery_app import RUN_NEXT_JOB, create_celery
@@ -47,6 +49,8 @@ def main(worker_id: str, number: str, cores: str) -> None:
 
     signals.worker_ready.connect(on_ready)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Keeps our handlers in place.
+    # Celery's advice to root is about pickled messages, and names an option that we don't have.
+    warnings.simplefilter("ignore", SecurityWarning)
     celery = create_celery(service.settings)
     celery.task(run_next_job, name=RUN_NEXT_JOB)
     celery.Worker(

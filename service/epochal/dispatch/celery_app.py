@@ -27,5 +27,6 @@ def create_celery(settings: Settings) -> Celery:
         app.conf.broker_transport_options = {"socket_timeout": 2, "socket_connect_timeout": 2}
     else:
         app.conf.broker_transport = "epochal.dispatch.embedded:Transport"
+        app.conf.broker_host = "localhost"  # Unused, but kombu warns if there is none.
         app.conf.broker_transport_options = {"path": str(settings.home / "broker.db")}
     return app
