@@ -36,10 +36,12 @@ def read_dataset(path: Path, options: ReadOptions, limits: Limits) -> Dataset:
     with path.open("rb") as file:
         gzipped = file.read(2) == b"\x1f\x8b"
     try:
-        with gzip.open(path) if gzipped else path.open("rb") as file:
-            if gzipped:
-                _check_unpacked(file, limits)
-            return _read(file, options, limits)
+        if not gzipped:
+            with io.FileIO(path) as plain:  # a buffer would copy it all while holding the GIL
+                return _read(plain, options, limits)
+        with gzip.open(path) as unpacked:
+            _check_unpacked(unpacked, limits)
+            return _read(unpacked, options, limits)
     except (
         gzip.BadGzipFile,
         zipfile.BadZipFile,
@@ -50,7 +52,7 @@ def read_dataset(path: Path, options: ReadOptions, limits: Limits) -> Dataset:
         raise Invalid(f"The file is damaged or cut short: {error}.") from None
 
 
-def _check_unpacked(file: io.BufferedIOBase, limits: Limits) -> None:
+def _check_unpacked(file: gzip.GzipFile, limits: Limits) -> None:
     """Count first, so that a file past the limit is refused without being held in memory."""
     size = 0
     while block := file.read(4 * MB):
@@ -59,7 +61,7 @@ def _check_unpacked(file: io.BufferedIOBase, limits: Limits) -> None:
     file.seek(0)
 
 
-def _read(file: io.BufferedIOBase, options: ReadOptions, limits: Limits) -> Dataset:
+def _read(file: io.FileIO | gzip.GzipFile, options: ReadOptions, limits: Limits) -> Dataset:
     start = file.read(16)
     file.seek(0)
     for signature, what in OTHER_FORMATS.items():
