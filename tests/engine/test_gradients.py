@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from epochal.engine.layout import chunk_limit
 from epochal.training.run import Run
 from tests.engine.problems import examples, finish, make_data, make_spec, trained, untrained
 from tests.engine.reference import Reference, flatten
@@ -79,3 +80,11 @@ def test_the_gradient_under_dropout_is_that_of_the_thinned_network():
         return finish(Run(spec, train, None, 3, start=nearby))[0].train_loss
 
     assert (loss(0.003) - loss(-0.003)) / 0.006 == pytest.approx(gradient @ gradient, rel=1e-3)
+
+
+def test_a_very_wide_layer_takes_fewer_rows_at_once():
+    spec, (x, y) = make_spec({"hidden": [100_000]}, **ONE_PLAIN_STEP), make_data(60, 2, 2)
+    start = untrained(spec, 2, 2)
+    assert chunk_limit(start.widths) < len(x)
+    expected = Reference(spec, start.widths).gradient(flatten(start.layers(0)), x, y)
+    np.testing.assert_allclose(engine_gradient(spec, examples(x, y), start), expected, atol=1e-4)

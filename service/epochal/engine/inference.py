@@ -11,7 +11,7 @@ from epochal.engine.layout import SLOPES, Architecture, Chunk, Workspace, layer_
 from epochal.engine.machine import Floats, Integers, address
 from epochal.engine.outputs import add_prediction
 from epochal.engine.passes import Labels, forward, judge
-from epochal.engine.products import MAX_ROWS, at
+from epochal.engine.products import at
 from epochal.engine.rows import Storage
 
 METRICS = ("accuracy", "log_loss", "rmse")
@@ -41,7 +41,7 @@ def infer(
     """
     layer, members = layer_at(net.layers, len(net.layers) - 1), len(parameters)
     share, count = -(-(last - first) // threads), len(labels.targets)
-    step, stop = min(MAX_ROWS, work.rows // threads), min(last, first + (thread + 1) * share)
+    step, stop = work.rows // threads, min(last, first + (thread + 1) * share)
     for start in range(first + thread * share, stop, step):
         chunk = Chunk(rows[start:], min(step, stop - start), thread * step, thread)
         answers = units_of(work, layer, SLOPES, chunk.slot)

@@ -87,6 +87,11 @@ def parameter_count(widths: tuple[int, ...]) -> int:
     return last.biases + last.stride
 
 
+def chunk_limit(widths: tuple[int, ...]) -> int:
+    """The most rows to take at once: fewer than MAX_ROWS if their workspace would pass 64 MB."""
+    return max(4, min(MAX_ROWS, 2**24 // (3 * sum(widths))))
+
+
 def make_workspace(widths: tuple[int, ...], rows: int, threads: int, dense: bool) -> Workspace:
     """`dense` asks for room to hold the input rows in full."""
     last, stride = lay_out(widths)[-1], _stride(widths[0]) * dense

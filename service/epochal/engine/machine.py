@@ -1,5 +1,6 @@
 """Addresses, bit counting, prefetching and a barrier, for compiled code."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ _yield = types.ExternalFunction("sched_yield", types.int32())
 
 def aligned_zeros(*shape: int) -> Floats:
     """Zeros that start on a cache line: a vector that straddles two loads at half the speed."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     spare = np.zeros(size + 16, np.float32)
     start = -spare.ctypes.data % 64 // 4
     return spare[start : start + size].reshape(shape)

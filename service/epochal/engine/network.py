@@ -8,11 +8,16 @@ import numpy as np
 
 from epochal.engine.activations import ACTIVATIONS
 from epochal.engine.inference import infer
-from epochal.engine.layout import Architecture, lay_out, make_workspace, parameter_count
+from epochal.engine.layout import (
+    Architecture,
+    chunk_limit,
+    lay_out,
+    make_workspace,
+    parameter_count,
+)
 from epochal.engine.machine import Floats, aligned_zeros
 from epochal.engine.outputs import OUTPUTS, Objective
 from epochal.engine.passes import Labels
-from epochal.engine.products import MAX_ROWS
 from epochal.engine.rows import Rows
 
 Layers = Sequence[tuple[Floats, Floats]]
@@ -86,7 +91,8 @@ class Network:
         if rows.width != self.widths[0]:
             raise ValueError(f"the network takes {self.widths[0]} inputs, not {rows.width}")
         count = len(rows)
-        work = make_workspace(self.widths, min(count, MAX_ROWS) or 1, 1, rows.storage.dense)
+        step = min(count, chunk_limit(self.widths)) or 1
+        work = make_workspace(self.widths, step, 1, rows.storage.dense)
         predictions = np.empty((count, self.widths[-1]), np.float32)
         inputs = self.architecture, self.parameters, rows.storage, np.arange(count)
         infer(*inputs, work, predictions, _NO_LABELS, 0, _NO_MARKS, 0, count, 0, 1)

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import numba
 import numpy as np
 
 from epochal.engine.descent import Plan, Room, State, descend, draw_order
 from epochal.engine.inference import METRICS, infer
-from epochal.engine.layout import Workspace, make_workspace
+from epochal.engine.layout import chunk_limit, make_workspace
 from epochal.engine.machine import Floats, aligned_zeros
 from epochal.engine.network import Network
 from epochal.engine.optimizers import OPTIMIZERS, SCHEDULES, Optimizer
@@ -18,12 +19,15 @@ from epochal.engine.products import BLOCK, MAX_ROWS
 from epochal.engine.rows import Examples, Rows, plain
 from epochal.specs.job import JobSpec
 
+CORES: int = numba.config.NUMBA_DEFAULT_NUM_THREADS  # type: ignore[attr-defined]
+"""How many this process may use. More threads than cores would only wait for each other."""
+
 
 class Crew:
     """Runs a function on each of a number of threads, the caller's among them."""
 
     def __init__(self, threads: int) -> None:
-        self.threads = threads
+        self.threads = threads = max(1, min(threads, CORES))
         self._pool = ThreadPoolExecutor(threads - 1, "epochal-engine") if threads > 1 else None
 
     def run(self, function: Callable[..., Any], *args: Any) -> Any:
@@ -44,7 +48,7 @@ class Trainer:
     def __init__(self, spec: JobSpec, network: Network, examples: Examples) -> None:
         training, count = spec.training, len(examples.rows)
         batch = count if training.batch_size == "full" else min(training.batch_size, count)
-        chunks = -(-batch // MAX_ROWS)
+        chunks = -(-batch // chunk_limit(network.widths))
         optimizer = Optimizer(
             OPTIMIZERS.index(training.optimizer),
             SCHEDULES.index(training.schedule),
@@ -72,7 +76,7 @@ class Trainer:
             np.zeros(1),
         )
         # Below some 500,000 multiplications a step, threads would wait more than they work.
-        self._crew = Crew(max(1, min(training.threads, batch * size // 500_000)))
+        self._crew = Crew(min(training.threads, batch * size // 500_000))
         self._rooms: dict[bool, Room] = {}
 
     @property
@@ -115,10 +119,10 @@ class Scorer:
         rows = examples.rows
         self.count = len(rows)
         self._architecture, self._metric = network.architecture, spec.metric
-        self._crew = Crew(max(1, min(spec.training.threads, self.count // MAX_ROWS)))
-        step, threads = min(self.count, MAX_ROWS), self._crew.threads
+        self._crew = Crew(min(spec.training.threads, self.count // MAX_ROWS))
+        step, threads = min(self.count, chunk_limit(network.widths)), self._crew.threads
         in_full = _in_full(rows, network.widths, step)
-        work: Workspace = make_workspace(network.widths, step * threads, threads, in_full)
+        work = make_workspace(network.widths, step * threads, threads, in_full)
         self._marks = np.zeros((3, self.count))
         self._arguments = (
             rows.storage,

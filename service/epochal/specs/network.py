@@ -15,9 +15,12 @@ class ModelSpec(Spec):
     """Width of each hidden layer."""
     activation: Literal["relu", "leaky_relu", "sigmoid", "tanh", "silu"] = "relu"
     output: Literal["softmax", "sigmoid", "linear"] = "softmax"
+    """`linear` for regression, else `softmax` or `sigmoid`."""
     loss: Literal["cross_entropy", "squared_error"] = "cross_entropy"
     dropout: Fraction = 0
+    """Share of hidden units silenced for each training row."""
     init: Literal["he", "glorot", "inverse_fan_in", "uniform"] = "he"
+    """How the first weights are drawn."""
     ensemble: int = Field(1, ge=1, le=100)
     """Number of networks whose outputs are averaged."""
 
@@ -29,6 +32,7 @@ class Patience(Spec):
 
 class Tolerance(Spec):
     every: PositiveInt = 10
+    """Epochs between checks."""
     tol: float = Field(0.02, ge=0)
     """Stop once the validation score has worsened by this much since the previous check."""
 
@@ -38,15 +42,21 @@ class TrainingSpec(Spec):
     batch_size: PositiveInt | Literal["full"] = 128
     optimizer: Literal["sgd", "adam", "adamw"] = "adamw"
     learning_rate: float = Field(0.01, gt=0)
+    """The rate, or the peak of its schedule."""
     momentum: Fraction = 0
+    """For `sgd`."""
     weight_decay: float = Field(0, ge=0)
+    """An L2 penalty for `sgd` and `adam`; decoupled decay for `adamw`. Biases are exempt."""
     label_smoothing: Fraction = 0
+    """Share of each row's label that is spread evenly over all classes."""
     schedule: Literal["constant", "one_cycle", "cosine", "robbins_monro"] = "one_cycle"
     tau0: float = Field(1000, gt=0)
     kappa: float = Field(0.7, gt=0, le=1)
+    """With `robbins_monro`, update k has the rate (tau0 + k) ** -kappa."""
     averaging: Fraction = 0
     """Score and serve a moving average of the weights over about this share of the run."""
     augmentation: Augmentation | None = None
     early_stopping: Patience | Tolerance | None = None
+    """Needs validation rows. Null runs every epoch."""
     threads: PositiveInt = 1
-    """Cores for this job."""
+    """Cores for this job. They change its speed, never its result."""

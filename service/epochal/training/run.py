@@ -56,6 +56,7 @@ class Run:
         if model.output == "linear" and model.loss == "cross_entropy":
             raise Invalid("a linear output needs the loss squared_error.", "model.loss")
         self._spec, self._rows, self._distort = spec, train.rows, distort
+        self._count, self._members = len(train.rows), model.ensemble
         self._score_scale = float(target_scale) if spec.metric == "rmse" else 1.0
         widths = (train.rows.width, *model.hidden, outputs)
         self._network = network = Network.untrained(
@@ -93,7 +94,7 @@ class Run:
         """Epochs done, to the last whole batch. An epoch is not done until it is scored."""
         at = self._at
         rows = at.row - at.row % self._trainer.batch
-        within = (at.member + rows / len(self._rows)) / self._network.members
+        within = (at.member + rows / self._count) / self._members
         return min(at.epoch + within, math.nextafter(at.epoch + 1, 0))
 
     @property
@@ -159,7 +160,7 @@ class Run:
         self._at.finished = True
 
     def _set_out(self, train: Examples, start: Network | None) -> None:
-        parameters, count = self._network.parameters, len(train.rows)
+        parameters, count = self._network.parameters, self._count
         chosen = np.arange(0, count, -(-count // 256))
         sample = Scorer(
             self._spec, self._network, Examples(train.rows.take(chosen), train.targets[chosen])
@@ -167,7 +168,7 @@ class Run:
         sample.mark(parameters, 0, sample.count)
         self._at.untrained_loss = max(0.01, sample.totals()[0])
         if start is not None:
-            if (start.widths, start.members) != (self._network.widths, self._network.members):
+            if (start.widths, start.members) != (self._network.widths, self._members):
                 raise Invalid("that model's layers differ from this job's.", "init_from")
             parameters[:] = start.parameters
             sample.mark(parameters, 0, sample.count)
@@ -178,23 +179,23 @@ class Run:
 
     def _work(self, seconds: float, until: float) -> bool:
         """Train or score for about this long. Returns whether the epoch's work is complete."""
-        at, count = self._at, len(self._rows)
+        at, count = self._at, self._count
         budget = max(1, int(seconds * self._rows_per_second))
-        if at.member < self._network.members:
+        if at.member < self._members:
             if not self._begun:
                 rows = self._distort(at.epoch + 1, at.member) if self._distort else self._rows
                 self._trainer.begin(rows, at.epoch, at.member)
                 self._begun = True
-            goal = min(count, ((until - at.epoch) * self._network.members - at.member) * count)
+            goal = min(count, ((until - at.epoch) * self._members - at.member) * count)
             started, first = time.perf_counter(), at.row
             at.row = self._trainer.train(first, max(first + 1, min(first + budget, int(goal))))
             self._rows_per_second = (at.row - first) / (time.perf_counter() - started + 1e-9)
             if at.row == count:
                 at.member, at.row, self._begun = at.member + 1, 0, False
-            return at.member == self._network.members and self._scorer is None
+            return at.member == self._members and self._scorer is None
         assert self._scorer is not None
         first = self._scored_rows
-        last = min(self._scorer.count, first + max(64, 2 * budget // self._network.members))
+        last = min(self._scorer.count, first + max(64, 2 * budget // self._members))
         self._scorer.mark(self._trainer.scored_parameters, first, last)
         self._scored_rows = last % self._scorer.count
         return last == self._scorer.count
@@ -214,7 +215,7 @@ class Run:
 
     def _end_epoch(self) -> EpochResult:
         at, state = self._at, self._trainer.state
-        train_loss = state.loss.item() / (len(self._rows) * self._network.members)
+        train_loss = state.loss.item() / (self._count * self._members)
         if not train_loss <= BLOW_UP * at.untrained_loss:
             raise self._diverged()
         val_loss, val_score = self._totals()
