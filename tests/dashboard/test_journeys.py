@@ -146,7 +146,6 @@ def test_a_refused_file_can_be_read_another_way(page, complaints):
 
     upload(page, "rows.csv", b"zip,n\n1000,1\n2000,2\n")
     expect(page.get_by_role("row", name="zip")).to_contain_text("number")
-    page.get_by_text("How the file is read").click()
     page.get_by_label("types").fill("zip:category")
     page.keyboard.press("Tab")
     expect(page.get_by_role("row", name="zip")).to_contain_text("category")

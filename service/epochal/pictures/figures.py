@@ -43,6 +43,7 @@ def render(draw: Callable[[Figure, Palette], None], dark: bool) -> bytes:
         "text.parse_math": False,  # Labels are the user's, and may hold dollar signs.
         "font.size": 11,
         "legend.frameon": False,
+        "legend.fontsize": 9.5,
         **dict.fromkeys(["figure.facecolor", "axes.facecolor"], palette.paper),
         **dict.fromkeys(["text.color", "axes.labelcolor"], palette.ink),
         **dict.fromkeys(["axes.edgecolor", "xtick.color", "ytick.color"], palette.muted),

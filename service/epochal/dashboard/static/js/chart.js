@@ -13,14 +13,18 @@ export const seriesColour = (index) => () => {
   return palette[index % palette.length];
 };
 
-export const join = uPlot.join;
+export const { join, rangeNum } = uPlot;
+
+// A log scale has many ticks, most of them without a label.
+const labelledTicks = (plot, ticks, index, ...rest) =>
+  plot.axes[index].filter(plot, ticks, index, ...rest);
 
 export function axis(format, more) {
   return {
     font: FONT,
     labelFont: FONT,
     stroke: colour("--muted"),
-    grid: { stroke: colour("--line"), width: 1 },
+    grid: { stroke: colour("--line"), width: 1, filter: labelledTicks },
     ticks: { show: false },
     values: (_, ticks) => ticks.map((tick) => (tick == null ? "" : format(tick))),
     ...more,

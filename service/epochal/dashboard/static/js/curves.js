@@ -1,7 +1,7 @@
 // Losses and scores by epoch.
 
 import { get } from "./api.js";
-import { Chart, axis, join, labelWidth, seriesColour } from "./chart.js";
+import { Chart, axis, join, labelWidth, rangeNum, seriesColour } from "./chart.js";
 import { h } from "./dom.js";
 import { capital, count, metricName, number, score } from "./format.js";
 import { card } from "./widgets.js";
@@ -15,6 +15,9 @@ export async function thinnedMetrics(job) {
   const every = 2 ** Math.max(0, Math.ceil(Math.log2(job.progress.epoch / MOST_POINTS)));
   return (await get(`/v1/jobs/${job.id}/metrics`, { every, limit: 1000 })).items;
 }
+
+const shareRange = (_, low, high) =>
+  rangeNum(low, high, 0.1, true).map((end) => Math.min(end, 1.001));
 
 export const scoreCurves = (metric) => new Curves(`Validation ${metricName(metric)}`, metric);
 
@@ -64,7 +67,7 @@ export class Curves {
     return {
       scales: {
         x: { time: false, range: (_, first, last) => [first, Math.max(last, first + 1)] },
-        y: { distr: isLogged ? 3 : 1 },
+        y: metric === "accuracy" ? { range: shareRange } : { distr: isLogged ? 3 : 1 },
       },
       axes: [
         axis(count, { incrs: WHOLE_STEPS, space: 64, size: 28, grid: { show: false } }),

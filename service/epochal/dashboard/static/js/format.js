@@ -47,5 +47,6 @@ export function bytes(size) {
   return `${Number((size / 1000 ** power).toPrecision(3))} ${["B", "kB", "MB", "GB"][power]}`;
 }
 
+export const longestLabel = (labels) => Math.max(...labels.map((label) => String(label).length));
 export const jobTitle = (job) => job.name ?? job.dataset_name;
 export const hasEnded = ({ status }) => ["succeeded", "failed", "cancelled"].includes(status);

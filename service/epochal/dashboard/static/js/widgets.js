@@ -32,11 +32,16 @@ export const when = (time) =>
 export const dotted = (...parts) => parts.filter(Boolean).map((part, i) => [i > 0 && " · ", part]);
 
 // The server's messages put fields and commands between backticks.
-const withCode = (text) => text.split(/`([\w .:=-]+)`/).map((part, i) => (i % 2 ? h("code", part) : part));
+const withCode = (text) =>
+  text.split(/`([\w .:=-]+)`/).map((part, i) => (i % 2 ? h("code", part) : part));
 
 export const notices = (warnings, error) => [
   error && h("p.notice.error", withCode(error)),
-  warnings.length > 0 && h("div.notice.warning", warnings.map((text) => h("p", withCode(text)))),
+  warnings.length > 0 &&
+    h(
+      "div.notice.warning",
+      warnings.map((text) => h("p", withCode(text))),
+    ),
 ];
 
 export const meter = (share) =>

@@ -28,7 +28,11 @@ export function aliasesCard(model, badges) {
       "div.row.spread",
       { "data-key": alias },
       aliasBadges([alias]),
-      h("div.row", askingButton("Roll back", `Point ${alias} at the model it had before?`, rollBack), deleteButton(path, question, refresh, "Remove")),
+      h(
+        "div.row",
+        askingButton("Roll back", `Point ${alias} at the model it had before?`, rollBack),
+        deleteButton(path, question, refresh, "Remove"),
+      ),
     );
   }
 

@@ -74,7 +74,10 @@ export function drawingCard(model) {
   );
   clear();
   return card(
-    [model.dataset_name === "mnist" ? "Draw a digit" : "Draw an image", h("small", "In the black square")],
+    [
+      model.dataset_name === "mnist" ? "Draw a digit" : "Draw an image",
+      h("small", "In the black square"),
+    ],
     h("div.trial.drawing", h("div.stack", pad, buttons), answer.element),
   );
 }

@@ -2,7 +2,7 @@
 
 import { Chart, axis, colour, labelWidth, seriesColour } from "../chart.js";
 import { h } from "../dom.js";
-import { number } from "../format.js";
+import { longestLabel, number } from "../format.js";
 import { bars, card } from "../widgets.js";
 
 const MOST_COLUMNS = 15;
@@ -85,7 +85,11 @@ export function mistakesCard(model, { misclassified, rows }) {
     );
   return card(
     ["Misclassified", pictureLink(`/v1/models/${model.id}/misclassified.png`, "Open as PNG")],
-    h("div.gallery", misclassified.slice(0, MOST_MISTAKES).map(figure)),
+    h(
+      "div.gallery",
+      { style: { "--letters": longestLabel(model.classes) } },
+      misclassified.slice(0, MOST_MISTAKES).map(figure),
+    ),
     h("small", `The most confident mistakes among the ${rows} images: actual, then predicted.`),
   );
 }

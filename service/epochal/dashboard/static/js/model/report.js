@@ -1,7 +1,7 @@
 // A model's figures on its held-out rows.
 
 import { h } from "../dom.js";
-import { capital, count, counted, metricName, percent, score } from "../format.js";
+import { capital, count, counted, longestLabel, metricName, percent, score } from "../format.js";
 import { card, table, tiles } from "../widgets.js";
 
 const METRICS = ["accuracy", "log_loss", "auc", "rmse", "mae", "r2"];
@@ -33,8 +33,14 @@ export function reportCards(model) {
 function confusionCard({ per_class: classes, confusion_matrix: counts }) {
   const commonest = [...classes.keys()].sort((a, b) => classes[b].rows - classes[a].rows);
   const shown = commonest.slice(0, LARGEST_MATRIX).sort((a, b) => a - b);
+  const labels = classes.map((item) => String(item.class));
+  const isCrowded = shown.length > FEW_CLASSES && longestLabel(labels) > 3;
   const label = (index, scope) =>
-    h("th", { scope, title: String(classes[index].class) }, classes[index].class);
+    h(
+      "th",
+      { scope, title: labels[index] },
+      isCrowded && scope === "col" ? h("div.upright", labels[index]) : labels[index],
+    );
 
   function cell(actual, predicted) {
     const rows = counts[actual][predicted];

@@ -24,9 +24,9 @@ const overrides = Object.entries({
 });
 
 async function send(file) {
-  const reading = Object.fromEntries(overrides.map(([name, control]) => [name, control.value]));
+  const given = Object.fromEntries(overrides.map(([name, control]) => [name, control.value]));
   // A slice has no type, which the browser would otherwise guess from the file's name.
-  const post = (name) => call("POST", address("/v1/datasets", { name, ...reading }), file.slice());
+  const post = (name) => call("POST", address("/v1/datasets", { name, ...given }), file.slice());
   const name = file.name.slice(0, LONGEST_NAME);
   return post(name).catch((error) => {
     if (error.status !== 409) throw error;
@@ -38,6 +38,15 @@ async function send(file) {
 export function uploader(onUpload) {
   const state = h("div.stack", { role: "status" });
   const picker = h("input", { type: "file", onchange: pick });
+  const reading = h(
+    "details",
+    h("summary", "How the file is read"),
+    h(
+      "div.fields",
+      { onchange: upload },
+      overrides.map(([name, control]) => field(name, control)),
+    ),
+  );
   let file, latest;
 
   function pick() {
@@ -53,8 +62,10 @@ export function uploader(onUpload) {
     const attempt = (latest = send(file));
     const outcome = await attempt.catch((error) => error);
     if (attempt !== latest) return;
-    if (outcome instanceof Error)
+    if (outcome instanceof Error) {
+      reading.open ||= outcome.status === 422;
       return fill(state, notices([], `${file.name}: ${outcome.message}`));
+    }
     fill(state, h("p.notice.succeeded", `Uploaded ${outcome.name}.`));
     onUpload(outcome);
   }
@@ -67,14 +78,6 @@ export function uploader(onUpload) {
       h("small", "CSV, TSV, Parquet, xlsx or npz"),
     ),
     state,
-    h(
-      "details",
-      h("summary", "How the file is read"),
-      h(
-        "div.fields",
-        { onchange: upload },
-        overrides.map(([name, control]) => field(name, control)),
-      ),
-    ),
+    reading,
   ];
 }

@@ -17,7 +17,9 @@ function actions() {
     format.hasEnded(job)
       ? ui.deleteButton(path, question, () => location.assign("/"))
       : [
-          job.status === "paused" ? ui.button("Resume", control("resume")) : ui.button("Pause", control("pause")),
+          job.status === "paused"
+            ? ui.button("Resume", control("resume"))
+            : ui.button("Pause", control("pause")),
           ui.askingButton("Cancel", "Cancel this job? It keeps its best model.", control("cancel")),
         ],
     job.model_id &&

@@ -1,6 +1,6 @@
 import { call, get } from "../api.js";
 import { fill, h } from "../dom.js";
-import { count, hasEnded, jobTitle, metricName, number, score } from "../format.js";
+import { capital, count, hasEnded, jobTitle, metricName, number, score } from "../format.js";
 import { facts, live, show } from "../page.js";
 import * as ui from "../widgets.js";
 
@@ -14,7 +14,9 @@ function actions(sweep) {
   return [
     hasEnded(sweep)
       ? ui.deleteButton(path, question, () => location.assign("/sweeps"))
-      : ui.askingButton("Cancel", "Cancel this sweep? It keeps its best model.", async () => draw(await call("POST", `${path}/cancel`))),
+      : ui.askingButton("Cancel", "Cancel this sweep? It keeps its best model.", async () =>
+          draw(await call("POST", `${path}/cancel`)),
+        ),
     sweep.best_model_id &&
       h("a.button.primary", { href: `/models/${sweep.best_model_id}` }, "Open the best model"),
   ];
@@ -46,8 +48,8 @@ function board({ trials, metric }) {
   const columns = [
     ["Rank", (trial) => (trial.status === "succeeded" ? trial.rank : ""), ".tick.muted"],
     ["Trial", trialName],
+    [capital(metricName(metric)), (trial) => score(metric, trial.score)],
     ["Status", (trial) => h("span", { title: trial.error }, ui.badge(trial.status))],
-    [`Validation ${metricName(metric)}`, (trial) => score(metric, trial.score), ".number"],
     ...varied.map((name) => [
       h("span", { title: name }, name.split(".").at(-1)),
       (trial) => setting(trial.params[name]),
