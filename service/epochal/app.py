@@ -22,6 +22,7 @@ from epochal.api import (
 )
 from epochal.api.bodies import Request
 from epochal.api.context import Context
+from epochal.api.express import ExpressLane
 from epochal.api.problems import problem_response, refuse_invalid
 from epochal.operations.service import Service
 from epochal.specs.resources import Problem
@@ -68,4 +69,5 @@ def create_app(service: Service) -> OpenAPI:
         app.register_api(resource.routes)
     app.register_blueprint(docs.routes)
     app.register_blueprint(dashboard.routes)
+    app.wsgi_app = ExpressLane(app)  # type: ignore[method-assign]
     return app

@@ -1,6 +1,7 @@
 """Who may do what: keys, the dashboard's session, and what other web pages may not."""
 
 import hmac
+from wsgiref.types import WSGIEnvironment
 
 from flask import Response, request, session
 from pydantic import SecretStr
@@ -8,7 +9,7 @@ from pydantic import SecretStr
 from epochal.api.context import service
 from epochal.api.routing import blueprint, no_content
 from epochal.errors import Forbidden, Malformed, Unauthorized
-from epochal.settings import is_loopback
+from epochal.settings import Settings, is_loopback
 from epochal.specs.queries import SignIn
 
 routes = blueprint("session", "/v1/session")
@@ -32,6 +33,15 @@ def check_access() -> None:
             raise Unauthorized("This server needs a key: send `Authorization: Bearer KEY`.")
 
 
+def surely_may_predict(settings: Settings, environ: WSGIEnvironment) -> bool:
+    """The plain cases, told without Flask. False leaves the decision to `check_access`."""
+    if settings.api_key is None:
+        from_browser = "HTTP_ORIGIN" in environ or "HTTP_SEC_FETCH_SITE" in environ
+        return _names_loopback(environ) and not from_browser
+    given = _bearer(environ.get("HTTP_AUTHORIZATION", ""))
+    return _matches(given, settings.predict_key) or _matches(given, settings.api_key)
+
+
 def _is_open() -> bool:
     return request.path in OPEN_PATHS or (request.endpoint or "").endswith("static")
 
@@ -40,10 +50,13 @@ def _matches(given: str, key: SecretStr | None) -> bool:
     return key is not None and hmac.compare_digest(given.encode(), key.get_secret_value().encode())
 
 
-def _check_bearer(authorization: str) -> None:
-    settings = service().settings
+def _bearer(authorization: str) -> str:
     scheme, _, given = authorization.partition(" ")
-    given = given.strip() if scheme.lower() == "bearer" else ""
+    return given.strip() if scheme.lower() == "bearer" else ""
+
+
+def _check_bearer(authorization: str) -> None:
+    settings, given = service().settings, _bearer(authorization)
     if _matches(given, settings.api_key):
         return
     if not _matches(given, settings.predict_key):
@@ -54,15 +67,17 @@ def _check_bearer(authorization: str) -> None:
 
 def _refuse_other_hosts() -> None:
     """A web page can point its own domain at 127.0.0.1, and then passes as same-origin."""
-    if not is_loopback(_hostname(request.environ.get("HTTP_HOST", "localhost"))):
+    if not _names_loopback(request.environ):
         raise Forbidden(
             "Without a key, this server answers only to localhost or a loopback address. "
             "Set EPOCHAL_API_KEY to reach it under another Host."
         )
 
 
-def _hostname(host: str) -> str:
-    return host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+def _names_loopback(environ: WSGIEnvironment) -> bool:
+    host = environ.get("HTTP_HOST", "localhost")
+    name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+    return is_loopback(name)
 
 
 def _refuse_other_pages() -> None:

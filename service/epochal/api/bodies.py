@@ -3,13 +3,16 @@
 import zlib
 from collections.abc import Iterator
 from typing import IO, Any
+from wsgiref.types import WSGIEnvironment
 
 from flask import Request as FlaskRequest
 from flask import request
 from pydantic_core import from_json
+from werkzeug.wsgi import get_content_length, get_input_stream
 
 from epochal.api.context import service
 from epochal.errors import Invalid, Malformed, TooLarge, UnsupportedMedia
+from epochal.limits import Limits
 
 CHUNK_BYTES = 1 << 20
 GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
@@ -17,14 +20,23 @@ GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 def body_chunks(limit_name: str, stream: IO[bytes] | None = None) -> Iterator[bytes]:
     """The body in pieces, refused as soon as it is past the limit once decompressed."""
-    limits, size = service().settings, 0
-    limits.check(limit_name, request.content_length or 0, "Body bytes", TooLarge)
-    source = stream or request.stream
+    return _chunks(stream or request.stream, request.environ, service().settings, limit_name)
+
+
+def read_body(environ: WSGIEnvironment, limits: Limits) -> bytes:
+    return b"".join(_chunks(get_input_stream(environ), environ, limits, "max_body_bytes"))
+
+
+def _chunks(
+    source: IO[bytes], environ: WSGIEnvironment, limits: Limits, limit_name: str
+) -> Iterator[bytes]:
+    limits.check(limit_name, get_content_length(environ) or 0, "Body bytes", TooLarge)
     chunks: Iterator[bytes] = iter(lambda: source.read(CHUNK_BYTES), b"")
-    if (encoding := (request.content_encoding or "identity").lower()) != "identity":
+    if (encoding := (environ.get("HTTP_CONTENT_ENCODING") or "identity").lower()) != "identity":
         if encoding not in ("gzip", "deflate"):
             raise UnsupportedMedia(f"Content-Encoding {encoding!r}: use gzip, deflate or none.")
         chunks = _inflate(chunks)
+    size = 0
     for chunk in chunks:
         size += len(chunk)
         limits.check(limit_name, size, "Body bytes", TooLarge)
@@ -47,10 +59,6 @@ def _inflate(chunks: Iterator[bytes]) -> Iterator[bytes]:
         raise Malformed("The compressed body is cut short.")
 
 
-def read_body(limit_name: str = "max_body_bytes") -> bytes:
-    return b"".join(body_chunks(limit_name))
-
-
 def parse_json(body: bytes) -> Any:
     """NaN and Infinity pass here, so that validation can name the field that holds them."""
     try:
@@ -70,7 +78,7 @@ def nesting(value: Any) -> int:
 class Request(FlaskRequest):
     def get_json(self, *_: Any, **__: Any) -> Any:
         """A spec. Its Content-Type is not checked, so that a bare `curl -d` works."""
-        spec = parse_json(read_body("max_spec_bytes"))
+        spec = parse_json(b"".join(body_chunks("max_spec_bytes")))
         service().settings.check("max_nesting", nesting(spec), "Levels of nesting")
         if not isinstance(spec, dict):
             raise Invalid("The body must be a JSON object.")

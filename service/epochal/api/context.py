@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import cast
 
 from flask import current_app
@@ -11,6 +11,8 @@ from epochal.errors import Busy
 from epochal.operations.model_cache import ModelCache
 from epochal.operations.service import Service
 
+LARGE_BODY_BYTES = 4_000_000
+
 
 class Context:
     def __init__(self, service: Service) -> None:
@@ -18,6 +20,11 @@ class Context:
         self.models = ModelCache(service)
         self._waiting = 0
         self._lock = threading.Lock()
+        self._large_body = threading.Lock()
+
+    def turn(self, body: bytes) -> AbstractContextManager[object]:
+        """Large bodies take turns: parsed, each fills many times its size in memory."""
+        return self._large_body if len(body) > LARGE_BODY_BYTES else nullcontext()
 
     @contextmanager
     def waiting_client(self) -> Iterator[None]:

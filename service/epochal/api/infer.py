@@ -1,21 +1,22 @@
 """One inference request of /v2, from its body to its reply."""
 
 from typing import Any
+from wsgiref.types import WSGIEnvironment
 
 import numpy as np
 import orjson
-from flask import Response, request
 from pydantic import ValidationError
 
 from epochal.api.bodies import read_body
-from epochal.api.context import service
+from epochal.api.context import Context
 from epochal.api.documents import ARRAYS, OBJECTS, fields, parse_document, plain
+from epochal.api.routing import Answer
 from epochal.api.tensors import Input, inputs_by_name, to_binary
 from epochal.data.encoding.arrays import ArrayEncoding
 from epochal.data.encoding.table import TableEncoding
 from epochal.data.reading import Columns, columns_from_rows
 from epochal.data.reading.names import listed, match_names
-from epochal.errors import Invalid, Malformed, TooLarge
+from epochal.errors import Invalid, Malformed, NotFound, TooLarge
 from epochal.export.signature import Tensor, input_tensors, output_tensors
 from epochal.limits import Limits
 from epochal.model import Model, Prediction
@@ -26,9 +27,25 @@ from epochal.specs.validation import as_invalid
 HEADER_LENGTH = "Inference-Header-Content-Length"
 
 
-def infer(name: str, served: Served) -> Response:
-    body, model, limits = read_body(), served.model, service().settings
-    length = _json_length(body)
+def find_model(context: Context, name: str, version: str | None) -> Served:
+    served = context.models.get(name)
+    if version not in (None, served.id):
+        raise NotFound(f"The version of {name!r} is {served.id}. Ask for that, or for none.")
+    return served
+
+
+def answer(
+    context: Context, environ: WSGIEnvironment, name: str, version: str | None = None
+) -> Answer:
+    served, limits = find_model(context, name, version), context.service.settings
+    body = read_body(environ, limits)
+    with context.turn(body):
+        return _infer(name, served, body, _json_length(environ, body), limits)
+
+
+def _infer(name: str, served: Served, body: bytes, length: int, limits: Limits) -> Answer:
+    """The body is `length` bytes of JSON, then the binary tensors."""
+    model = served.model
     asked = _read_request(body[:length], limits)
     inputs = inputs_by_name(asked.inputs, memoryview(body)[length:])
     outputs = _outputs(asked, model)
@@ -45,10 +62,13 @@ def infer(name: str, served: Served) -> Response:
     return _reply(head, outputs, prediction)
 
 
-def _json_length(body: bytes) -> int:
-    length = request.headers.get(HEADER_LENGTH, len(body), type=int)
+def _json_length(environ: WSGIEnvironment, body: bytes) -> int:
+    try:
+        length = int(environ.get("HTTP_INFERENCE_HEADER_CONTENT_LENGTH", len(body)))
+    except ValueError:
+        length = -1
     if not 0 <= length <= len(body):
-        raise Malformed(f"{HEADER_LENGTH} is {length}, but the body has {len(body)} bytes.")
+        raise Malformed(f"{HEADER_LENGTH} must be a number up to the body's {len(body)} bytes.")
     return length
 
 
@@ -125,7 +145,7 @@ def _outputs(asked: InferenceRequest, model: Model) -> list[tuple[Tensor, bool]]
 
 def _reply(
     head: dict[str, Any], outputs: list[tuple[Tensor, bool]], prediction: Prediction
-) -> Response:
+) -> Answer:
     head["outputs"], binaries = [], []
     for (name, datatype, shape), binary in outputs:
         values: Any = prediction.predictions
@@ -141,6 +161,6 @@ def _reply(
         head["outputs"].append(output)
     text = orjson.dumps(head, option=orjson.OPT_SERIALIZE_NUMPY)
     if not binaries:
-        return Response(text, content_type="application/json")
-    headers = {HEADER_LENGTH: str(len(text))}
-    return Response(b"".join([text, *binaries]), 200, headers, "application/octet-stream")
+        return Answer(text, {"Content-Type": "application/json"})
+    headers = {"Content-Type": "application/octet-stream", HEADER_LENGTH: str(len(text))}
+    return Answer(b"".join([text, *binaries]), headers)

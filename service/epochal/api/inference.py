@@ -4,13 +4,12 @@ from importlib.metadata import version
 from typing import Any
 
 import orjson
-from flask import Response
+from flask import Response, request
 from pydantic import BaseModel, Field
 
 from epochal.api.context import context, service
-from epochal.api.infer import HEADER_LENGTH, infer
-from epochal.api.routing import BINARY, blueprint, described, reply
-from epochal.errors import NotFound
+from epochal.api.infer import HEADER_LENGTH, answer, find_model
+from epochal.api.routing import BINARY, Answer, blueprint, described, reply
 from epochal.export.signature import input_tensors, output_tensors
 from epochal.operations import monitoring
 from epochal.operations.model_cache import Served
@@ -45,10 +44,7 @@ class Versioned(Named):
 
 
 def _find(path: Named) -> Served:
-    served = context().models.get(path.name)
-    if isinstance(path, Versioned) and path.version != served.id:
-        raise NotFound(f"The version of {path.name!r} is {served.id}. Ask for that, or for none.")
-    return served
+    return find_model(context(), path.name, getattr(path, "version", None))
 
 
 @routes.get("", responses={200: ServerMetadata})
@@ -94,9 +90,9 @@ def check_model_ready(path: Named) -> Response:
 
 
 @routes.post("/models/<name>/infer", **_INFER)
-def run_inference(path: Named) -> Response:
+def run_inference(path: Named) -> Answer:
     """Predict from tensors"""
-    return infer(path.name, _find(path))
+    return answer(context(), request.environ, path.name)
 
 
 @routes.get("/models/<name>/versions/<version>", responses={200: ModelMetadata})
@@ -112,6 +108,6 @@ def check_version_ready(path: Versioned) -> Response:
 
 
 @routes.post("/models/<name>/versions/<version>/infer", **_INFER)
-def run_version(path: Versioned) -> Response:
+def run_version(path: Versioned) -> Answer:
     """Predict from tensors, if the name still stands for this version"""
-    return infer(path.name, _find(path))
+    return answer(context(), request.environ, path.name, path.version)

@@ -37,9 +37,12 @@ def record_request(response: Response) -> Response:
     # Labels come from the routes alone, so that requests cannot add series without end.
     rule = request.url_rule
     method, route = (request.method, rule.rule) if rule else ("other", "other")
-    seconds = time.perf_counter() - request.environ["epochal.started"]
-    _series(method, route, response.status_code).observe(seconds)
+    record(method, route, response.status_code, request.environ["epochal.started"])
     return response
+
+
+def record(method: str, route: str, status: int, started: float) -> None:
+    _series(method, route, status).observe(time.perf_counter() - started)
 
 
 class StoredGauges(Collector):

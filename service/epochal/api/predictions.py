@@ -2,14 +2,17 @@
 
 import json
 from typing import Any
+from wsgiref.types import WSGIEnvironment
 
 import orjson
-from flask import Response, request
+from flask import request
+from werkzeug.datastructures import MIMEAccept
+from werkzeug.http import parse_accept_header
 
 from epochal.api.bodies import read_body
-from epochal.api.context import context, service
+from epochal.api.context import Context, context
 from epochal.api.documents import ARRAYS, number_rows, parse_document, plain
-from epochal.api.routing import BINARY, Ref, blueprint, described
+from epochal.api.routing import BINARY, Answer, Ref, blueprint, described
 from epochal.data.encoding.arrays import ArrayEncoding
 from epochal.errors import Invalid, Malformed, TooLarge, UnsupportedMedia
 from epochal.limits import Limits
@@ -24,6 +27,7 @@ routes = blueprint("predictions", "/v1/models")
 CSV_TYPES = ("text/csv", "text/tab-separated-values", "application/csv", "application/vnd.ms-excel")
 # Proxies refuse replies whose headers pass 4 KB.
 WARNINGS_HEADER_BYTES = 3000
+DEFAULTS = PredictionOptions()
 
 _TEXT = {"schema": {"type": "string"}}
 _FILES = {"text/csv": _TEXT, "image/png": BINARY, "image/jpeg": BINARY}
@@ -38,20 +42,28 @@ _REPLY = {
 
 
 @routes.post("/<ref>/predict", request_body=_BODY, responses={200: _REPLY})
-def predict(path: Ref, query: PredictionOptions) -> Response:
+def predict(path: Ref, query: PredictionOptions) -> Answer:
     """Predict from raw rows, as JSON or CSV, or from a picture
 
     The reply is CSV if `Accept` prefers `text/csv`.
     """
-    served, limits = context().models.get(path.ref), service().settings
-    body, media_type = read_body(), request.mimetype
-    if media_type in CSV_TYPES:
-        prediction = served.model.predict_csv(body, limits)
-    elif media_type.startswith("image/"):
-        prediction = served.model.predict(_read_picture(body, served, query.digit, limits))
-    else:  # Whatever the type, so that a bare `curl -d` works.
-        prediction = _predict_json(body, media_type, served.model, limits)
-    if _prefers_csv():
+    return answer(context(), request.environ, path.ref, query)
+
+
+def answer(
+    context: Context, environ: WSGIEnvironment, ref: str, query: PredictionOptions = DEFAULTS
+) -> Answer:
+    served, limits = context.models.get(ref), context.service.settings
+    body = read_body(environ, limits)
+    media_type = environ.get("CONTENT_TYPE", "").partition(";")[0].strip().lower()
+    with context.turn(body):
+        if media_type in CSV_TYPES:
+            prediction = served.model.predict_csv(body, limits)
+        elif media_type.startswith("image/"):
+            prediction = served.model.predict(_read_picture(body, served, query.digit, limits))
+        else:  # Whatever the type, so that a bare `curl -d` works.
+            prediction = _predict_json(body, media_type, served.model, limits)
+    if _prefers_csv(environ.get("HTTP_ACCEPT", "")):
         return _csv_reply(served.id, prediction, query.verbatim)
     return _json_reply(served.id, prediction)
 
@@ -95,23 +107,23 @@ def _read_picture(body: bytes, served: Served, digit: bool | None, limits: Limit
     return (read_digit if digit else read_picture)(body, encoding.shape, limits)[None]
 
 
-def _prefers_csv() -> bool:
-    if "csv" not in request.environ.get("HTTP_ACCEPT", "").lower():  # Parsing it is slow.
+def _prefers_csv(accept: str) -> bool:
+    if "csv" not in accept.lower():  # Parsing it is slow.
         return False
     offers = ["application/json", "text/csv", "text/csv; charset=utf-8"]
-    return request.accept_mimetypes.best_match(offers) in offers[1:]
+    return parse_accept_header(accept, MIMEAccept).best_match(offers) in offers[1:]
 
 
-def _json_reply(model_id: str, prediction: Prediction) -> Response:
+def _json_reply(model_id: str, prediction: Prediction) -> Answer:
     fields: dict[str, object] = {"model_id": model_id, "predictions": prediction.predictions}
     if prediction.classes is not None:
         fields |= {"classes": prediction.classes, "probabilities": prediction.probabilities}
     fields["warnings"] = prediction.warnings
     content = orjson.dumps(fields, option=orjson.OPT_SERIALIZE_NUMPY)
-    return Response(content, content_type="application/json")
+    return Answer(content, {"Content-Type": "application/json"})
 
 
-def _csv_reply(model_id: str, prediction: Prediction, verbatim: bool) -> Response:
+def _csv_reply(model_id: str, prediction: Prediction, verbatim: bool) -> Answer:
     # These load Polars.
     from epochal.data.csv_output import to_csv
     from epochal.export.results import results_frame
@@ -120,5 +132,5 @@ def _csv_reply(model_id: str, prediction: Prediction, verbatim: bool) -> Respons
     while len(json.dumps(warnings)) > WARNINGS_HEADER_BYTES:
         warnings.pop()
     headers = {"Epochal-Model-Id": model_id, "Epochal-Warnings": json.dumps(warnings)}
-    content = to_csv(results_frame(prediction), verbatim)
-    return Response(content, headers=headers, mimetype="text/csv")
+    headers["Content-Type"] = "text/csv; charset=utf-8"
+    return Answer(to_csv(results_frame(prediction), verbatim), headers)

@@ -1,6 +1,7 @@
 """The API process: Granian, with a worker process for each `--web-workers`."""
 
 import multiprocessing
+import os
 import sys
 import threading
 from typing import TYPE_CHECKING
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
 # Threads beyond those that waiting clients may hold. Granian starts them only as needed.
 FREE_THREADS = 100
 MAX_CONNECTIONS = 4096
+# By default glibc returns each batch's buffers to the kernel, and faulting them in again for the
+# next batch takes longer than predicting it. Other C libraries ignore these variables.
+MALLOC = {"MALLOC_MMAP_THRESHOLD_": "33554432", "MALLOC_TOP_PAD_": "33554432"}
 
 
 def load_app() -> "Flask":
@@ -30,6 +34,8 @@ def load_app() -> "Flask":
     from epochal.training.warm import warm_up
 
     configure_logs()
+    # A prediction gives up the GIL several times. Beside busy threads, each wait is this long.
+    sys.setswitchinterval(0.001)
     app = create_app(Service(load_settings()))
     threading.Thread(target=warm_up, name="warm-up", daemon=True).start()
     return app
@@ -39,6 +45,7 @@ def main(host: str, port: str, workers: str) -> None:
     # A forked worker would inherit the thread below, half-way through a read.
     multiprocessing.set_start_method("spawn")
     exit_with_parent()
+    os.environ.update(MALLOC | os.environ)  # for the workers
     Granian(
         "epochal.processes.web:load_app",
         factory=True,
