@@ -1,6 +1,7 @@
 """The Celery configuration that publishers and slots share."""
 
 from celery import Celery
+from redis.connection import get_default_socket_keepalive_options  # type: ignore[attr-defined]
 
 from epochal.settings import Settings
 
@@ -14,17 +15,22 @@ def create_celery(settings: Settings) -> Celery:
         accept_content=["json"],
         task_ignore_result=True,
         task_publish_retry=False,
-        # A busy slot must not reserve the message that an idle one could act on.
-        task_acks_late=True,
-        worker_prefetch_multiplier=1,
+        # A slot reads no message while it works, so it needs no prefetch limit. With one, a
+        # message that could not be acknowledged in an outage would block the slot for good.
+        worker_prefetch_multiplier=0,
         worker_enable_remote_control=False,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
     )
     if settings.broker_url:
         app.conf.broker_url = settings.broker_url.get_secret_value()
-        # Without these, a frozen Redis holds a caller for minutes.
-        app.conf.broker_transport_options = {"socket_timeout": 2, "socket_connect_timeout": 2}
+        # Without these, a frozen Redis holds a caller for minutes, and a vanished one for ever.
+        app.conf.broker_transport_options = {
+            "socket_timeout": 2,
+            "socket_connect_timeout": 2,
+            "socket_keepalive": True,
+            "socket_keepalive_options": get_default_socket_keepalive_options(),
+        }
     else:
         app.conf.broker_transport = "epochal.dispatch.embedded:Transport"
         app.conf.broker_host = "localhost"  # Unused, but kombu warns if there is none.
