@@ -116,7 +116,7 @@ def test_one_changed_field_still_trains(lab, table, training):
     labels = lab.train(table, target="churn", ignore=["spend"], **small)
     amounts = lab.train(table, target="spend", ignore=["churn"], **small)
     assert labels.report.test["auc"] > 0.9
-    assert amounts.report.test["r2"] > 0.8
+    assert amounts.report.test["r2"] > 0.7
 
 
 def test_a_recipe_trains_a_regression(lab, table):

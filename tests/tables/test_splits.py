@@ -111,7 +111,8 @@ def test_test_rows_do_not_touch_the_model(lab, customers):
     changed.loc[first.problem.parts.test.rows, ["income", "spend"]] *= 3
     changed.loc[first.problem.parts.test.rows, "region"] = "Moon"
     second = lab.train_briefly(lab.upload(changed), **fields)
-    assert second.model.to_bytes() == first.model.to_bytes()
+    assert second.model.encoding.features == first.model.encoding.features
+    assert second.model.weights_sha256 == first.model.weights_sha256
     assert second.report.test["rmse"] > first.report.test["rmse"]
 
 

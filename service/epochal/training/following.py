@@ -7,7 +7,6 @@ from epochal.training.presets import Fields
 
 _FULL_BATCH_EPOCHS = 200
 _ADAM_RATE = 0.01
-_SGD_RATES = {"classification": 0.2, "regression": 0.02}
 _SGD_BATCH = 64
 
 
@@ -26,15 +25,17 @@ def follow(given: Fields, defaults: Fields) -> Fields:
         # Decay that suits AdamW would swamp the gradient that the others add it to.
         changes["weight_decay"] = 0.0
     if usual.optimizer != "sgd" or wanted.optimizer != "sgd" or given["task"] == "regression":
-        changes["learning_rate"] = _rate(usual, wanted, given["task"])
+        changes["learning_rate"] = _rate(usual, wanted, given)
     if wanted.batch_size == "full" != usual.batch_size:
         changes["epochs"] = max(usual.epochs, _FULL_BATCH_EPOCHS)
     return {"training": changes}
 
 
-def _rate(usual: TrainingSpec, wanted: TrainingSpec, task: str) -> float:
+def _rate(usual: TrainingSpec, wanted: TrainingSpec, given: Fields) -> float:
     if wanted.optimizer == "sgd":
-        rate = _SGD_RATES[task] * (1 - wanted.momentum) ** 0.5
+        # Squared error has no bound on its slope, and a table's inputs are smaller than an array's.
+        rate = 0.2 if given["task"] == "classification" else 0.06 if "target" in given else 0.02
+        rate *= math.sqrt(1 - wanted.momentum)
         return _rounded(rate * _batch_share(wanted.batch_size, _SGD_BATCH) ** 0.75)
     rate = _ADAM_RATE if usual.optimizer == "sgd" else usual.learning_rate
     if (wanted.batch_size, wanted.schedule) == (usual.batch_size, usual.schedule):

@@ -16,7 +16,7 @@ def validation_share(rows: int) -> float:
 
 
 def table_defaults(train_rows: int, columns: int, task: Task, preset: str | None) -> Fields:
-    accurate = preset == "accurate"
+    accurate, labels = preset == "accurate", task == "classification"
     batch_size = _batch_size(train_rows)
     wanted_epochs = max(60 if accurate else 40, min(100, 800 * batch_size // train_rows))
     # Passes over the rows that fit the time: members give way first, then epochs.
@@ -26,9 +26,9 @@ def table_defaults(train_rows: int, columns: int, task: Task, preset: str | None
     epochs = min(wanted_epochs, max(20 if accurate else 8, int(passes)))
     # Strong decay is what keeps a network from memorising a small table. Labels carry less
     # information than numbers do, so they need more of it.
-    decay = (1.0 if task == "classification" else 0.6) * math.sqrt(1_000 / max(train_rows, 100))
+    decay = (1.0 if labels else 0.6) * math.sqrt(1_000 / max(train_rows, 100))
     return {
-        "model": {"hidden": [128, 128], "dropout": 0.1, "ensemble": ensemble},
+        "model": {"hidden": [128, 128], "dropout": 0.1 if labels else 0.05, "ensemble": ensemble},
         "training": {
             "epochs": epochs,
             "batch_size": batch_size,

@@ -1,9 +1,11 @@
 """Fitting a table's encoding to its training rows."""
 
+import math
 from collections import Counter
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from epochal.data.encoding.features import LARGEST, Category, Feature, Floats, Number
@@ -17,10 +19,11 @@ WEEK = 7 * DAY
 YEAR = 365.2425 * DAY
 _MONDAY = 4 * DAY  # 5 January 1970
 
-_KNOT_GAIN = 0.5
+_GAIN = 0.5
+"""Of knots and categories, beside standard scores: it sets how fast their weights learn."""
+_FEW_KNOTTED = 12
 _KNOT_SAMPLE = 50_000
 _SIGNAL_CLASSES = 10
-_CATEGORY_GAIN = 0.5
 _MOST_SLOTS = 2_000
 _MOST_VALUES = 50_000
 
@@ -48,7 +51,14 @@ def fit_table(
             example = _example(column, cells, fitted[0])
             notation = column.notation.model_dump(exclude_defaults=True)
             inputs.append(Input(column.name, column.type, example, notation))
-    return TableEncoding(inputs, features, names, target)
+    return TableEncoding(inputs, _with_gentler_knots(features), names, target)
+
+
+def _with_gentler_knots(features: list[Feature]) -> list[Feature]:
+    """The more columns have knots, the more room they give for noise, so the less each counts."""
+    knotted = sum(isinstance(feature, Number) and bool(feature.knots) for feature in features)
+    gain = _GAIN * math.sqrt(_FEW_KNOTTED / max(knotted, _FEW_KNOTTED))
+    return [replace(item, gain=gain) if isinstance(item, Number) else item for item in features]
 
 
 def _signal(targets: NDArray[Any]) -> NDArray[Any]:
@@ -76,7 +86,7 @@ def _fit_number(
     order = order[np.argsort(values[order], kind="stable")]
     knots = place_knots(values[order], signal[rows[order]].astype(np.float64))
     centre, scale = _centre_and_scale(np.sort(values))
-    return [Number(name, centre, scale, knots.tolist(), _KNOT_GAIN, missing, period, origin)]
+    return [Number(name, centre, scale, knots.tolist(), _GAIN, missing, period, origin)]
 
 
 def _sample(count: int) -> NDArray[np.intp]:
@@ -109,7 +119,7 @@ def _fit_category(name: str, cells: Any) -> list[Feature]:
         return []
     common = min(sum(count > 1 for _, count in counts), _MOST_SLOTS)
     slots = [min(rank, common) for rank in range(len(counts))]
-    return [Category(name, [value or "" for value, _ in counts], slots, _CATEGORY_GAIN)]
+    return [Category(name, [value or "" for value, _ in counts], slots, _GAIN)]
 
 
 def _example(column: Column, cells: Any, feature: Feature) -> float | str | None:

@@ -1,0 +1,80 @@
+"""CPU time and peak memory of a default job on large tables, each in a fresh process.
+
+python -m benchmarks.table_scale [ROWS ...]
+"""
+
+import multiprocessing
+import resource
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.table_sets import upload
+from epochal.data.reading import dump_dataset, restore_dataset
+from epochal.specs.dataset import DatasetInfo
+from epochal.specs.job import JobSpec
+from epochal.training.problem import prepare
+from epochal.training.report import report
+from epochal.training.resolve import footprint, resolve
+from epochal.training.warm import warm_up
+
+
+def store(rows: int, path: Path) -> DatasetInfo:
+    """30 columns: 24 numbers, four categories, a date and the label."""
+    random = np.random.default_rng(0)
+    x = random.normal(size=(24, rows)).round(4)
+    kinds = random.zipf(1.5, (4, rows)) % [[3], [10], [50], [1000]]
+    signal = x[0] * x[1] + np.sin(3 * x[2]) + x[3] + kinds[1] % 2 + random.normal(0, 0.5, rows)
+    columns = {f"x{i}": values for i, values in enumerate(x)}
+    columns |= {f"kind{i}": "k" + pl.Series(codes).cast(str) for i, codes in enumerate(kinds)}
+    columns["day"] = np.datetime64("2020-01-01") + random.integers(0, 1500, rows)
+    table = upload(pl.DataFrame(columns | {"y": (signal > 0.5).astype(int)}))
+    path.write_bytes(dump_dataset(table))
+    return table.info
+
+
+def train(info: DatasetInfo, path: Path) -> list[str]:
+    warm_up()
+    spec = resolve(JobSpec(dataset="large", target="y"), info, dataset_id="large")
+    times = [time.process_time()]
+    problem = prepare(spec, lambda _: restore_dataset(info, path.read_bytes()))
+    times.append(time.process_time())
+    run = problem.start()
+    while not run.finished:
+        run.advance(60)
+    times.append(time.process_time())
+    figures = report(problem, problem.model(run.best.network)).test
+    times.append(time.process_time())
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024  # Linux counts in KiB
+    return [
+        f"{info.rows:,}",
+        f"{spec.training.epochs} of {spec.model.ensemble}",
+        *(f"{seconds:.1f}" for seconds in np.diff(times)),
+        f"{peak / 1e6:,.0f}",
+        f"{footprint(spec, info).memory_bytes / 1e6:,.0f}",
+        f"{figures['auc']:.3f}",
+    ]
+
+
+def main() -> None:
+    heads = ["Rows", "Epochs of members", "Load and encode, s", "Train, s", "Report, s"]
+    heads += ["Peak MB", "Estimated MB", "AUC"]
+    print("|", " | ".join(heads), "|\n|" + "---|" * len(heads))
+    context = multiprocessing.get_context("spawn")
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ProcessPoolExecutor(1, context, max_tasks_per_child=1) as fresh,
+    ):
+        path = Path(folder) / "stored"
+        for rows in [*map(int, sys.argv[1:])] or [100_000, 1_000_000]:
+            info = fresh.submit(store, rows, path).result()
+            print("|", " | ".join(fresh.submit(train, info, path).result()), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
