@@ -67,7 +67,7 @@ def test_quick_commands_import_nothing_heavy(service, argument):
     ).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "typer" in imported
-    assert not imported & {"numpy", "pydantic", "httpx", "rich.console", "sqlalchemy", "yaml"}
+    assert not imported & {"numpy", "epochal.specs", "httpx", "rich.console", "sqlalchemy", "yaml"}
 
 
 def test_the_demo_trains_xor_and_keeps_serving():

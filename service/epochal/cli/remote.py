@@ -26,7 +26,7 @@ class Remote:
     url: str | None = None
 
     def connection(self) -> "Connection":
-        """For plain JSON. It loads in half the time that `client` takes."""
+        """For plain JSON. It spares the time that `client` takes to build its schemas."""
         from epochal.client.connection import Connection
 
         return Connection(self.url)

@@ -12,7 +12,7 @@ __all__ = ["Client", "Dataset", "Job", "Model", "Sweep", "Unreachable", "Unsucce
 
 
 def __getattr__(name: str) -> Any:
-    """Imported on first use: the commands that only list things do without pydantic."""
+    """Imported on first use: the commands that only list things need none of the schemas."""
     if name not in __all__:
         raise AttributeError(f"module 'epochal.client' has no attribute {name!r}")
     return getattr(import_module("epochal.client.client"), name)
