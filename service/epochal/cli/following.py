@@ -26,9 +26,8 @@ def follow(work: "Job | Sweep", file: str | None, *, as_json: bool, detach: bool
     note(f"Following {work.id} on {work.dataset_name}.")
     try:
         work.wait(progress=True, check=False)
-    except (KeyboardInterrupt, Unreachable) as stop:
-        fate = "goes on" if isinstance(stop, KeyboardInterrupt) else "is stored"
-        note(f"{work.id} {fate} on the server.")
+    except (KeyboardInterrupt, Unreachable):
+        note(f"Stopped following, but {work.id} goes on.")
         note(f"  Follow it:  {remote.command('watch', work.id)}")
         note(f"  Cancel it:  {remote.command('cancel', work.id)}")
         raise

@@ -19,18 +19,18 @@ JOBS: Columns = {
     "JOB": lambda job: job["id"],
     "STATUS": lambda job: job["status"],
     "DATASET": lambda job: job["dataset_name"],
-    "EPOCH": lambda job: f"{job['progress']['epoch']}/{job['progress']['epochs']}",
     "SCORE": lambda job: score(job["score"], job["spec"]["metric"]),
-    "CREATED": lambda job: _time(job["created_at"]),
     "NAME": lambda job: job["name"],
+    "EPOCH": lambda job: f"{job['progress']['epoch']}/{job['progress']['epochs']}",
+    "CREATED": lambda job: _time(job["created_at"]),
 }
 MODELS: Columns = {
     "MODEL": lambda model: model["id"],
     "DATASET": lambda model: model["dataset_name"],
     "TEST SCORE": lambda model: _headline(model["metrics"]["test"] or {}),
-    "JOB": lambda model: model["job_id"],
-    "CREATED": lambda model: _time(model["created_at"]),
     "ALIASES": lambda model: ",".join(model["aliases"]),
+    "CREATED": lambda model: _time(model["created_at"]),
+    "JOB": lambda model: model["job_id"],
 }
 DATASETS: Columns = {
     "DATASET": lambda dataset: dataset["id"],

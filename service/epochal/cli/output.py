@@ -5,13 +5,14 @@
 
 import json
 import os
+import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 import typer
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from epochal.client.text import duration, printable
 
@@ -22,6 +23,7 @@ STATUS_COLOURS = {
     "failed": "red",
 }
 LONGEST_CELL = 60
+GAP = "  "
 
 
 def say(text: object = "", *, err: bool = False, **style: Any) -> None:
@@ -41,17 +43,20 @@ def show_json(value: Any) -> None:
     typer.echo(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
 
 
-def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Aligned columns, one line a row. Only a terminal's cells are shortened."""
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], crop: bool = True) -> None:
+    """Aligned columns, one line a row. In a terminal, `crop` cuts what would wrap."""
     is_terminal = sys.stdout.isatty()
-    lines = [[_cell(value, is_terminal) for value in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-
-    def padded(cell: str, width: int, title: str) -> str:
-        colour = STATUS_COLOURS.get(cell) if title == "STATUS" else None
-        return _styled(cell, fg=colour) + " " * (width - cell_len(cell))
-
-    first, *others = ("  ".join(map(padded, line, widths, header)).rstrip() for line in lines)
+    room = shutil.get_terminal_size().columns if is_terminal and crop else sys.maxsize
+    columns = []
+    for title, *values in zip(header, *rows, strict=True):
+        cells = ["-" if value in (None, "") else printable(value) for value in (title, *values)]
+        width = min(max(map(cell_len, cells)), LONGEST_CELL if is_terminal else room, room)
+        if room < 4 or (is_terminal and crop and set(cells[1:]) == {"-"}):
+            continue
+        room -= width + len(GAP)
+        colours = STATUS_COLOURS if title == "STATUS" else {}
+        columns.append([_fitted(cell, width, colours.get(cell)) for cell in cells])
+    first, *others = (GAP.join(cells).rstrip() for cells in zip(*columns, strict=True))
     typer.echo("\n".join([_styled(first, bold=True), *others]))
 
 
@@ -71,9 +76,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _cell(value: object, shorten: bool) -> str:
-    text = "-" if value in (None, "") else printable(value)
-    return f"{text[: LONGEST_CELL - 1]}…" if shorten and len(text) > LONGEST_CELL else text
+def _fitted(cell: str, width: int, colour: str | None) -> str:
+    if cell_len(cell) > width:
+        cell = f"{set_cell_size(cell, width - 1)}…"
+    return _styled(cell, fg=colour) + " " * (width - cell_len(cell))
 
 
 def _styled(text: str, **style: Any) -> str:

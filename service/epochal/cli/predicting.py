@@ -141,4 +141,5 @@ def show_answers(header: list[str], keys: Iterable[list[Any]], fields: Json) -> 
         answers = [[label, f"{max(shares):.1%}"] for label, shares in chosen]
     else:
         titles, answers = ["PREDICTION"], [[f"{value:.7g}"] for value in fields["predictions"]]
-    show_table(header + titles, (key + answer for key, answer in zip(keys, answers, strict=True)))
+    rows = (key + answer for key, answer in zip(keys, answers, strict=True))
+    show_table(header + titles, rows, crop=False)
