@@ -116,10 +116,14 @@ def test_frames_keep_their_types_and_gaps(client):
 def test_inputs_and_targets_may_come_apart(client, samples):
     frame = pd.read_csv(samples / "sales.csv")
     quick = {"training": {"epochs": 2}}
-    table = client.train((frame.drop(columns="churn"), frame["churn"]), **quick)
+    table = client.train(frame.drop(columns="churn"), frame["churn"], **quick)
     arrays = client.train((frame[["age", "monthly_spend"]].to_numpy(), frame["churn"]), **quick)
     assert table.classes == arrays.classes == ["no", "yes"]
     assert len(arrays.predict(np.zeros((3, 2), np.float32)).predictions) == 3
+    inputs = frame[["age", "monthly_spend"]]
+    assert arrays.predict(inputs) == arrays.predict(inputs.to_numpy())
+    with pytest.raises(Invalid, match="missing"):
+        arrays.predict(np.ma.masked_equal([[30, -1]], -1))
     with pytest.raises(Invalid, match="targets y"):
         client.upload(np.zeros((3, 2)))
 
@@ -137,7 +141,9 @@ def test_every_form_of_rows_gets_the_same_answer(churn, samples, tmp_path):
         frame.rows(),
         pd.read_csv(path, parse_dates=["signup"]),
         pd.read_csv(path).to_numpy(),
+        path.read_bytes(),
         io.BytesIO(path.read_bytes()),
+        io.StringIO(path.read_text()),
         tmp_path / "new.parquet",
     ):
         answer = churn.predict(data)
@@ -167,6 +173,7 @@ def test_batches_join_up_and_name_their_rows(churn, samples, monkeypatch):
 
 def test_images_are_predicted_from_paths_and_arrays(digits, samples):
     assert digits.predict(samples / "digit.png").predictions == [7]
+    assert digits.predict([samples / "digit.png"] * 2).predictions == [7, 7]
     one = np.zeros((1, 28, 28), np.uint8)
     one[0, 4:24, 13:16] = 255
     assert digits.predict(one).predictions == digits.predict([one[0]]).predictions == [1]
@@ -185,6 +192,20 @@ def test_a_scoring_run_keeps_columns_and_leaves_nothing_behind(
     assert pl.read_parquet(tmp_path / "out.parquet").equals(result)
     assert [path.name for path in tmp_path.iterdir()] == ["out.parquet"]
     assert (len(client.datasets()), len(api.items("/v1/scorings"))) == before
+
+
+def test_forked_processes_get_their_own_replies(service):
+    code = """
+from multiprocessing import get_context
+from epochal import Client
+client = Client()
+ids = [client.submit("xor").id for _ in range(4)]
+def is_own(job_id):
+    return all(client.job(job_id).id == job_id for _ in range(20))
+with get_context("fork").Pool(4) as pool:
+    assert all(pool.map(is_own, ids, 1))
+"""
+    subprocess.run([sys.executable, "-c", code], env=service.env, check=True, timeout=60)
 
 
 def test_a_download_predicts_with_no_server(churn, samples, tmp_path):

@@ -11,12 +11,9 @@ from epochal.cli.following import follow
 from epochal.cli.output import count, note, show_json, warn
 from epochal.cli.remote import AsJson, collection_of, remote
 from epochal.cli.specs import build_spec, names, pairs, parse
-from epochal.errors import NotFound
 
 if TYPE_CHECKING:
     from epochal.client import Client, Dataset
-
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".gz", ".parquet", ".xlsx", ".npz")
 
 Data = Annotated[
     str | None,
@@ -200,16 +197,11 @@ def _upload_files(client: "Client", spec: Any, read: list[str] | None) -> str | 
         given = spec.get(field)
         if not isinstance(given, str):
             continue
-        if given == "-" or names_a_file(given):
+        if given == "-" or names_a_file(client.connection, given):
             dataset = _upload(client, given, read, None)
             note(f"{given} is the dataset {dataset.name}, of {count(dataset.rows, 'row')}.")
             warn(dataset.warnings)
             files[field], spec[field] = given, dataset.id
-        elif given.lower().endswith(TABLE_SUFFIXES):
-            try:
-                client.dataset(given)
-            except NotFound:
-                raise NotFound(f"There is no file {given}, and no dataset of that name.") from None
     if read and not files:
         raise BadParameter("it applies to a file that is uploaded.", param_hint="--read")
     return files.get("dataset")

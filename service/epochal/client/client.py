@@ -45,33 +45,40 @@ class Client:
     def upload(
         self, data: Any, y: Any = None, *, name: str | None = None, **options: Any
     ) -> Dataset:
-        """Upload a path, a binary file, a data frame, an array with its targets, or named arrays.
+        """Upload a path, an open file, a data frame, an array with its targets, or named arrays.
 
         `options` override how a file is read, such as `types={"zip": "category"}`.
         """
         return Dataset.bind(self.connection, files.upload(self.connection, data, y, name, options))
 
     def submit(
-        self, data: Any = None, /, *, idempotency_key: str | None = None, **fields: Any
+        self,
+        data: Any = None,
+        y: Any = None,
+        /,
+        *,
+        idempotency_key: str | None = None,
+        **fields: Any,
     ) -> Job:
         """Start a job. `data` is a whole spec or its dataset, and `fields` are the spec's.
 
-        A dataset is a name or an id, a `Dataset`, a path or a data frame, or a pair (x, y).
+        A dataset is a name or an id, a `Dataset`, a path, a data frame, or inputs and their `y`.
         """
-        body = encode(self._job_spec(data, fields))
+        body = encode(self._job_spec(data if y is None else (data, y), fields))
         created = self.connection.create(route("jobs"), body, idempotency_key)
         return Job.bind(self.connection, created)
 
     def train(
         self,
         data: Any = None,
+        y: Any = None,
         /,
         *,
         progress: bool | Callable[[Job], object] | None = None,
         **fields: Any,
     ) -> Model:
         """`submit`, wait for success, and return the model."""
-        return self.submit(data, **fields).wait(progress=progress).model()
+        return self.submit(data, y, **fields).wait(progress=progress).model()
 
     def submit_sweep(
         self, base: Any, *, idempotency_key: str | None = None, **fields: Any
@@ -81,8 +88,10 @@ class Client:
         created = self.connection.create(route("sweeps"), body, idempotency_key)
         return Sweep.bind(self.connection, created)
 
-    def predict(self, ref: str, data: Any, *, digit: bool | None = None) -> Predictions:
+    def predict(self, ref: Model | str, data: Any, *, digit: bool | None = None) -> Predictions:
         """As `Model.predict`, but it follows an alias, and the predict-only key is enough."""
+        if isinstance(ref, Model):
+            return ref.predict(data, digit=digit)
         return Predictions.model_construct(**predicting.predict(self.connection, ref, data, digit))
 
     def dataset(self, ref: str) -> Dataset:
@@ -162,6 +171,6 @@ class Client:
         return spec
 
     def _dataset_ref(self, data: Any) -> str:
-        if isinstance(data, str) and not files.names_a_file(data):
+        if isinstance(data, str) and not files.names_a_file(self.connection, data):
             return data
         return (self.upload(*data) if isinstance(data, tuple) else self.upload(data)).id

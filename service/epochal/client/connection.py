@@ -51,6 +51,7 @@ class Connection:
             raise errors.Invalid("a key holds only printable ASCII characters.", "EPOCHAL_API_KEY")
         self._headers = {"Authorization": f"Bearer {key}"} if key else {}
         self._pool = urllib3.PoolManager(maxsize=32, retries=False, blocksize=CHUNK_BYTES)
+        self._pid = os.getpid()
 
     def close(self) -> None:
         self._pool.clear()
@@ -142,6 +143,9 @@ class Connection:
         headers: dict[str, str],
         into: IO[bytes] | None,
     ) -> BaseHTTPResponse:
+        if self._pid != os.getpid():  # On its parent's sockets, a fork would get others' replies.
+            self._pool.clear()
+            self._pid = os.getpid()
         timeout = USUAL_TIMEOUT
         if body is not None and not isinstance(body, bytes):
             # With the length stated, the server refuses a file past its limit at once.

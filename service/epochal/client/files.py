@@ -1,6 +1,7 @@
 """Uploading what users have as one file, and saving downloads whole or not at all."""
 
 import hashlib
+import io
 import os
 import re
 import shutil
@@ -16,10 +17,25 @@ from epochal.errors import Invalid, NotFound
 
 FilePath = str | os.PathLike[str]
 
+REWINDABLE = (io.BufferedReader, io.BufferedRandom, io.BytesIO)
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".gz", ".parquet", ".xlsx", ".npz")
 
-def names_a_file(text: str) -> bool:
+
+def is_file(data: Any) -> bool:
+    """A path, an open file, or a file's content."""
+    return isinstance(data, str | os.PathLike | bytes) or hasattr(data, "readline")
+
+
+def names_a_file(connection: Connection, text: str) -> bool:
     """Whether text that may be a dataset's name is a path. A bare word is always a name."""
-    return os.sep in text or ("." in text and Path(text).exists())
+    if os.sep in text or ("." in text and Path(text).exists()):
+        return True
+    if text.lower().endswith(TABLE_SUFFIXES):
+        try:
+            connection.get(route("datasets", text))
+        except NotFound:
+            raise NotFound(f"There is no file {text}, and no dataset of that name.") from None
+    return False
 
 
 def upload(
@@ -46,7 +62,7 @@ def as_file(data: Any, y: Any = None) -> Iterator[IO[bytes]]:
             raise Invalid("a file holds its own targets. Name their column as `target`.", "y")
         with Path(data).expanduser().open("rb") as opened, as_file(opened) as seekable:
             yield seekable
-    elif hasattr(type(data), "seekable") and "b" in getattr(data, "mode", "b") and _rewinds(data):
+    elif isinstance(data, REWINDABLE) and data.seekable() and data.tell() == 0:
         yield data
     else:
         with TemporaryFile() as file:
@@ -78,22 +94,22 @@ def saving(path: FilePath) -> Iterator[IO[bytes]]:
         partial.unlink(missing_ok=True)
 
 
-def _rewinds(file: IO[bytes]) -> bool:
-    return file.seekable() and file.tell() == 0
-
-
 def _write(data: Any, y: Any, file: IO[bytes]) -> None:
     if is_frame(data):
         frame = to_polars(data)
         (frame if y is None else with_target(frame, y)).write_parquet(file, compression="lz4")
-    elif hasattr(type(data), "read"):
+    elif isinstance(data, bytes):
+        file.write(data)
+    elif isinstance(data, io.TextIOBase):
+        file.writelines(line.encode() for line in data)
+    elif is_file(data):
         shutil.copyfileobj(data, file)
     elif isinstance(data, Mapping):
         _write_arrays(data, file)
     elif y is not None:
         _write_arrays({"x": data, "y": y}, file)
     else:
-        raise Invalid("Give a path, a binary file, a data frame, or an array with its targets y.")
+        raise Invalid("Give a path, an open file, a data frame, or an array with its targets y.")
 
 
 def _write_arrays(arrays: Mapping[str, Any], file: IO[bytes]) -> None:
@@ -104,7 +120,7 @@ def _write_arrays(arrays: Mapping[str, Any], file: IO[bytes]) -> None:
         array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
         # Labels from pandas arrive as Python objects, which only pickle could store.
         plain[name] = np.array(array.tolist()) if array.dtype == object else array
-        if plain[name].dtype == object:
+        if plain[name].dtype == object or np.ma.is_masked(values):
             raise Invalid("holds missing values or objects. Upload a data frame instead.", name)
     np.savez(file, allow_pickle=False, **plain)
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, PrivateAttr
 from epochal.client import predicting, waiting
 from epochal.client.connection import Connection, Json, route
 from epochal.client.files import FilePath, saving
+from epochal.client.frames import is_frame, to_polars
 from epochal.client.progress import State
 from epochal.errors import NotFound
 from epochal.specs import resources, sweep
@@ -61,6 +62,8 @@ class Model(Handle, resources.StoredModel):
 
     def predict(self, data: Any, *, digit: bool | None = None) -> Predictions:
         """Predict from a list of rows, an array, a data frame, or the path of a table or image."""
+        if is_frame(data) and "shape" in self.inputs:  # A model of arrays knows no names.
+            data = to_polars(data).to_numpy()
         fields = predicting.predict(self._connection, self.id, data, digit)
         return Predictions.model_construct(**fields)
 

@@ -20,7 +20,10 @@ REQUEST_BYTES = 16_000_000
 
 
 def predict(connection: Connection, ref: str, data: Any, digit: bool | None = None) -> Json:
-    if not isinstance(data, str | os.PathLike) and not hasattr(type(data), "read"):
+    if isinstance(data, list | tuple) and data and all(map(files.is_file, data)):
+        first = predict(connection, ref, data[0], digit)
+        return merge([first, *(predict(connection, first["model_id"], x, digit) for x in data[1:])])
+    if not files.is_file(data):
         return _predict_rows(connection, ref, data)
     with files.as_file(data) as file:
         if media_type := request_type(file):

@@ -5,7 +5,7 @@ quick encoders would turn both into null, so they get only data in which that ch
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -39,10 +39,14 @@ def encode(value: Any) -> bytes:
 def _sliceable(rows: Any) -> Any:
     if is_frame(rows):
         return to_polars(rows)
-    if isinstance(rows, Mapping):
-        return [dict(rows)]
+    if isinstance(rows, Mapping) or hasattr(rows, "to_dict"):  # One row, by column name.
+        return [rows]
     if hasattr(rows, "toarray"):
         return rows.toarray()
+    if not isinstance(rows, Iterable):
+        raise Invalid("Give a list of rows, an array, a data frame, or a table's or image's path.")
+    if hasattr(rows, "mask"):  # The masked values become None.
+        return rows.tolist()  # type: ignore[attr-defined]
     return rows.__array__() if hasattr(rows, "__array__") else list(rows)
 
 
