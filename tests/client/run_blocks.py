@@ -8,7 +8,10 @@ from tempfile import NamedTemporaryFile
 
 SHELL = """set -aeo pipefail
 epochal() {{ python -m epochal "$@"; }}
-curl() {{ command curl --fail --silent --show-error "$@"; }}
+curl() {{
+  [[ "$*" == *--fail* ]] || set -- --fail "$@"
+  command curl --silent --show-error "$@"
+}}
 {code}
 env -0 > {environment}
 """
