@@ -91,6 +91,14 @@ def test_the_training_file_reads_as_it_was_uploaded(read, inputs):
     assert inputs(TRAINING) == inputs(table) == uploaded
 
 
+def test_a_long_csv_reads_as_a_short_one_does(inputs):
+    header, rows = TRAINING.split("\n", 1)
+    long = f"{header}\n{rows * 100}"
+    assert inputs(long) == {name: values * 100 for name, values in inputs(TRAINING).items()}
+    with pytest.raises(Invalid, match="Row 301, column 'Net Price': 'x'"):
+        inputs(long + "4;x;No;few;;\n")
+
+
 def test_another_table_takes_the_training_types(read, inputs):
     assert inputs(read("doors,Net Price,day,paid\n3.0,1.234,2024-02-01,true\n")) == EXPECTED
 

@@ -14,10 +14,13 @@ from epochal.data.reading.delimited import read_delimited
 from epochal.data.reading.grid import Grid
 from epochal.data.reading.inference import as_strings
 from epochal.data.reading.names import match_names, names_by_position
-from epochal.data.reading.rows import Columns
+from epochal.data.reading.rows import Columns, read_values
 from epochal.errors import Invalid, TooLarge
 from epochal.limits import Limits
 from epochal.specs.dataset import Column, Notation, ReadOptions
+
+# Up to here, the cost of each call to Polars outweighs its speed.
+FEW_ROWS = 50
 
 
 def columns_from_csv(
@@ -36,6 +39,11 @@ def columns_from_csv(
         given = dict(zip(order, given.values(), strict=True))
     found = [given[name] for name in match_names(names, given, all_names, "The CSV")]
     notations = _notations(found, wanted)
+    if grid.rows <= FEW_ROWS:
+        return {
+            column.name: read_values(cells.to_list(), column.model_copy(update={"notation": own}))
+            for cells, column, own in zip(found, wanted, notations, strict=True)
+        }
     return {
         column.name: _read(cells, column, notation)
         for cells, column, notation in zip(found, wanted, notations, strict=True)

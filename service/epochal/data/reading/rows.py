@@ -40,7 +40,8 @@ def columns_from_rows(
             values.extend(map(itemgetter(key), alike))
         start += len(alike)
     return {
-        column.name: _read(values, column) for column, values in zip(wanted, cells, strict=True)
+        column.name: read_values(values, column)
+        for column, values in zip(wanted, cells, strict=True)
     }
 
 
@@ -63,7 +64,7 @@ def _keys(
     return [positions[name] for name in names]
 
 
-def _read(values: list[Any], column: Column) -> NDArray[np.float64] | list[str | None]:
+def read_values(values: list[Any], column: Column) -> NDArray[np.float64] | list[str | None]:
     if column.type == "number" and NUMERIC.issuperset(map(type, values)):
         with suppress(OverflowError):  # the slow way names the row
             if np.inf not in values and -np.inf not in values:
