@@ -94,6 +94,7 @@ def test_values_are_read_as_people_mean_them(text, value):
         ("sweep --spec absent.yaml", 1, "absent.yaml: No such file"),
         ("upload digit.png", 1, "an image"),
         ("predict absent new.csv", 1, "absent"),
+        ("predict absent --row new.csv", 2, "write a row as"),
         ("predict absent", 2, "FILE or --row"),
         ("jobs 'job_?/..'", 1, ""),
         ("cancel xor", 2, "not an id"),
@@ -134,6 +135,17 @@ def test_a_table_gets_the_same_csv_however_it_arrives(epochal, churn, tmp_path):
     assert table(f"predict {churn.id} new.csv --keep customer_id")[0]["customer_id"] == "C100000"
     assert epochal(f"predict {churn.id} new.csv -o out.csv").out == ""
     assert list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines())) == direct
+
+
+def test_an_ambiguous_table_is_refused_until_read_says_how(epochal, churn, tmp_path):
+    for name, day in {"iso.csv": "2024-02-01", "local.csv": "01/02/2024"}.items():
+        header = "id,region,plan,age,monthly_spend,signup"
+        (tmp_path / name).write_text(f"{header}\n007,east,pro,40,75,{day}\n")
+    line = f"predict {churn.id} local.csv --keep id"
+    assert "date_order=dmy" in epochal(line, 1).err
+    expected = epochal(f"predict {churn.id} iso.csv --keep id").out
+    assert epochal(f"{line} --read date_order=dmy").out == expected
+    assert expected.splitlines()[1].startswith("007,")
 
 
 def test_images_are_listed_by_file(epochal, digits):

@@ -97,7 +97,7 @@ def export(
     if as_json:
         show_json({"model_id": model.id, "path": str(path)})
     else:
-        say(path)
+        say(path, err=not path.is_file())  # It may be standard output itself.
 
 
 def _act(collection: str, work_id: str, action: str, as_json: bool) -> None:

@@ -5,7 +5,7 @@ import io
 import shutil
 import sys
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -15,8 +15,8 @@ from typer import Argument, BadParameter, Option
 
 from epochal.cli.control import ModelRef
 from epochal.cli.output import count, note, show_json, show_table, warn
-from epochal.cli.remote import AsJson, remote
-from epochal.cli.specs import names, parse
+from epochal.cli.remote import AsJson, Read, remote
+from epochal.cli.specs import names, pairs, parse
 from epochal.cli.views import Json
 
 PREVIEW_ROWS = 20
@@ -48,6 +48,7 @@ def predict(
         bool | None,
         Option(help="Crop, centre and invert images as MNIST's were.", show_default="for mnist"),
     ] = None,
+    read: Read = None,
     as_json: AsJson = False,
 ) -> None:
     """Predict from a table, images or single rows.
@@ -55,54 +56,41 @@ def predict(
     A table's results are CSV when piped, and a preview in a terminal.
     """
     from epochal.client import predicting
+    from epochal.client.files import as_file
 
     if bool(files) == bool(row):
         raise BadParameter("give either a FILE or --row.")
-    connection, replies = remote.connection(), []
-    if row:
-        _refuse_table_options(output, keep)
-        rows = [parse(text, "--row") for text in row]
-        replies = [predicting.predict(connection, ref, rows)]
-    for name in files or []:
-        with _opened(name) as file:
-            is_table = predicting.request_type(file) in (None, "text/csv")
-            if is_table and len(files or []) > 1:
-                raise BadParameter(f"{name!r} is not a PNG or JPEG. Give one table at a time.")
-            if is_table and not as_json:
-                return _score(ref, file, output, names(keep) or [], verbatim)
-            _refuse_table_options(output, keep)
-            replies.append(predicting.predict(connection, ref, file, digit))
-            ref = replies[0]["model_id"]  # The rest go to the same model, even if an alias moves.
-    merged = predicting.merge(replies)
+    reading = pairs(read or [], "--read")
+    with ExitStack() as opened:
+        source: Any = files or [parse(text, "--row") for text in row or []]
+        if files and len(files) == 1:
+            source = opened.enter_context(as_file(sys.stdin.buffer if files == ["-"] else files[0]))
+            if predicting.request_type(source) in (None, "text/csv") and not as_json:
+                return _score(ref, source, output, names(keep) or [], verbatim, reading)
+        if output or keep:
+            raise BadParameter("--output and --keep take one table, and do not go with --json.")
+        if row and not all(isinstance(one, list | dict) for one in source):
+            raise BadParameter("write a row as [1, 2] or {age: 40}.", param_hint="--row")
+        reply = predicting.predict(remote.connection(), ref, source, digit, reading)
     if as_json:
-        return show_json(merged)
-    warn(merged["warnings"])
-    keys = files or range(1, len(row or []) + 1)
-    return show_answers(["FILE" if files else "ROW"], ([key] for key in keys), merged)
-
-
-def _opened(name: str) -> AbstractContextManager[IO[bytes]]:
-    from epochal.client.files import as_file
-
-    return as_file(sys.stdin.buffer if name == "-" else name)
-
-
-def _refuse_table_options(output: Path | None, keep: list[str] | None) -> None:
-    if output or keep:
-        raise BadParameter("--output and --keep take a table, and do not go with --json.")
+        return show_json(reply)
+    warn(reply["warnings"])
+    keys = files or range(1, len(source) + 1)
+    if len(keys) != len(reply["predictions"]):
+        raise BadParameter("give one table at a time, or add --json.")
+    return show_answers(["FILE" if files else "ROW"], ([key] for key in keys), reply)
 
 
 def _score(
-    ref: str, table: IO[bytes], output: Path | None, keep: list[str], verbatim: bool
+    ref: str, table: IO[bytes], output: Path | None, keep: list[str], verbatim: bool, read: Json
 ) -> None:
-    from epochal.client import predicting
     from epochal.client.files import saving
+    from epochal.client.predicting import score, table_format
 
     is_preview = not output and sys.stdout.isatty()
-    options: dict[str, Any] = {"keep": keep, "verbatim": verbatim or is_preview}
-    options["format"] = predicting.table_format(output or "")
+    options: Json = {"format": table_format(output or ""), "verbatim": verbatim or is_preview}
     with saving(output) if output else TemporaryFile() as result:
-        warn(predicting.score(remote.connection(), ref, table, result, **options))
+        warn(score(remote.connection(), ref, table, result, keep=keep, read=read, **options))
         result.seek(0)
         if is_preview:
             _preview(result, len(keep))

@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from epochal.client.connection import Connection
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
+Read = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=VALUE", help="How to read the file, such as date_order=dmy."),
+]
 Limit = Annotated[
     int, Option("--limit", "-n", min=0, metavar="N", help="List this many, or with 0 all.")
 ]

@@ -24,14 +24,16 @@ YAML_SCALARS = {
 }
 
 
-def build_spec(file: Path | None, flags: dict[str, Any], settings: Iterable[str]) -> dict[str, Any]:
+def build_spec(
+    file: Path | None, flags: dict[str, Any], settings: Iterable[str], within: str = ""
+) -> dict[str, Any]:
     """`flags` and `settings` name fields by dotted path. A flag that is None was not given."""
     spec = _read(file) if file else {}
     for path, value in flags.items():
         if value is not None:
             _put(spec, path, value)
     for path, text in pairs(settings, "--set").items():
-        _put(spec, path, parse(text, f"--set {path}"))
+        _put(spec, within + path, parse(text, f"--set {path}"))
     return spec
 
 

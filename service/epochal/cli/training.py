@@ -9,7 +9,7 @@ from typer import Argument, BadParameter, Option
 from epochal.cli import views
 from epochal.cli.following import follow
 from epochal.cli.output import count, note, show_json, warn
-from epochal.cli.remote import AsJson, collection_of, remote
+from epochal.cli.remote import AsJson, Read, collection_of, remote
 from epochal.cli.specs import build_spec, names, pairs, parse
 
 if TYPE_CHECKING:
@@ -38,10 +38,6 @@ SpecFile = Annotated[
 Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="PATH=VALUE", help="Any field of the job, such as model.dropout=0.1."),
-]
-Read = Annotated[
-    list[str] | None,
-    Option(metavar="NAME=VALUE", help="How to read the file, such as date_order=dmy."),
 ]
 Detach = Annotated[bool, Option("--detach", "-d", help="Print the id and do not wait.")]
 
@@ -146,7 +142,7 @@ def sweep(
         "max_seconds": max_seconds,
         "name": name,
     }
-    spec = build_spec(spec_file, flags, [f"base.{setting}" for setting in settings or []])
+    spec = build_spec(spec_file, flags, settings or [], within="base.")
     if space:
         spec["space"] = {**spec["space"], **space} if isinstance(spec.get("space"), dict) else space
     client = remote.client()
@@ -199,7 +195,8 @@ def _upload_files(client: "Client", spec: Any, read: list[str] | None) -> str | 
             continue
         if given == "-" or names_a_file(client.connection, given):
             dataset = _upload(client, given, read, None)
-            note(f"{given} is the dataset {dataset.name}, of {count(dataset.rows, 'row')}.")
+            source = "The input" if given == "-" else given
+            note(f"{source} is the dataset {dataset.name}, of {count(dataset.rows, 'row')}.")
             warn(dataset.warnings)
             files[field], spec[field] = given, dataset.id
     if read and not files:

@@ -43,7 +43,7 @@ class Client:
         self.connection.close()
 
     def upload(
-        self, data: Any, y: Any = None, *, name: str | None = None, **options: Any
+        self, data: Any, /, y: Any = None, *, name: str | None = None, **options: Any
     ) -> Dataset:
         """Upload a path, an open file, a data frame, an array with its targets, or named arrays.
 
@@ -81,18 +81,21 @@ class Client:
         return self.submit(data, y, **fields).wait(progress=progress).model()
 
     def submit_sweep(
-        self, base: Any, *, idempotency_key: str | None = None, **fields: Any
+        self, /, base: Any, *, idempotency_key: str | None = None, **fields: Any
     ) -> Sweep:
         """Start a sweep from a job spec or a dataset. `fields` are `space`, `trials` and so on."""
         body = encode({"base": self._job_spec(base, {}), **fields})
         created = self.connection.create(route("sweeps"), body, idempotency_key)
         return Sweep.bind(self.connection, created)
 
-    def predict(self, ref: Model | str, data: Any, *, digit: bool | None = None) -> Predictions:
+    def predict(
+        self, ref: Model | str, data: Any, *, digit: bool | None = None, **read: Any
+    ) -> Predictions:
         """As `Model.predict`, but it follows an alias, and the predict-only key is enough."""
         if isinstance(ref, Model):
-            return ref.predict(data, digit=digit)
-        return Predictions.model_construct(**predicting.predict(self.connection, ref, data, digit))
+            return ref.predict(data, digit=digit, **read)
+        fields = predicting.predict(self.connection, ref, data, digit, read)
+        return Predictions.model_construct(**fields)
 
     def dataset(self, ref: str) -> Dataset:
         return Dataset.bind(self.connection, self.connection.get(route("datasets", ref)))

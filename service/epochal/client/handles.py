@@ -60,11 +60,11 @@ class Model(Handle, resources.StoredModel):
     _collection = "models"
     _summary = ("dataset_name", "task", "aliases")
 
-    def predict(self, data: Any, *, digit: bool | None = None) -> Predictions:
+    def predict(self, data: Any, *, digit: bool | None = None, **read: Any) -> Predictions:
         """Predict from a list of rows, an array, a data frame, or the path of a table or image."""
         if is_frame(data) and "shape" in self.inputs:  # A model of arrays knows no names.
             data = to_polars(data).to_numpy()
-        fields = predicting.predict(self._connection, self.id, data, digit)
+        fields = predicting.predict(self._connection, self.id, data, digit, read)
         return Predictions.model_construct(**fields)
 
     def score(
@@ -75,10 +75,12 @@ class Model(Handle, resources.StoredModel):
         keep: Sequence[str] = (),
         verbatim: bool = False,
         progress: bool | None = None,
+        **read: Any,
     ) -> list[str]:
         """Write a table's predictions, beside the columns in `keep`, and return the warnings.
 
-        The file is Parquet if `path` ends in `.parquet`, and otherwise CSV.
+        The file is Parquet if `path` ends in `.parquet`, and otherwise CSV. `read` takes the
+        options of `Client.upload`.
         """
         with saving(path) as file:
             return predicting.score(
@@ -89,6 +91,7 @@ class Model(Handle, resources.StoredModel):
                 keep=[keep] if isinstance(keep, str) else keep,
                 format=predicting.table_format(path),
                 verbatim=verbatim,
+                read=read,
                 show=progress,
             )
 

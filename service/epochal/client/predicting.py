@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, nullcontext, suppress
 from tempfile import TemporaryFile
 from typing import IO, Any
 
@@ -11,7 +11,8 @@ import orjson
 
 from epochal.client import files, waiting
 from epochal.client.connection import Connection, Json, route
-from epochal.client.rows import batches
+from epochal.client.progress import activity
+from epochal.client.rows import batches, encode
 from epochal.errors import Conflict, EpochalError, Invalid, TooLarge
 
 IMAGE_TYPES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg"}
@@ -19,14 +20,19 @@ PACKED = (b"\x1f\x8b", b"PAR1", b"PK\x03\x04")  # gzip, Parquet, and the zip of 
 REQUEST_BYTES = 16_000_000
 
 
-def predict(connection: Connection, ref: str, data: Any, digit: bool | None = None) -> Json:
+def predict(
+    connection: Connection, ref: str, data: Any, digit: bool | None = None, read: Json | None = None
+) -> Json:
     if isinstance(data, list | tuple) and data and all(map(files.is_file, data)):
-        first = predict(connection, ref, data[0], digit)
-        return merge([first, *(predict(connection, first["model_id"], x, digit) for x in data[1:])])
+        replies = []
+        for one in data:
+            replies.append(predict(connection, ref, one, digit, read))
+            ref = replies[0]["model_id"]
+        return _merge(replies)
     if not files.is_file(data):
         return _predict_rows(connection, ref, data)
     with files.as_file(data) as file:
-        if media_type := request_type(file):
+        if not read and (media_type := request_type(file)):
             path, headers = route("models", ref, "predict"), {"Content-Type": media_type}
             try:
                 reply = connection.send("POST", path, file, query={"digit": digit}, headers=headers)
@@ -35,7 +41,7 @@ def predict(connection: Connection, ref: str, data: Any, digit: bool | None = No
                 if media_type != "text/csv":
                     raise
                 file.seek(0)
-        return _predict_by_scoring(connection, ref, file)
+        return _predict_by_scoring(connection, ref, file, read)
 
 
 def score(
@@ -47,29 +53,30 @@ def score(
     keep: Sequence[str] = (),
     format: str = "csv",
     verbatim: bool = False,
+    read: Json | None = None,
     show: bool | None = None,
 ) -> list[str]:
-    """Write a table of predictions, and return the warnings."""
-    escaping = {"verbatim": verbatim or None}
+    """Write a table of predictions, and return the warnings. `read` holds an upload's options."""
     with files.as_file(data) as file:
-        if format == "csv" and not keep and request_type(file) == "text/csv":
+        if format == "csv" and not (keep or read) and request_type(file) == "text/csv":
             with suppress(TooLarge):
-                headers = {"Content-Type": "text/csv", "Accept": "text/csv"}
-                path = route("models", ref, "predict")
-                reply = connection.send(
-                    "POST", path, file, query=escaping, headers=headers, into=into
-                )
-                return list(json.loads(reply.headers["Epochal-Warnings"]))
+                return _score_in_one_request(connection, ref, file, into, verbatim)
             file.seek(0)
         model_id = connection.get(route("models", ref))["id"]
-        spec = {"model": model_id, "keep": list(keep), "format": format}
-        with _scoring_run(
-            connection, file, spec | ({"verbatim": True} if verbatim else {})
-        ) as path:
-            scoring = waiting.wait(connection, path, waiting.scoring_state, show=show)
-            waiting.check_success(scoring)
-            connection.send("GET", f"{path}/result", into=into)
-    return list(scoring["warnings"])
+        with nullcontext() if show is False else activity("Uploading the rows"):
+            name = f"scoring-{os.urandom(8).hex()}"
+            dataset = files.upload(connection, file, None, name, read or {})
+    # The rows and the run leave the server again, whatever happens.
+    with ExitStack() as cleanup:
+        cleanup.callback(_remove, connection, route("datasets", dataset["id"]))
+        spec = {"model": model_id, "dataset": dataset["id"], "keep": list(keep)}
+        body = encode(spec | {"format": format, "verbatim": verbatim})
+        path = route("scorings", connection.create(route("scorings"), body)["id"])
+        cleanup.callback(_remove, connection, path)
+        scoring = waiting.wait(connection, path, waiting.scoring_state, show=show)
+        waiting.check_success(scoring)
+        connection.send("GET", f"{path}/result", into=into)
+    return [*dataset["warnings"], *scoring["warnings"]]
 
 
 def table_format(path: files.FilePath) -> str:
@@ -87,8 +94,7 @@ def request_type(file: IO[bytes]) -> str | None:
     return None if start.startswith(PACKED) or size > REQUEST_BYTES else "text/csv"
 
 
-def merge(replies: list[Json]) -> Json:
-    """One model's replies as one."""
+def _merge(replies: list[Json]) -> Json:
     lists = replies[0].keys() & {"predictions", "probabilities", "warnings"}
     return replies[0] | {name: [x for reply in replies for x in reply[name]] for name in lists}
 
@@ -106,15 +112,17 @@ def _predict_rows(connection: Connection, ref: str, rows: Any) -> Json:
             raise
         replies.append(reply | {"warnings": [where + warning for warning in reply["warnings"]]})
         ref = reply["model_id"]  # The rest go to the same model, even if an alias moves.
-    return merge(replies)
+    return _merge(replies)
 
 
-def _predict_by_scoring(connection: Connection, ref: str, file: IO[bytes]) -> Json:
+def _predict_by_scoring(
+    connection: Connection, ref: str, file: IO[bytes], read: Json | None
+) -> Json:
     import polars as pl
 
     model = connection.get(route("models", ref))
     with TemporaryFile() as result:
-        warnings = score(connection, model["id"], file, result, format="parquet")
+        warnings = score(connection, model["id"], file, result, format="parquet", read=read)
         result.seek(0)
         frame = pl.read_parquet(result)
     fields = {"model_id": model["id"], "predictions": frame["prediction"].to_list()}
@@ -124,16 +132,13 @@ def _predict_by_scoring(connection: Connection, ref: str, file: IO[bytes]) -> Js
     return fields | {"warnings": warnings}
 
 
-@contextmanager
-def _scoring_run(connection: Connection, file: IO[bytes], spec: Json) -> Iterator[str]:
-    """A run's path. The run and its rows leave the server again, whatever happens."""
-    dataset = files.upload(connection, file, None, f"scoring-{os.urandom(8).hex()}", {})
-    with ExitStack() as cleanup:
-        cleanup.callback(_remove, connection, route("datasets", dataset["id"]))
-        body = orjson.dumps(spec | {"dataset": dataset["id"]})
-        path = route("scorings", connection.create(route("scorings"), body)["id"])
-        cleanup.callback(_remove, connection, path)
-        yield path
+def _score_in_one_request(
+    connection: Connection, ref: str, file: IO[bytes], into: IO[bytes], verbatim: bool
+) -> list[str]:
+    path, query = route("models", ref, "predict"), {"verbatim": verbatim}
+    headers = {"Content-Type": "text/csv", "Accept": "text/csv"}
+    reply = connection.send("POST", path, file, query=query, headers=headers, into=into)
+    return list(json.loads(reply.headers["Epochal-Warnings"]))
 
 
 def _remove(connection: Connection, path: str) -> None:
