@@ -13,7 +13,7 @@ def test_xor_holds_nothing_out(tmp_path):
 
 def test_xor_blobs_are_fixed_unit_normals_around_four_centres(tmp_path):
     blobs = load_builtin("xor-blobs", tmp_path, tmp_path)
-    assert blobs.inputs[0] == pytest.approx([-0.2359477, -1.5998428])
+    assert blobs.inputs[0] == pytest.approx([-2.4167578, -2.0562668])
     assert blobs.validation_rows.tolist() == list(range(2000, 3000))
     assert blobs.test_rows.tolist() == list(range(3000, 4000))
     for corner, centre in enumerate([(-2, -2), (-2, 2), (2, -2), (2, 2)]):

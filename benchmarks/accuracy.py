@@ -1,0 +1,151 @@
+"""Test accuracy of the defaults and presets on the built-in datasets, with CPU seconds.
+
+python -m benchmarks.accuracy [NAME ...] [--seeds N]
+
+With no name it runs all but the slow cases, whose names start with "accurate".
+"""
+
+import argparse
+import io
+import time
+from functools import cache
+from statistics import mean
+
+import numpy as np
+from PIL import Image
+from threadpoolctl import threadpool_limits
+
+from benchmarks.service import print_table
+from epochal.data.builtin import BUILTIN, load_builtin
+from epochal.data.digits import read_digit
+from epochal.limits import Limits
+from epochal.settings import Settings
+from epochal.specs.job import JobSpec
+from epochal.training.problem import prepare
+from epochal.training.report import report
+from epochal.training.resolve import resolve
+from epochal.training.warm import warm_up
+
+ONLINE = {"dataset": "mnist", "preset": "online-relu", "samples_per_class": 1000}
+FULL_BATCH = {"dataset": "mnist", "preset": "full-batch-sigmoid"}
+CASES = {
+    "xor": {"dataset": "xor"},
+    "xor-blobs": {"dataset": "xor-blobs"},
+    "mnist": {"dataset": "mnist"},
+    "fashion-mnist": {"dataset": "fashion-mnist"},
+    "mnist-99": {
+        "dataset": "mnist",
+        "preset": "accurate",
+        "model": {"hidden": [512, 256]},
+        "training": {"epochs": 14, "learning_rate": 0.005, "augmentation": {"fade": 1.0}},
+    },
+    "online-blobs": {
+        "dataset": "xor-blobs",
+        "preset": "online-relu",
+        "training": {"epochs": 400, "early_stopping": {"every": 10, "tol": 0.01}},
+    },
+    "online": ONLINE,
+    "online-kappa": {**ONLINE, "training": {"kappa": 0.5}},
+    "full-batch-10": {**FULL_BATCH, "training": {"epochs": 10}},
+    "full-batch": FULL_BATCH,
+    "full-batch-adamw": {
+        **FULL_BATCH,
+        "training": {
+            "optimizer": "adamw",
+            "batch_size": 128,
+            "schedule": "one_cycle",
+            "learning_rate": 0.02,
+            "epochs": 20,
+        },
+    },
+    "accurate-1000": {"dataset": "mnist", "preset": "accurate", "samples_per_class": 1000},
+    "accurate-fashion": {"dataset": "fashion-mnist", "preset": "accurate"},
+    "accurate": {"dataset": "mnist", "preset": "accurate"},
+}
+
+
+@cache
+def load(name):
+    settings = Settings()
+    return load_builtin(name, settings.data_dir or settings.downloads_dir, settings.downloads_dir)
+
+
+def train(request, seed):
+    """The problem, its model, the test accuracy, and the CPU seconds from spec to report."""
+    name = request["dataset"]
+    load(name)
+    started = time.process_time()
+    spec = resolve(
+        JobSpec.model_validate({**request, "seed": seed}), BUILTIN[name], dataset_id=name
+    )
+    problem = prepare(spec, load)
+    run = problem.start()
+    while not run.finished:
+        run.advance(60)
+    model = problem.model(run.best.network)
+    accuracy = report(problem, model).test["accuracy"]
+    return problem, model, accuracy, time.process_time() - started
+
+
+def measure(name, seeds):
+    runs = []
+    for seed in range(seeds or (20 if name == "xor" else 3)):
+        problem, model, accuracy, seconds = train(CASES[name], seed)
+        chosen = model.network.predict(problem.train.rows).argmax(axis=1)
+        runs.append(((chosen == problem.train.targets).mean(), accuracy, seconds))
+    fitted, tested, seconds = zip(*runs, strict=True)
+    percentages = mean(fitted), mean(tested), min(tested), max(tested)
+    return (
+        f"`{name}`",
+        len(runs),
+        *(f"{share:.2%}" for share in percentages),
+        f"{mean(seconds):.1f}",
+    )
+
+
+def as_picture(digit, random):
+    """Enlarged 2 to 16 times, anywhere on a sheet, dark on light."""
+    side = int(random.integers(56, 449))
+    sheet = Image.new("L", (640, 480), "white")
+    corner = random.integers(np.subtract(sheet.size, side)).tolist()
+    sheet.paste(Image.fromarray(255 - digit).resize((side, side)), corner)
+    body = io.BytesIO()
+    sheet.save(body, "PNG", compress_level=1)
+    return body.getvalue()
+
+
+def measure_pictures():
+    """The default model on the first 1,000 test digits, as they are and as pictures."""
+    model, mnist = train(CASES["mnist"], seed=0)[1], load("mnist")
+    digits, labels = mnist.inputs[mnist.test_rows[:1000]], mnist.targets[mnist.test_rows[:1000]]
+    random = np.random.default_rng(0)
+    pictures = [as_picture(digit, random) for digit in digits]
+    started = time.process_time()
+    read = np.array([read_digit(picture, (28, 28), Limits()) for picture in pictures])
+    each = (time.process_time() - started) / len(pictures)
+    scores = [
+        f"{(model.predict(rows).predictions == labels).mean():.1%}" for rows in (digits, read)
+    ]
+    print_table(["Originals", "Pictures", "CPU ms a picture"], [[*scores, f"{1000 * each:.0f}"]])
+
+
+def main():
+    names = [*CASES, "pictures"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(names))
+    parser.add_argument("--seeds", type=int)
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(names):
+        parser.error(f"no case is called {', '.join(unknown)}")
+    names = options.names or [name for name in names if not name.startswith("accurate")]
+    warm_up()
+    with threadpool_limits(1):
+        if cases := [name for name in names if name in CASES]:
+            header = ["Case", "Seeds", "Training", "Test", "Lowest", "Highest", "CPU seconds"]
+            print_table(header, (measure(name, options.seeds) for name in cases))
+        if "pictures" in names:
+            measure_pictures()
+
+
+if __name__ == "__main__":
+    main()
