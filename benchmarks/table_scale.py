@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from benchmarks.service import print_table
 from benchmarks.table_sets import upload
 from epochal.data.reading import dump_dataset, restore_dataset
 from epochal.specs.dataset import DatasetInfo
@@ -53,7 +54,7 @@ def train(info: DatasetInfo, path: Path) -> list[str]:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024  # Linux counts in KiB
     return [
         f"{info.rows:,}",
-        f"{spec.training.epochs} of {spec.model.ensemble}",
+        f"{spec.training.epochs}",
         *(f"{seconds:.1f}" for seconds in np.diff(times)),
         f"{peak / 1e6:,.0f}",
         f"{footprint(spec, info).memory_bytes / 1e6:,.0f}",
@@ -62,9 +63,9 @@ def train(info: DatasetInfo, path: Path) -> list[str]:
 
 
 def main() -> None:
-    heads = ["Rows", "Epochs of members", "Load and encode, s", "Train, s", "Report, s"]
-    heads += ["Peak MB", "Estimated MB", "AUC"]
-    print("|", " | ".join(heads), "|\n|" + "---|" * len(heads))
+    header = ["Rows", "Epochs", "Load and encode, s", "Train, s", "Report, s"]
+    header += ["Peak MB", "Estimated MB", "AUC"]
+    results = []
     context = multiprocessing.get_context("spawn")
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -73,7 +74,8 @@ def main() -> None:
         path = Path(folder) / "stored"
         for rows in [*map(int, sys.argv[1:])] or [100_000, 1_000_000]:
             info = fresh.submit(store, rows, path).result()
-            print("|", " | ".join(fresh.submit(train, info, path).result()), "|", flush=True)
+            results.append(fresh.submit(train, info, path).result())
+    print_table(header, results)
 
 
 if __name__ == "__main__":

@@ -19,11 +19,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from threadpoolctl import threadpool_limits
 
+from benchmarks.service import print_table
 from benchmarks.table_sets import Case, public_tables, shipped_tables, upload, with_fifty_rows
 from epochal.specs.job import JobSpec
 from epochal.training.problem import prepare
 from epochal.training.report import report
 from epochal.training.resolve import resolve
+from epochal.training.warm import warm_up
 
 NAMES = {"auc": "AUC", "accuracy": "accuracy", "log_loss": "log loss", "rmse": "RMSE"}
 
@@ -49,31 +51,30 @@ def epochal(case: Case, seed: int, preset: str | None = None) -> tuple[float, fl
 
 
 def scaled_mlp(case: Case, seed: int) -> float:
-    inputs = case.train.drop(case.target).schema
-    numbers = [name for name, kind in inputs.items() if kind.is_numeric()]
-    encoder = make_column_transformer(
-        (StandardScaler(), numbers),
-        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
-    )
     # Early stopping helps it on the larger tables, and ends it far too soon on the small ones.
     large = len(case.train) > 2000
     options = {"random_state": seed, "early_stopping": large}
     network = MLPClassifier(**options)
     if case.task == "regression":
         network = TransformedTargetRegressor(MLPRegressor(**options), transformer=StandardScaler())
-    return fit_and_score(make_pipeline(encoder, network), case)
+    return fit_and_score(StandardScaler(), network, case)
 
 
 def boosted_trees(case: Case, seed: int) -> float:
     regression = case.task == "regression"
     kind = HistGradientBoostingRegressor if regression else HistGradientBoostingClassifier
-    return fit_and_score(kind(random_state=seed), case)
+    return fit_and_score("passthrough", kind(random_state=seed), case)
 
 
-def fit_and_score(estimator, case: Case) -> float:
-    rows = pd.DataFrame(case.train.vstack(case.test).to_dict(as_series=False))
-    y = rows.pop(case.target).to_numpy()
-    x = rows.astype(dict.fromkeys(rows.select_dtypes(exclude="number"), "category"))
+def fit_and_score(scaler, learner, case: Case) -> float:
+    x = pd.DataFrame(case.train.vstack(case.test).to_dict(as_series=False))
+    y = x.pop(case.target).to_numpy()
+    # On these tables the trees do better with one-hot columns than with their own categories.
+    encoder = make_column_transformer(
+        (scaler, list(x.select_dtypes("number"))),
+        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+    )
+    estimator = make_pipeline(encoder, learner)
     cut = len(case.train)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         estimator.fit(x[:cut], y[:cut])
@@ -88,28 +89,31 @@ def fit_and_score(estimator, case: Case) -> float:
     return metrics.log_loss(y, probabilities, labels=np.unique(case.train[case.target]))
 
 
+def compare(case: Case, seeds: range, accurate: bool) -> list[str]:
+    cells = [case.name, f"{len(case.train):,}", NAMES[case.figure]]
+    for peer in (scaled_mlp, boosted_trees):
+        cells.append(f"{mean(peer(case, seed) for seed in seeds):#.4g}")
+    results = [np.mean([epochal(case, seed) for seed in seeds], axis=0)]
+    if accurate:
+        results.append(epochal(case, 0, "accurate"))
+    for figure, seconds in results:
+        cells += [f"{figure:#.4g}", f"{seconds:.1f}"]
+    return cells
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--accurate", action="store_true", help="add the accurate preset")
     parser.add_argument("--seeds", type=int, default=1)
     options = parser.parse_args()
     seeds = range(options.seeds)
+    warm_up()
     shipped = list(shipped_tables())
     small = [with_fifty_rows(case) for case in shipped if case.name not in ("digits", "hastie")]
-    heads = ["Table", "Training rows", "Figure", "Scaled MLP", "Boosted trees"]
-    heads += ["Epochal", "CPU s", "`accurate`", "CPU s"][: 4 if options.accurate else 2]
-    print("|", " | ".join(heads), "|\n|" + "---|" * len(heads))
-    for case in [*public_tables(), *shipped, *small]:
-        cells = [case.name, f"{len(case.train):,}", NAMES[case.figure]]
-        cells += [
-            f"{mean(peer(case, s) for s in seeds):#.4g}" for peer in (scaled_mlp, boosted_trees)
-        ]
-        runs = [[epochal(case, seed) for seed in seeds]]
-        if options.accurate:
-            runs.append([epochal(case, 0, "accurate")])
-        for figure, seconds in np.array([np.mean(run, axis=0) for run in runs]):
-            cells += [f"{figure:#.4g}", f"{seconds:.1f}"]
-        print("|", " | ".join(cells), "|", flush=True)
+    header = ["Table", "Rows", "Figure", "Scaled MLP", "Boosted trees", "Epochal", "CPU s"]
+    header += ["`accurate`", "CPU s"] * options.accurate
+    for cases in (public_tables(), [*shipped, *small]):
+        print_table(header, [compare(case, seeds, options.accurate) for case in cases])
 
 
 if __name__ == "__main__":

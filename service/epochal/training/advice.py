@@ -6,25 +6,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from epochal.data.builtin import BUILTIN
 from epochal.data.encoding.selection import select_columns
 from epochal.data.encoding.table import TableEncoding
 from epochal.data.reading.names import listed
 from epochal.model import Encoding
 from epochal.specs.job import JobSpec
-from epochal.training.checks import infer_task, target_column
+from epochal.training.checks import MOST_CLASSES, infer_task, target_column
 from epochal.training.leaks import find_leaks
 from epochal.training.parts import Part, Parts
 
 
 def before_training(spec: JobSpec, parts: Parts, encoding: Encoding) -> Iterator[str]:
-    target = target_column(spec, parts.train.source.info)
+    info = parts.train.source.info
+    target = target_column(spec, info)
     open_to_both = target.type == "number" and target.integer and target.distinct > 2
-    if open_to_both and spec.task == infer_task(target) and spec.dataset not in BUILTIN:
+    if open_to_both and spec.task == infer_task(target, info.rows):
         other = "regression" if parts.classes else "classification"
+        remedy = f" Set `task` to {other} if that is what you want."
         yield (
             f"The target {target.name!r} holds {target.distinct:,} different whole numbers, and "
-            f"the task is {spec.task}. Set `task` to {other} if that is what you want."
+            f"the task is {spec.task}.{remedy if target.distinct <= MOST_CLASSES else ''}"
         )
     if parts.classes:
         yield from _small_classes(spec, parts, parts.classes.labels)

@@ -22,10 +22,11 @@ def target_column(spec: JobSpec, info: DatasetInfo) -> Column:
     return next(column for column in info.columns if column.name == spec.target)
 
 
-def infer_task(target: Column) -> Task:
+def infer_task(target: Column, rows: int) -> Task:
     if target.type != "number" or target.distinct <= 2:
         return "classification"
-    few = target.integer and target.distinct <= _MOST_INTEGER_CLASSES
+    # Classes repeat; measurements that happen to be whole numbers mostly don't.
+    few = target.integer and target.distinct <= min(_MOST_INTEGER_CLASSES, max(5, rows // 5))
     return "classification" if few else "regression"
 
 

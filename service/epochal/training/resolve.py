@@ -17,6 +17,7 @@ from epochal.training.presets import Fields, array_defaults, recipe
 from epochal.training.table_defaults import table_defaults, validation_share
 
 _TEST_SHARE = 0.2
+_FEWEST_ROWS_TO_TEST = 10
 _ARCHITECTURE = ("hidden", "activation", "output", "ensemble")
 _ENCODING = ("target", "task", "ignore", "keep")
 _SPLIT = ("validation", "test", "split_seed", "time_column", "validation_dataset", "test_dataset")
@@ -54,7 +55,7 @@ def resolve(
         given = _inherit(given, parent, info)
     spec = JobSpec.model_validate(given)
     checks.check_columns(spec, info, inherited=parent is not None)
-    given["task"] = spec.task or checks.infer_task(checks.target_column(spec, info))
+    given["task"] = spec.task or checks.infer_task(checks.target_column(spec, info), info.rows)
     given |= {"split_seed": given.get("split_seed", spec.seed), **_shares(given, info)}
     spec = JobSpec.model_validate(given)
 
@@ -116,7 +117,8 @@ def _inherit(given: Fields, parent: JobSpec, info: DatasetInfo) -> Fields:
 
 def _shares(given: Fields, info: DatasetInfo) -> Fields:
     fixed_validation, fixed_test = FIXED_SPLITS.get(given["dataset"], (None, None))
-    test = given.get("test", _TEST_SHARE * (fixed_test is None and not given.get("test_dataset")))
+    spare = fixed_test is None and info.rows >= _FEWEST_ROWS_TO_TEST
+    test = given.get("test", _TEST_SHARE if spare and not given.get("test_dataset") else 0.0)
     if fixed_validation is not None and fixed_test is not None:
         share = fixed_validation / (info.rows - fixed_test)
         return {"test": test, "validation": 0.0 if given.get("validation") == 0 else share}

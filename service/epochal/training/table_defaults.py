@@ -23,7 +23,7 @@ def table_defaults(train_rows: int, columns: int, task: Task, preset: str | None
     row_cost = 1 + columns / 20
     passes = (3e7 if accurate else 6e6) / (train_rows * row_cost)
     ensemble = max(1, min(16 if accurate else 4, int(passes / wanted_epochs)))
-    epochs = min(wanted_epochs, max(20 if accurate else 8, int(passes)))
+    epochs = min(wanted_epochs, max(30 if accurate else 12, int(passes)))
     # Strong decay is what keeps a network from memorising a small table. Labels carry less
     # information than numbers do, so they need more of it.
     decay = (1.0 if labels else 0.6) * math.sqrt(1_000 / max(train_rows, 100))

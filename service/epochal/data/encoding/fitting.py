@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from epochal.data.encoding.features import LARGEST, Category, Feature, Floats, Number
 from epochal.data.encoding.knots import place_knots
+from epochal.data.encoding.relevance import ROWS_PER_FEATURE, relevance
 from epochal.data.encoding.table import Input, TableEncoding
 from epochal.data.reading import Columns
 from epochal.specs.dataset import Column
@@ -51,14 +52,25 @@ def fit_table(
             example = _example(column, cells, fitted[0])
             notation = column.notation.model_dump(exclude_defaults=True)
             inputs.append(Input(column.name, column.type, example, notation))
-    return TableEncoding(inputs, _with_gentler_knots(features), names, target)
+    encoding = TableEncoding(inputs, features, names, target)
+    if not features or len(targets) >= ROWS_PER_FEATURE * len(features):
+        weights = [1.0] * len(features)
+    else:
+        numbers = [isinstance(feature, Number) for feature in features]
+        weights = relevance(encoding.cells(columns), numbers, signal)
+    return replace(encoding, features=_weighted(features, weights))
 
 
-def _with_gentler_knots(features: list[Feature]) -> list[Feature]:
-    """The more columns have knots, the more room they give for noise, so the less each counts."""
+def _weighted(features: list[Feature], weights: list[float]) -> list[Feature]:
+    # The more columns have knots, the more room they give for noise, so the less each counts.
     knotted = sum(isinstance(feature, Number) and bool(feature.knots) for feature in features)
-    gain = _GAIN * math.sqrt(_FEW_KNOTTED / max(knotted, _FEW_KNOTTED))
-    return [replace(item, gain=gain) if isinstance(item, Number) else item for item in features]
+    knot_gain = _GAIN * math.sqrt(_FEW_KNOTTED / max(knotted, _FEW_KNOTTED))
+    return [
+        replace(feature, gain=knot_gain * weight, scale=feature.scale / weight)
+        if isinstance(feature, Number)
+        else replace(feature, gain=_GAIN * weight)
+        for feature, weight in zip(features, weights, strict=True)
+    ]
 
 
 def _signal(targets: NDArray[Any]) -> NDArray[Any]:
