@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
+from epochal.api.context import LARGE_BODY_BYTES
 from tests.serving.customers import as_csv, customers, from_csv
 
 CSV = {"Content-Type": "text/csv"}
@@ -69,6 +70,18 @@ def test_pixels_may_be_flat_nested_compressed_or_csv(api, mnist_model, digits):
     assert post(api, mnist_model, packed, {"Content-Encoding": "gzip"}).json() == expected
     text = "\n".join(",".join(map(str, row)) for row in flat)
     assert post(api, mnist_model, text, CSV).json() == expected
+
+
+def test_a_large_body_is_read_as_a_small_one_is(api, mnist_model, digits):
+    rows = digits[0].reshape(-1, 784).tolist()
+    expected = api.predict(mnist_model, rows)["probabilities"]
+
+    def post_large(inputs):
+        return post(api, mnist_model, json.dumps({"inputs": inputs}) + " " * LARGE_BODY_BYTES)
+
+    assert post_large(rows * 15).json()["probabilities"] == expected * 15
+    assert "Row 301 " in post_large([*rows * 15, rows[0][1:]]).json()["detail"]
+    assert "no rows" in post_large([]).json()["detail"]
 
 
 @pytest.mark.parametrize("kind", ["png", "jpeg"])

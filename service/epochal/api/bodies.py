@@ -24,7 +24,10 @@ def body_chunks(limit_name: str, stream: IO[bytes] | None = None) -> Iterator[by
 
 
 def read_body(environ: WSGIEnvironment, limits: Limits) -> bytes:
-    return b"".join(_chunks(get_input_stream(environ), environ, limits, "max_body_bytes"))
+    length, stream = get_content_length(environ), get_input_stream(environ)
+    if length and length <= limits.max_body_bytes and "HTTP_CONTENT_ENCODING" not in environ:
+        return stream.read(length)
+    return b"".join(_chunks(stream, environ, limits, "max_body_bytes"))
 
 
 def _chunks(

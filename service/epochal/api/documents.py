@@ -8,15 +8,18 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 import numpy as np
 import simdjson
 from numpy.typing import NDArray
 
 from epochal.api.bodies import parse_json
-from epochal.errors import Invalid
+from epochal.errors import Invalid, TooLarge
+from epochal.limits import Limits
 
 ARRAYS = (simdjson.Array, list)
 OBJECTS = (simdjson.Object, dict)
+PIECE_CELLS = 100_000
 
 
 def parse_document(body: bytes) -> dict[str, Any]:
@@ -52,16 +55,41 @@ def flat_numbers(values: Any) -> NDArray[np.float64] | None:
 
 
 def number_rows(rows: Any, shape: Sequence[int]) -> NDArray[np.float64] | None:
-    """[rows, width], if each row holds numbers, flat or nested as `shape`."""
-    width = math.prod(shape)
-    if all(_has_shape(row, [width]) or _has_shape(row, shape) for row in rows):
-        numbers = flat_numbers(rows)
-        if numbers is not None and len(numbers) == len(rows) * width:
-            return numbers.reshape(-1, width)
-    return None
+    """[rows, width], if all rows hold numbers: either flat, or nested as `shape`."""
+    width, numbers = math.prod(shape), flat_numbers(rows)
+    if numbers is None or len(numbers) != len(rows) * width:
+        return None
+    fits = _all_have_shape(rows, [width]) or _all_have_shape(rows, shape)
+    return numbers.reshape(-1, width) if fits else None
 
 
-def _has_shape(value: Any, shape: Sequence[int]) -> bool:
-    if not isinstance(value, simdjson.Array) or len(value) != shape[0]:
+def _all_have_shape(arrays: Any, shape: Sequence[int]) -> bool:
+    try:
+        if set(map(len, arrays)) != {shape[0]}:
+            return False
+    except TypeError:  # a number in place of an array
         return False
-    return len(shape) == 1 or all(_has_shape(inner, shape[1:]) for inner in value)
+    return len(shape) == 1 or all(_all_have_shape(inner, shape[1:]) for inner in arrays)
+
+
+class _UnparsedRows(msgspec.Struct, forbid_unknown_fields=True):
+    inputs: list[msgspec.Raw]
+
+
+def large_number_rows(body: bytes, shape: Sequence[int], limits: Limits) -> NDArray[Any] | None:
+    """`number_rows` of a body's `inputs`, a few at a time.
+
+    Parsing it whole would fill a dozen times its size, and hold the GIL four times as long.
+    """
+    try:
+        rows = msgspec.json.decode(body, type=_UnparsedRows).inputs
+    except (ValueError, RecursionError):
+        return None
+    limits.check("max_request_rows", len(rows), "Rows", TooLarge)
+    pieces, step = [], 1 + PIECE_CELLS // math.prod(shape)
+    for start in range(0, len(rows), step):
+        piece = parse_document(b'{"inputs": [%b]}' % b",".join(rows[start : start + step]))
+        if (numbers := number_rows(piece["inputs"], shape)) is None:
+            return None
+        pieces.append(numbers)
+    return np.concatenate(pieces) if pieces else None

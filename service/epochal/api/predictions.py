@@ -10,8 +10,8 @@ from werkzeug.datastructures import MIMEAccept
 from werkzeug.http import parse_accept_header
 
 from epochal.api.bodies import read_body
-from epochal.api.context import Context, context
-from epochal.api.documents import ARRAYS, number_rows, parse_document, plain
+from epochal.api.context import LARGE_BODY_BYTES, Context, context
+from epochal.api.documents import ARRAYS, large_number_rows, number_rows, parse_document, plain
 from epochal.api.routing import BINARY, Answer, Ref, blueprint, described
 from epochal.data.encoding.arrays import ArrayEncoding
 from epochal.errors import Invalid, Malformed, TooLarge, UnsupportedMedia
@@ -69,6 +69,10 @@ def answer(
 
 
 def _predict_json(body: bytes, media_type: str, model: Model, limits: Limits) -> Prediction:
+    shape = model.encoding.shape if isinstance(model.encoding, ArrayEncoding) else None
+    is_large = len(body) > LARGE_BODY_BYTES
+    if shape and is_large and (numbers := large_number_rows(body, shape, limits)) is not None:
+        return model.predict(numbers)
     try:
         document = parse_document(body)
     except Malformed as error:
@@ -82,10 +86,8 @@ def _predict_json(body: bytes, media_type: str, model: Model, limits: Limits) ->
     if document:
         raise Invalid("unknown field. The body holds `inputs` alone.", next(iter(document))[:200])
     limits.check("max_request_rows", len(rows), "Rows", TooLarge)
-    if isinstance(model.encoding, ArrayEncoding):
-        numbers = number_rows(rows, model.encoding.shape)
-        if numbers is not None:
-            return model.predict(numbers)
+    if shape and (numbers := number_rows(rows, shape)) is not None:
+        return model.predict(numbers)
     try:
         return model.predict([plain(row) for row in rows])
     except RecursionError:
