@@ -199,3 +199,23 @@ def test_deleting_keeps_the_leaderboard_and_spares_aliased_models(api, sweeps):
     api.delete("/v1/aliases/swept").raise_for_status()
     assert api.delete(path).status_code == 204
     assert api.get(path).status_code == api.get(f"/v1/models/{best['model_id']}").status_code == 404
+
+
+def test_weak_trials_are_pruned_and_the_others_train_as_plain_jobs_do(api, sweeps):
+    space = {"training.learning_rate": {"low": 1e-6, "high": 0.1, "log": True}}
+    base = QUICK | {"metric": "log_loss", "training": {"epochs": 16}}
+    sweep = sweeps.run(
+        {"base": base, "space": space | {"seed": {"low": 1, "high": 9}}, "trials": 12}
+    )
+    pruned = sweeps.trials(sweep, "pruned")
+    assert (sweep["status"], sweep["progress"]["ended"]) == ("succeeded", 12)
+    assert sweep["progress"]["pruned"] == len(pruned) >= 4
+    for trial in pruned:
+        job = api.read(f"/v1/jobs/{trial['job_id']}")
+        curve = [epoch["val_score"] for epoch in api.items(f"/v1/jobs/{job['id']}/metrics")]
+        assert (job["status"], len(curve)) == ("cancelled", 2 ** (len(trial["rungs"]) - 1))
+        assert trial["score"] == trial["rungs"][-1] == min(curve)
+        assert "Pruned" in job["warnings"][-1]
+
+    last = api.read(f"/v1/jobs/{sweeps.trials(sweep, 'succeeded')[-1]['job_id']}")
+    assert api.model(last)["weights_sha256"] == api.model(api.train(last["spec"]))["weights_sha256"]

@@ -18,6 +18,7 @@ from epochal.store.sql import Row
 from epochal_worker.lease import Lease, LeaseLost
 from epochal_worker.scoring_job import score
 from epochal_worker.training_job import train
+from epochal_worker.trial import forget_problem
 
 RETRY_SECONDS = 0.5
 
@@ -36,7 +37,10 @@ class Runner:
     def run_queued_jobs(self) -> None:
         while not self._draining.is_set():
             try:
-                if (job := self._claim()) is None:
+                job = self._claim()
+                if job is None or not job["sweep_id"]:
+                    forget_problem()
+                if job is None:
                     return
                 with bound_contextvars(job_id=job["id"], attempt=job["attempts"]):
                     self._attempt(job)

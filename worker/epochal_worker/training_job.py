@@ -6,7 +6,6 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from epochal.training.run import EpochResult
 from llvmlite.binding import get_host_cpu_name
 from sqlalchemy import Connection
 
@@ -18,8 +17,10 @@ from epochal.specs.job import JobSpec
 from epochal.store import blobs, models, progress, queue
 from epochal.training.problem import prepare
 from epochal.training.report import report
+from epochal.training.run import EpochResult
 from epochal_worker.lease import Lease
 from epochal_worker.promotion import challenge
+from epochal_worker.trial import Ladder, Pruned, shared_problem
 
 # How long training runs between looks at the lease.
 SLICE_SECONDS = 0.05
@@ -51,7 +52,9 @@ class TrainingJob:
             parent = self._spec.init_from and models.content(connection, self._spec.init_from)
             best = models.get(connection, self._model_id) if self._model_id else None
         self._model_epoch: int | None = best["epoch"] if best else None
-        self._problem = prepare(self._spec, load, Model.from_bytes(parent) if parent else None)
+        start = Model.from_bytes(parent) if parent else None
+        self._problem = shared_problem(job, self._spec, lambda: prepare(self._spec, load, start))
+        self._ladder = Ladder(service, job, self._problem)
         self._run = self._problem.start(checkpoint)
         self._unstored: list[EpochResult] = []
         self._warnings: list[str] = [*job["warnings"], *self._problem.warnings]
@@ -71,6 +74,13 @@ class TrainingJob:
                 self._store_results(connection)
                 queue.settle(connection, self._id, "failed", error=str(error))
             return True
+        except Pruned as verdict:
+            self._warnings.append(str(verdict))
+            with self._lease.transaction() as connection:
+                self._store_results(connection)
+                self._ladder.store(connection, pruned=True)
+                queue.settle(connection, self._id, "cancelled")
+            return True
         self._finish()
         return True
 
@@ -89,11 +99,16 @@ class TrainingJob:
                 )
                 run.stop()
                 break
+            if run.position >= self._ladder.next_rung:
+                self._ladder.climb(run)
+                with self._lease.transaction() as connection:
+                    self._ladder.store(connection, pruned=False)
+                continue
             if (now := time.monotonic()) >= due:
                 self._checkpoint()
                 cost = time.monotonic() - now
                 due = now + cost + max(interval, min(cost / STORING_SHARE, 10 * interval))
-            self._unstored += run.advance(SLICE_SECONDS)
+            self._unstored += run.advance(SLICE_SECONDS, until=self._ladder.next_rung)
         return True
 
     def _checkpoint(self) -> None:

@@ -40,6 +40,19 @@ class Range(Spec):
                 raise ValueError("step must be above 0, and fit between low and high")
         return self
 
+    @property
+    def steps(self) -> int:
+        return int((self.high - self.low) / (self.step or 1) + 1e-9)
+
+    def after(self, steps: int) -> float:
+        """The value this many steps above `low`."""
+        return self.rounded(self.low + steps * (self.step or 1), 12)
+
+    def rounded(self, value: float, digits: int) -> float:
+        if isinstance(value, int):
+            return value
+        return min(max(float(f"{value:.{digits}g}"), self.low), self.high)
+
 
 class Choices(Spec):
     choices: list[Any] = Field(min_length=1, max_length=1000)

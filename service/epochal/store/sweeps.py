@@ -76,10 +76,14 @@ def count_trials(connection: Connection, sweep_id: str) -> int:
     return connection.scalar(last) or 0
 
 
-def rungs(connection: Connection, sweep_id: str) -> dict[str | None, list[float]]:
-    """The scores of each trial's rungs, by its job's id."""
-    query = select(trials.c.job_id, trials.c.rungs).where(trials.c.sweep_id == sweep_id)
-    return dict(connection.execute(query).all())
+def rungs(connection: Connection, sweep_id: str) -> Sequence[list[float]]:
+    """Each trial's scores at the rungs that it has reached, oldest trial first."""
+    query = select(trials.c.rungs).where(trials.c.sweep_id == sweep_id).order_by(trials.c.number)
+    return connection.scalars(query).all()
+
+
+def rungs_of(connection: Connection, job_id: str) -> list[float]:
+    return connection.scalar(select(trials.c.rungs).where(trials.c.job_id == job_id)) or []
 
 
 def unfinished_jobs(connection: Connection, sweep_id: str) -> Sequence[str]:

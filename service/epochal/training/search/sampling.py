@@ -15,7 +15,7 @@ from optuna.samplers import GridSampler, RandomSampler, TPESampler
 from optuna.trial import FrozenTrial, TrialState, create_trial
 
 from epochal.specs.job import JobSpec
-from epochal.specs.sweep import Choices, Dimension, Params, Range, Space, SweepSpec, Trial
+from epochal.specs.sweep import Choices, Dimension, Params, Space, SweepSpec, Trial
 from epochal.training.search.ranking import cost, ranked
 from epochal.training.search.space import ABSENT, grid_points, value_at
 
@@ -75,12 +75,7 @@ def _tpe_point(spec: SweepSpec, earlier: Sequence[Trial], seed: int) -> Params:
 
 def _frozen(trial: Trial, spec: SweepSpec, shapes: dict[str, BaseDistribution]) -> FrozenTrial:
     assert spec.space
-    params = {
-        path: values.choices.index(trial.params[path])
-        if isinstance(values, Choices)
-        else trial.params[path]
-        for path, values in spec.space.items()
-    }
+    params = {path: _encode(values, trial.params[path]) for path, values in spec.space.items()}
     known: dict[str, Any] = {"params": params, "distributions": shapes}
     if trial.status in ("queued", "running", "paused"):
         return create_trial(state=TrialState.RUNNING, **known)
@@ -92,31 +87,35 @@ def _frozen(trial: Trial, spec: SweepSpec, shapes: dict[str, BaseDistribution]) 
     return create_trial(state=TrialState.PRUNED, intermediate_values=costs, **known)
 
 
-def _distribution(values: Dimension) -> BaseDistribution:
-    """Optuna's choices must be scalars, so it is given their places in the list."""
-    if isinstance(values, Choices):
-        return CategoricalDistribution(range(len(values.choices)))
-    if isinstance(values.low, int):
-        return IntDistribution(values.low, int(values.high), values.log, int(values.step or 1))
-    return FloatDistribution(values.low, values.high, values.log, values.step)
-
-
 def _ask(study: optuna.Study, space: Space) -> Params:
     drawn = study.ask({path: _distribution(values) for path, values in space.items()}).params
-    return {
-        path: values.choices[drawn[path]]
-        if isinstance(values, Choices)
-        else _readable(drawn[path], values)
-        for path, values in space.items()
-    }
+    return {path: _decode(values, drawn[path]) for path, values in space.items()}
 
 
-def _readable(value: float, span: Range) -> float:
-    """Without digits that are too fine to matter, for people who copy a trial's values."""
-    if isinstance(value, int):
-        return value
-    wide = not span.step and span.high - span.low > abs(value) / 2
-    return min(max(float(f"{value:.{3 if wide else 12}g}"), span.low), span.high)
+def _distribution(values: Dimension) -> BaseDistribution:
+    """Optuna takes neither lists nor inexact steps, so choices and steps are drawn by place."""
+    if isinstance(values, Choices):
+        return CategoricalDistribution(range(len(values.choices)))
+    if values.step:
+        return IntDistribution(0, values.steps)
+    if isinstance(values.low, int):
+        return IntDistribution(values.low, int(values.high), values.log)
+    return FloatDistribution(values.low, values.high, values.log)
+
+
+def _encode(values: Dimension, value: Any) -> Any:
+    if isinstance(values, Choices):
+        return values.choices.index(value)
+    return min(round((value - values.low) / values.step), values.steps) if values.step else value
+
+
+def _decode(values: Dimension, drawn: Any) -> Any:
+    if isinstance(values, Choices):
+        return values.choices[drawn]
+    if values.step:
+        return values.after(drawn)
+    # People copy a trial's values, so digits that are too fine to matter are dropped.
+    return values.rounded(drawn, 3 if values.high - values.low > abs(drawn) / 2 else 12)
 
 
 def _within(space: Space, fields: dict[str, Any]) -> Params:

@@ -1,14 +1,13 @@
 """What a sweep may vary, and how a trial's values go into the base spec."""
 
 import copy
-import math
 from typing import Any
 
 from pydantic import ValidationError
 
 from epochal.errors import Invalid
 from epochal.specs.job import JobSpec
-from epochal.specs.sweep import Choices, Dimension, Params, Range, Space
+from epochal.specs.sweep import Choices, Dimension, Params, Space
 from epochal.specs.validation import as_invalid
 
 SHARED = (
@@ -65,8 +64,8 @@ def grid_points(space: Space, most: int) -> dict[str, list[Any]]:
         if isinstance(dimension, Choices):
             points[path] = dimension.choices
         elif dimension.step or (isinstance(dimension.low, int) and not dimension.log):
-            count = min(_steps(dimension), most) + 1
-            points[path] = [_stepped(dimension, steps) for steps in range(count)]
+            count = min(dimension.steps, most) + 1
+            points[path] = [dimension.after(steps) for steps in range(count)]
         else:
             raise Invalid("a grid needs `choices`, or a range with a `step`.", f"space.{path}")
     return points
@@ -92,8 +91,6 @@ def _check_dimension(path: str, dimension: Dimension, base: JobSpec) -> Dimensio
     typed = dimension.model_copy(update={name: kind(number) for name, number in numbers.items()})
     for end in (typed.low, typed.high):
         with_params(base, {path: end})
-    if typed.step:
-        return typed.model_copy(update={"high": _stepped(typed, _steps(typed))})
     return typed
 
 
@@ -103,13 +100,3 @@ def _takes(base: JobSpec, path: str, value: Any) -> bool:
     except Invalid:
         return False
     return True
-
-
-def _steps(span: Range) -> int:
-    return math.floor((span.high - span.low) / (span.step or 1) + 1e-9)
-
-
-def _stepped(span: Range, steps: int) -> float:
-    """Rounded, so that three steps of 0.1 make 0.3."""
-    value = span.low + steps * (span.step or 1)
-    return value if isinstance(value, int) else float(f"{value:.12g}")

@@ -1,0 +1,80 @@
+"""What a training job does besides when it is a sweep's trial."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+
+from sqlalchemy import Connection
+
+from epochal.operations.service import Service
+from epochal.specs.job import JobSpec
+from epochal.store import sweeps
+from epochal.store.sql import Row
+from epochal.training.problem import Problem
+from epochal.training.run import Run
+from epochal.training.search.ranking import cost
+
+_problems: dict[object, Problem] = {}
+
+
+def shared_problem(job: Row, spec: JobSpec, prepare: Callable[[], Problem]) -> Problem:
+    """Trials in a row share their encoded rows, which can take longer than a pruned trial."""
+    if not job["sweep_id"]:
+        return prepare()
+    rest = spec.model_dump_json(exclude={"model", "training", "seed", "name"})
+    key = job["sweep_id"], rest, bool(spec.training.augmentation)
+    if key not in _problems:
+        forget_problem()
+        _problems[key] = prepare()
+    return dataclasses.replace(_problems[key], spec=spec)
+
+
+def forget_problem() -> None:
+    _problems.clear()
+
+
+class Pruned(Exception):
+    """The trial is too far behind the others to go on."""
+
+
+class Ladder:
+    """The rungs that a job has to pass: none, unless it is a trial of a sweep that prunes."""
+
+    def __init__(self, service: Service, job: Row, problem: Problem) -> None:
+        self._database, self._job, self._spec = service.database, job, problem.spec
+        self.scores: list[float] = []
+        self.next_rung = math.inf
+        """In epochs."""
+        if job["sweep_id"] and problem.validation:
+            with self._database.read() as connection:
+                if sweeps.get(connection, job["sweep_id"])["spec"]["prune"]:
+                    # After a crash, the rungs that were passed stay passed.
+                    self.scores = sweeps.rungs_of(connection, job["id"])
+                    self._aim()
+
+    def climb(self, run: Run) -> None:
+        """Compare the run with those that were here before. Raises `Pruned`."""
+        from epochal.training.search.pruning import should_prune
+
+        metric, rung = self._spec.metric, len(self.scores)
+        so_far = (run.score(), run.best.val_score if run.best else None)
+        score = min(so_far, key=lambda score: cost(metric, score))
+        assert score is not None
+        with self._database.read() as connection:
+            others = sweeps.rungs(connection, self._job["sweep_id"])
+        self.scores.append(score)
+        self._aim()
+        if should_prune(metric, score, [scores[rung] for scores in others if len(scores) > rung]):
+            raise Pruned(
+                f"Pruned by {self._job['sweep_id']} after {run.progress:.0%} of its training: "
+                f"its {metric} of {score:.4g} was behind most other trials' at that point."
+            )
+
+    def store(self, connection: Connection, *, pruned: bool) -> None:
+        outcome = {"status": "pruned", "score": self.scores[-1]} if pruned else {}
+        sweeps.update_trial(connection, self._job["id"], rungs=self.scores, **outcome)
+
+    def _aim(self) -> None:
+        from epochal.training.search.pruning import rung_position
+
+        self.next_rung = rung_position(self._spec, len(self.scores))
