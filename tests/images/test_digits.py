@@ -57,6 +57,7 @@ def photograph(picture):
 def sideways(picture):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
+    exif[ExifTags.Base.Make] = "A camera"
     return encode(picture.rotate(90, expand=True), "JPEG", exif=exif)
 
 
@@ -81,6 +82,8 @@ SEVENS = {
     "sixteen bits": lambda: encode(Image.fromarray(np.array(seven(ink=40), np.uint16) * 257)),
     "CMYK": lambda: encode(seven().convert("CMYK"), "JPEG"),
     "turned by EXIF": lambda: sideways(seven()),
+    # The maker's name becomes the image's width, which should be a number.
+    "odd EXIF": lambda: sideways(seven()).replace(b"\x01\x0f\x00\x02", b"\x01\x00\x00\x02"),
 }
 
 

@@ -20,6 +20,9 @@ def open_picture(body: bytes, longest: int, limits: Limits) -> Image.Image:
         picture: Image.Image = Image.open(io.BytesIO(body), formats=["PNG", "JPEG"])
         limits.check("max_image_pixels", picture.width * picture.height, "Pixels", TooLarge)
         picture.draft(None, (longest // 2, longest // 2))
+        # Once it is parsed, drop the raw EXIF, or Pillow writes it anew and fails on odd tags.
+        picture.getexif()
+        picture.info.pop("exif", None)
         ImageOps.exif_transpose(picture, in_place=True)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise TooLarge("The picture is over the limit max_image_pixels. Shrink it.") from error
