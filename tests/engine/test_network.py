@@ -46,7 +46,9 @@ def test_a_row_gets_the_right_answer_and_the_same_bits_however_it_is_sent(
     expected = np.mean([each / each.sum(axis=1, keepdims=True) for each in members], axis=0)
     np.testing.assert_allclose(answers, expected, rtol=1e-4, atol=1e-7)
     assert np.array_equal(network.predict(as_csr(x)), answers)
-    assert np.array_equal(network.predict(Rows.from_dense(x[-1:])), answers[-1:])
+    for row in 0, count - 1:
+        for alone in Rows.from_dense(x[[row]]), as_csr(x[[row]]):
+            assert np.array_equal(network.predict(alone), answers[[row]])
     chosen = np.arange(count)[::-3]
     assert np.array_equal(network.predict(Rows.from_dense(x).take(chosen)), answers[chosen])
 

@@ -10,6 +10,7 @@ from epochal.engine.activations import ACTIVATIONS
 from epochal.engine.inference import infer
 from epochal.engine.layout import (
     Architecture,
+    Workspace,
     chunk_limit,
     lay_out,
     make_workspace,
@@ -41,6 +42,8 @@ class Network:
             ACTIVATIONS.index(activation),
             OUTPUTS.index(output),
         )
+        # Workspaces for one sparse or dense row. Making one takes as long as the prediction.
+        self._spares: tuple[list[Workspace], list[Workspace]] = [], []
 
     @classmethod
     def from_layers(cls, members: Sequence[Layers], activation: str, output: str) -> Self:
@@ -90,12 +93,16 @@ class Network:
         """The members' mean answer to each row. With several outputs, probabilities."""
         if rows.width != self.widths[0]:
             raise ValueError(f"the network takes {self.widths[0]} inputs, not {rows.width}")
-        count = len(rows)
-        step = min(count, chunk_limit(self.widths)) or 1
-        work = make_workspace(self.widths, step, 1, rows.storage.dense)
+        count, dense = len(rows), rows.storage.dense
+        spares = self._spares[dense] if count == 1 else []
+        try:
+            work = spares.pop()
+        except IndexError:
+            work = make_workspace(self.widths, min(count, chunk_limit(self.widths)) or 1, 1, dense)
         predictions = np.empty((count, self.widths[-1]), np.float32)
         inputs = self.architecture, self.parameters, rows.storage, np.arange(count)
         infer(*inputs, work, predictions, _NO_LABELS, 0, _NO_MARKS, 0, count, 0, 1)
+        spares.append(work)
         return predictions
 
 

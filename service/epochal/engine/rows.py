@@ -35,7 +35,7 @@ class Rows:
     def from_dense(cls, array: NDArray[Any], scale: float = 1.0) -> Self:
         """The rows of array[n, width], times `scale`."""
         count, width = array.shape
-        nonzeros = int(np.count_nonzero(array))
+        nonzeros = int(np.count_nonzero(array)) if count > 1 else width  # One row: not worth it.
         if nonzeros >= DENSE_FROM * array.size:
             values = np.multiply(array, scale, dtype=np.float32, casting="unsafe", order="C")
             return cls._full(values)
@@ -63,8 +63,8 @@ class Rows:
 
     @classmethod
     def _full(cls, values: Floats) -> Self:
-        count, width = values.shape
-        starts = np.arange(count + 1, dtype=np.int64) * width
+        width = values.shape[1]
+        starts = np.arange(0, values.size + 1, width, dtype=np.int64)
         return cls(Storage(True, starts, np.empty(0, np.int32), values.reshape(-1)), width)
 
     @property

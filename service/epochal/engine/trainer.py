@@ -109,6 +109,8 @@ class Trainer:
     def train(self, position: int, until: int) -> int:
         """Go on with the pass from row `position` to at least `until`; return the row reached."""
         reached: int = self._crew.run(descend, *self._pass, position, until)
+        if reached == len(self._labels.targets):
+            del self._pass  # Frees distorted rows before the next ones are made.
         return reached
 
 
