@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchmarks.service import print_table, running_service
 from tests.dashboard.browser import find_chromium, open_browser
+from tests.dashboard.samples import TARGET, marked_up_table
 
 JOBS = 10_000
 EPOCHS = 100_000
@@ -15,14 +16,16 @@ REPEATS = 5
 
 # Resolves to the time from the start of navigation until the content and its charts are painted.
 STOPWATCH = """
-window.shown = new Promise((resolve) => requestAnimationFrame(function look() {
-  const isDrawn = (chart) => chart.querySelector("canvas");
-  const isReady = document.querySelector("main:not([aria-busy])");
-  if (!isReady || ![...document.querySelectorAll(".chart")].every(isDrawn)) {
-    return requestAnimationFrame(look);
-  }
-  setTimeout(() => resolve(performance.now()));
-}));
+window.shown = new Promise((resolve, reject) => {
+  setTimeout(() => reject(new Error("The page did not show within a minute.")), 60_000);
+  new MutationObserver(() => {
+    const isDrawn = (chart) => chart.querySelector("canvas");
+    const isReady = document.querySelector("main:not([aria-busy])");
+    if (isReady && [...document.querySelectorAll(".chart")].every(isDrawn)) {
+      requestAnimationFrame(() => setTimeout(() => resolve(performance.now())));
+    }
+  }).observe(document, { subtree: true, childList: true });
+});
 """
 
 
@@ -47,22 +50,21 @@ def store_copies(stack, job):
         copy_row(database, "models", job["model_id"], id=model_id, job_id=job_id)
 
 
-def milliseconds(context, url):
-    with context.new_page() as page:
-        page.add_init_script(STOPWATCH)
-        page.goto(url, wait_until="commit")
-        shown = page.evaluate("shown")
-        assert page.locator("main [role=alert]").count() == 0, page.inner_text("main")
-        return shown
+def milliseconds(tab, url):
+    tab.goto(url, wait_until="commit")
+    shown = tab.evaluate("shown")
+    assert tab.locator("main > [role=alert]").count() == 0, tab.inner_text("main")
+    return shown
 
 
-def time_page(browser, url):
+def time_page(tab, url):
     """The medians with an empty cache, and with the static files cached."""
-    first, again = [], []
+    devtools, first, again = tab.context.new_cdp_session(tab), [], []
     for _ in range(REPEATS):
-        with browser.new_context() as context:
-            first.append(milliseconds(context, url))
-            again.append(milliseconds(context, url))
+        devtools.send("Network.clearBrowserCache")
+        first.append(milliseconds(tab, url))
+        again.append(milliseconds(tab, url))
+    devtools.detach()
     return [f"{statistics.median(times):.0f}" for times in (first, again)]
 
 
@@ -70,9 +72,11 @@ def main():
     if not find_chromium():
         sys.exit("This benchmark needs chromium on PATH.")
     with running_service() as stack, open_browser() as browser:
-        training = {"epochs": EPOCHS, "early_stopping": None}
-        long = stack.api.train({"dataset": "xor", "training": training}, seconds=900)
-        short = stack.api.train({"dataset": "xor"})
+        table = stack.api.upload(marked_up_table())
+        spec = {"dataset": table["id"], "target": TARGET, "model": {"hidden": [4], "ensemble": 1}}
+        training = {"epochs": EPOCHS, "batch_size": "full", "early_stopping": None}
+        long = stack.api.train(spec | {"training": training}, seconds=600)
+        short = stack.api.train(spec)
         store_copies(stack, short)
         pages = {
             "Jobs": "/",
@@ -83,9 +87,11 @@ def main():
             "A model": f"/models/{long['model_id']}",
             "New job": "/new",
         }
+        tab = browser.new_page()
+        tab.add_init_script(STOPWATCH)
         print_table(
-            [f"Page, with {JOBS:,} jobs stored", "First visit (ms)", "Later visits (ms)"],
-            ([name, *time_page(browser, stack.url + path)] for name, path in pages.items()),
+            [f"Page, with {JOBS:,} jobs stored", "Empty cache (ms)", "Cached (ms)"],
+            ([name, *time_page(tab, stack.url + path)] for name, path in pages.items()),
         )
 
 

@@ -27,7 +27,7 @@ def boundary(service: Service, models: ModelCache, ref: str, theme: Theme) -> by
     def draw() -> bytes:
         from epochal.pictures.boundary import draw_boundary
 
-        return draw_boundary(models.get(model_id)[1], points, theme == "dark")
+        return draw_boundary(models.get(model_id).model, points, theme == "dark")
 
     return _remembered(("boundary", model_id, theme), draw)
 
