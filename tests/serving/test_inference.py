@@ -145,6 +145,14 @@ def test_a_bad_request_is_refused_with_its_cause(api, xor_model, fields, tail, c
     assert cause in reply.json()["error"]
 
 
+def test_a_value_nested_a_thousand_deep_is_refused(api, worth_model):
+    inputs = [
+        {"name": name, "shape": [1], "datatype": "BYTES", "data": [{"a": "?"}]} for name in ROWS[0]
+    ]
+    body = json.dumps({"inputs": inputs}).replace('"?"', "[" * 1000 + "]" * 1000)
+    assert api.post(f"/v2/models/{worth_model}/infer", content=body).status_code == 422
+
+
 def test_a_table_needs_every_column_at_one_length(client, worth_model):
     tensors = as_tensors(ROWS)
     with pytest.raises(InferenceServerException, match="one value a row"):

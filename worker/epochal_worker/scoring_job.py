@@ -41,7 +41,7 @@ def score(service: Service, lease: Lease, load: Callable[[str], Dataset]) -> boo
         prediction = model.predict_columns(_take(inputs, rows), first_row=start)
         frame = results.results_frame(prediction, kept[rows])
         if spec.format == "csv":
-            part = to_csv(frame, spec.verbatim, header=start == 0)
+            part = to_csv(results.with_short_times(frame), spec.verbatim, header=start == 0)
         else:
             part = results.to_parquet(frame)
         warnings = _first_warnings([*warnings, *prediction.warnings])

@@ -5,7 +5,8 @@ into arrays, and rows are built one at a time, with other requests served in bet
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import msgspec
@@ -19,6 +20,7 @@ from epochal.limits import Limits
 
 ARRAYS = (simdjson.Array, list)
 OBJECTS = (simdjson.Object, dict)
+MANY_FIELDS = 20
 PIECE_CELLS = 100_000
 
 
@@ -36,7 +38,18 @@ def parse_document(body: bytes) -> dict[str, Any]:
 
 
 def fields(document: Any) -> dict[str, Any]:
+    if len(document) > MANY_FIELDS:  # Each look-up by name scans the object.
+        return dict(plain(document))
     return {name: document.get(name) for name in document}
+
+
+@contextmanager
+def refusing_deep_nesting() -> Iterator[None]:
+    """simdjson allows 1,024 levels, which is more than Python can quote in a message."""
+    try:
+        yield
+    except RecursionError:
+        raise Invalid("a value is nested far past the limit max_nesting.", "inputs") from None
 
 
 def plain(value: Any) -> Any:

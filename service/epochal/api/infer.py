@@ -9,7 +9,14 @@ from pydantic import ValidationError
 
 from epochal.api.bodies import read_body
 from epochal.api.context import Context
-from epochal.api.documents import ARRAYS, OBJECTS, fields, parse_document, plain
+from epochal.api.documents import (
+    ARRAYS,
+    OBJECTS,
+    fields,
+    parse_document,
+    plain,
+    refusing_deep_nesting,
+)
 from epochal.api.routing import Answer
 from epochal.api.tensors import Input, inputs_by_name, to_binary
 from epochal.data.encoding.arrays import ArrayEncoding
@@ -52,8 +59,9 @@ def _infer(name: str, served: Served, body: bytes, length: int, limits: Limits) 
     if isinstance(model.encoding, ArrayEncoding):
         prediction = model.predict(_array(inputs, model.encoding, limits))
     else:
-        names = [tensor.name for tensor in input_tensors(model)]
-        prediction = model.predict_columns(_columns(inputs, names, model.encoding, limits))
+        with refusing_deep_nesting():
+            columns = _columns(inputs, input_tensors(model), model.encoding, limits)
+        prediction = model.predict_columns(columns)
     head: dict[str, Any] = {"model_name": name, "model_version": served.id}
     if asked.id is not None:
         head["id"] = asked.id
@@ -110,8 +118,11 @@ def _array(inputs: dict[str, Input], encoding: ArrayEncoding, limits: Limits) ->
 
 
 def _columns(
-    inputs: dict[str, Input], names: list[str], encoding: TableEncoding, limits: Limits
+    inputs: dict[str, Input], tensors: list[Tensor], encoding: TableEncoding, limits: Limits
 ) -> Columns:
+    # A tensor that had to be renamed may still come under its column's name.
+    pairs = zip(tensors, encoding.wanted, strict=True)
+    names = [column.name if column.name in inputs else tensor.name for tensor, column in pairs]
     found = [inputs[name] for name in match_names(names, inputs, encoding.names, "The request")]
     rows = _row_count(found[0], limits)
     columns: Columns = {}

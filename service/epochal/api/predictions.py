@@ -11,7 +11,14 @@ from werkzeug.http import parse_accept_header
 
 from epochal.api.bodies import read_body
 from epochal.api.context import LARGE_BODY_BYTES, Context, context
-from epochal.api.documents import ARRAYS, large_number_rows, number_rows, parse_document, plain
+from epochal.api.documents import (
+    ARRAYS,
+    large_number_rows,
+    number_rows,
+    parse_document,
+    plain,
+    refusing_deep_nesting,
+)
 from epochal.api.routing import BINARY, Answer, Ref, blueprint, described
 from epochal.data.encoding.arrays import ArrayEncoding
 from epochal.errors import Invalid, Malformed, TooLarge, UnsupportedMedia
@@ -88,10 +95,8 @@ def _predict_json(body: bytes, media_type: str, model: Model, limits: Limits) ->
     limits.check("max_request_rows", len(rows), "Rows", TooLarge)
     if shape and (numbers := number_rows(rows, shape)) is not None:
         return model.predict(numbers)
-    try:
+    with refusing_deep_nesting():
         return model.predict([plain(row) for row in rows])
-    except RecursionError:
-        raise Invalid("a row is nested far past the limit max_nesting.", "inputs") from None
 
 
 def _read_picture(body: bytes, served: Served, digit: bool | None, limits: Limits) -> Any:

@@ -36,9 +36,7 @@ def kept_columns(dataset: Dataset, names: Sequence[str]) -> pl.DataFrame:
 def _restored(cells: pl.Series, column: Column) -> pl.Series:
     if column.type == "date":
         moments = (cells * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us"))
-        if (cells % DAY == 0).all():
-            return moments.dt.date()
-        return moments
+        return moments.dt.date() if (cells % DAY == 0).all() else moments
     if column.type != "number":
         return cells
     if column.notation.clock and cells.is_between(0, DAY, closed="left").all():
@@ -46,6 +44,13 @@ def _restored(cells: pl.Series, column: Column) -> pl.Series:
     if column.integer and (cells.abs() < 2**53).all():
         cells = cells.cast(pl.Int64)
     return cells.cast(pl.String) + column.notation.unit if column.notation.unit else cells
+
+
+def with_short_times(frame: pl.DataFrame) -> pl.DataFrame:
+    """For CSV, where each time would otherwise end in a fraction of zeros."""
+    return frame.with_columns(
+        pl.col(pl.Datetime).dt.to_string("%FT%T%.f"), pl.col(pl.Time).dt.to_string("%T%.f")
+    )
 
 
 def to_parquet(frame: pl.DataFrame) -> bytes:

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
 from epochal.data.builtin import BUILTIN
 from epochal.data.reading.names import match_names
-from epochal.errors import Conflict, Invalid, NotFound
+from epochal.errors import Conflict, Invalid, NotFound, Outage
 from epochal.operations.datasets import find_dataset
 from epochal.operations.jobs import seconds_left, warnings_of
 from epochal.operations.service import Service
@@ -108,16 +109,18 @@ def open_result(service: Service, scoring_id: str) -> Result:
             remedy = "Submit it again." if job["status"] in ENDED else "Wait for it with ?wait=60."
             raise Conflict(f"{scoring_id} is {job['status']}, so it has no result. {remedy}")
         count, size = blobs.measure(connection, scoring_id)
-    chunks = (_read_chunk(service, scoring_id, number) for number in range(count))
-    return Result(job["spec"]["format"], size, chunks)
+    return Result(job["spec"]["format"], size, _read_chunks(service, scoring_id, count))
 
 
-def _read_chunk(service: Service, scoring_id: str, number: int) -> bytes:
-    """Each on a connection of its own, so that a slow download holds none."""
-    with service.database.read() as connection:
-        if chunk := blobs.get_chunk(connection, scoring_id, number):
-            return chunk
-    raise NotFound(f"{scoring_id} has been deleted.")
+def _read_chunks(service: Service, scoring_id: str, count: int) -> Iterator[bytes]:
+    """After a deletion or in an outage these end early, short of the size that was announced."""
+    with suppress(Outage):
+        for number in range(count):
+            with service.database.read() as connection:  # A slow download holds no connection.
+                chunk = blobs.get_chunk(connection, scoring_id, number)
+            if chunk is None:
+                return
+            yield chunk
 
 
 def _describe(connection: Connection, rows: Sequence[Row]) -> list[Scoring]:
