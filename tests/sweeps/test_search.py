@@ -115,12 +115,13 @@ def test_the_default_space_holds_the_base_and_spares_given_fields(preset):
 
 
 def test_rungs_are_shares_of_a_trials_own_epochs():
-    def positions(epochs, **model):
+    def positions(epochs, images=True, **model):
         _, spec = resolved(model=model, training={"epochs": epochs})
-        return [rung_position(spec, rung) for rung in range(5)]
+        return [rung_position(spec, rung, images=images) for rung in range(5)]
 
     assert positions(4) == [0.25, 0.5, 1, 2, math.inf]
     assert positions(32) == [2, 4, 8, 16, math.inf]
+    assert positions(32, images=False)[:3] == [8, 16, math.inf]
     assert positions(4, ensemble=2) == [1, 1, 1, 2, math.inf]
 
 

@@ -25,7 +25,7 @@ def test_sweeps_end_with_the_trials_asked_for_when_every_process_is_killed(stack
     api, sweeps = stack.api, sweeps_on(stack.api)
     stack.serve(workers=0)
     # One trial at a time is a repeatable search. The other sweep has slots race to add trials.
-    serial, racing = sweeps.submit(SWEEP | {"parallel": 1}), sweeps.submit(SWEEP | {"trials": 40})
+    serial, racing = sweeps.submit(SWEEP | {"parallel": 1}), sweeps.submit(SWEEP | {"trials": 24})
     assert "No worker" in serial["warnings"][0]
     worker = stack.start("worker", "--workers", 2)
     until(

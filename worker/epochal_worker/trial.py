@@ -42,6 +42,7 @@ class Ladder:
 
     def __init__(self, service: Service, job: Row, problem: Problem) -> None:
         self._database, self._job, self._spec = service.database, job, problem.spec
+        self._images = problem.parts.train.source.info.pixels
         self.scores: list[float] = []
         self.next_rung = math.inf
         """In epochs."""
@@ -77,4 +78,4 @@ class Ladder:
     def _aim(self) -> None:
         from epochal.training.search.pruning import rung_position
 
-        self.next_rung = rung_position(self._spec, len(self.scores))
+        self.next_rung = rung_position(self._spec, len(self.scores), images=self._images)

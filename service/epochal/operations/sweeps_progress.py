@@ -81,7 +81,8 @@ def _step(service: Service, sweep_id: str) -> bool:
         earlier = read_trials(connection, sweep_id)
         usual = None
         if not earlier:
-            usual = plan_job(connection, spec.base, service.settings).spec
+            with suppress(Invalid):  # This process may have lower limits than the API had.
+                usual = plan_job(connection, spec.base, service.settings).spec
     params: Params = {}
     if needs.trial:
         from epochal.training.search.sampling import propose
@@ -107,13 +108,18 @@ def _needs(connection: Connection, sweep: Row, spec: SweepSpec) -> _Needs:
     if sweep["status"] != "running":
         return _Needs()
     unfinished = len(sweeps.unfinished_jobs(connection, sweep["id"]))
-    if spec.max_seconds and sweeps.seconds_running(connection, sweep["id"]) >= spec.max_seconds:
+    if _is_late(connection, sweep, spec):
         return _Needs(stop=unfinished > 0, end=not unfinished)
     if sweeps.count_trials(connection, sweep["id"]) == spec.trials:
         return _Needs(end=not unfinished)
     # No more than can run, so that each new trial queues behind the jobs that are waiting.
     slots = max(1, workers.live_slots(connection))
     return _Needs(trial=unfinished < min(slots, spec.parallel or slots))
+
+
+def _is_late(connection: Connection, sweep: Row, spec: SweepSpec) -> bool:
+    budget = spec.max_seconds
+    return budget is not None and sweeps.seconds_running(connection, sweep["id"]) >= budget
 
 
 def _add_trial(
@@ -138,9 +144,8 @@ def _add_trial(
 def _end(connection: Connection, sweep: Row, spec: SweepSpec) -> None:
     trials, warnings = read_trials(connection, sweep["id"]), sweep["warnings"]
     done = sum(trial.status != "cancelled" for trial in trials)
-    late = spec.max_seconds and sweeps.seconds_running(connection, sweep["id"]) >= spec.max_seconds
     cause = "They were cancelled, or no rows could be spared for validation."
-    if late and done != spec.trials:
+    if _is_late(connection, sweep, spec) and done != spec.trials:
         stopped = (
             f"Stopped by max_seconds ({spec.max_seconds:g}) after {done} of {spec.trials} trials."
         )

@@ -11,16 +11,19 @@ from epochal.specs.job import JobSpec, Metric
 from epochal.training.search.ranking import cost
 
 # Each rung is a share of the trial's own epochs, so that all are at one phase of their schedules.
-RUNGS = (1 / 16, 1 / 8, 1 / 4, 1 / 2)
+RUNGS = (1 / 4, 1 / 2)
+# Images show a weak trial sooner. On tables, scores this early favour too high a learning rate.
+IMAGE_RUNGS = (1 / 16, 1 / 8, *RUNGS)
 KEPT_PERCENT = 40
 LATEST_RIVALS = 100
 
 
-def rung_position(spec: JobSpec, rung: int) -> float:
+def rung_position(spec: JobSpec, rung: int, *, images: bool) -> float:
     """The epochs after which a trial meets this rung: infinite, past the last one."""
-    if rung >= len(RUNGS):
+    rungs = IMAGE_RUNGS if images else RUNGS
+    if rung >= len(rungs):
         return math.inf
-    position = RUNGS[rung] * spec.training.epochs
+    position = rungs[rung] * spec.training.epochs
     # Inside an epoch, an ensemble's members are unevenly trained, and a full batch not at all.
     whole = spec.model.ensemble > 1 or spec.training.batch_size == "full"
     return math.ceil(position) if whole else position
