@@ -12,7 +12,7 @@ class Limits(BaseModel):
 
     max_spec_bytes: PositiveInt = 1 * MB
     max_body_bytes: PositiveInt = 128 * MB
-    max_upload_bytes: PositiveInt = 2_000 * MB
+    max_upload_bytes: PositiveInt = 1_000 * MB
     max_nesting: PositiveInt = 16
     max_columns: PositiveInt = 10_000
     max_image_pixels: PositiveInt = 64_000_000
