@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from epochal.model import Model
+from epochal.pictures.boundary import draw_boundary
 from epochal.pictures.gallery import draw_gallery
 
 
@@ -44,6 +46,13 @@ def test_a_table_of_two_numbers_is_drawn_with_its_first_column_across(api, plane
     assert blueness(bands, 0.25, 0.7) > 15
     surface = fetch(api, plane_jobs["regression"], "boundary")
     assert blueness(surface, 0.15, 0.8) > 0 > blueness(surface, 0.75, 0.1)  # purple to yellow
+
+
+@pytest.mark.parametrize("places", [[[3, 3]], [[-1e300, 1e-300], [1e300, 2e-300]]])
+def test_points_with_no_spread_or_a_vast_one_are_drawn(api, blobs_job, places):
+    model = Model.from_bytes(api.get(f"/v1/models/{blobs_job['model_id']}/export").content)
+    picture = decode(draw_boundary(model, [[*place, 0] for place in places], False))
+    assert abs(blueness(picture, 0.3, 0.25)) > 5
 
 
 def test_the_gallery_has_a_row_for_each_ten_mistakes(api, digits_job):

@@ -18,7 +18,7 @@ from epochal.pictures.figures import Palette, render, shorten
 
 Array = NDArray[Any]
 
-CONTOURS = {0.05: ":", 0.5: "-", 0.95: "--"}
+CONTOURS: dict[float, Any] = {0.05: ":", 0.5: "-", 0.95: "--"}
 """The line style of each probability."""
 _MARGIN = 0.12
 # A large model gets a coarser grid, which bounds the time and the memory.
@@ -30,9 +30,9 @@ _LEAST_SIDE, _MOST_SIDE = 24, 240
 def draw_boundary(model: Model, points: Sequence[Sequence[Any]], dark: bool) -> bytes:
     """Each of `points` is [x, y, label or value]."""
     names = [column["name"] for column in model.inputs.get("columns", [])]
-    places, targets = np.array([point[:2] for point in points]), [point[2] for point in points]
+    x, y, targets = map(list, zip(*points, strict=True))
     side = _grid_side(model)
-    grid = np.stack(np.meshgrid(*(np.linspace(*_span(values), side) for values in places.T)))
+    grid = np.stack(np.meshgrid(*(np.linspace(*_span(values), side) for values in (x, y))))
     cells = grid.reshape(2, -1)
     answers = model.predict_columns(dict(zip(names, cells, strict=True)) if names else cells.T)
 
@@ -41,15 +41,15 @@ def draw_boundary(model: Model, points: Sequence[Sequence[Any]], dark: bool) -> 
         figure.set_layout_engine("constrained")
         axes = figure.subplots()
         x_name, y_name = (shorten(name, 50) for name in names or ["Input 1", "Input 2"])
-        axes.set(xlabel=x_name, ylabel=y_name)
-        dots = {"s": np.clip(4000 / len(places), 16, 110), "edgecolors": palette.paper}
+        axes.set(xlabel=x_name, ylabel=y_name, xlim=_span(x), ylim=_span(y))
+        dots = {"s": np.clip(4000 / len(points), 16, 110), "edgecolors": palette.paper}
         dots |= {"linewidths": 0.5, "zorder": 1.5}
         if answers.classes:
             colours = _draw_classes(axes, grid, answers, targets, palette)
-            axes.scatter(*places.T, c=colours, **dots)
+            axes.scatter(x, y, c=colours, **dots)
         else:
             scale = _draw_surface(axes, grid, answers, targets)
-            axes.scatter(*places.T, c=targets, norm=scale, **dots)
+            axes.scatter(x, y, c=targets, norm=scale, **dots)
 
     return render(draw, dark)
 
@@ -60,9 +60,10 @@ def _grid_side(model: Model) -> int:
     return int(np.clip(math.sqrt(cells), _LEAST_SIDE, _MOST_SIDE))
 
 
-def _span(values: Array) -> tuple[float, float]:
-    low, high = np.clip([values.min(), values.max()], -LARGEST, LARGEST)
-    margin = max(_MARGIN * (high - low), 1e-9 * abs(high)) or 1
+def _span(values: list[float]) -> tuple[float, float]:
+    low, high = np.clip([min(values), max(values)], -LARGEST, LARGEST)
+    varies = high - low > max(1e-9 * abs(high), 1 / LARGEST)
+    margin = _MARGIN * (high - low if varies else max(abs(high), 1))
     return low - margin, high + margin
 
 
@@ -88,7 +89,7 @@ def _draw_classes(
     # Of two classes, one's contours say it all.
     binary = len(answers.classes) == 2
     for index, colour in [(1, palette.ink)] if binary else enumerate(colours.values()):
-        style = {"linestyles": [*CONTOURS.values()], "linewidths": [1.1, 1.8, 1.1]}
+        style: dict[str, Any] = {"linestyles": [*CONTOURS.values()], "linewidths": [1.1, 1.8, 1.1]}
         axes.contour(*grid, shares[..., index], [*CONTOURS], colors=colour, **style)
 
     keys = [(shorten(label, 18), colour) for label, colour in colours.items()]
