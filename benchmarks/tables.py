@@ -110,7 +110,7 @@ def main() -> None:
     warm_up()
     shipped = list(shipped_tables())
     small = [with_fifty_rows(case) for case in shipped if case.name not in ("digits", "hastie")]
-    header = ["Table", "Rows", "Figure", "Scaled MLP", "Boosted trees", "Epochal", "CPU s"]
+    header = ["Table", "Non-test rows", "Figure", "Scaled MLP", "Boosted trees", "Epochal", "CPU s"]
     header += ["`accurate`", "CPU s"] * options.accurate
     for cases in (public_tables(), [*shipped, *small]):
         print_table(header, [compare(case, seeds, options.accurate) for case in cases])

@@ -54,7 +54,7 @@ def test_identical_rows_stay_on_one_side_whatever_their_ids(lab):
     problem = lab.prepare(name, target="y", validation=0.2)
     sides = [{row % 60 for row in rows} for rows in rows_of(problem)]
     assert [len(side) for side in sides] == [38, 10, 12]
-    assert any("240 rows repeat" in warning for warning in problem.warnings)
+    assert any("240 rows with the same inputs" in warning for warning in problem.warnings)
 
 
 def test_rows_that_repeat_by_chance_are_all_learned(lab):
@@ -88,6 +88,12 @@ def test_own_validation_and_test_datasets(lab, customers):
     assert (trained.report.validation["rows"], trained.report.test["rows"]) == (120, 80)
     predicted = trained.model.predict(customers[520:]).predictions
     assert trained.report.test["accuracy"] == np.mean(predicted == customers["churn"][520:])
+
+
+def test_a_test_dataset_that_overlaps_training_gets_a_warning(lab, customers):
+    train, test = lab.upload(customers[:400]), lab.upload(customers[370:])
+    warnings = lab.prepare(train, target="churn", test_dataset=test).warnings
+    assert any("30 rows of test_dataset" in warning for warning in warnings)
 
 
 def test_a_test_dataset_with_other_labels_is_refused(lab, table, customers):

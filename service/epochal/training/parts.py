@@ -1,7 +1,7 @@
 """Dividing a job's labelled rows into training, validation and test parts."""
 
 import dataclasses
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from epochal.data.builtin import BUILTIN
 from epochal.data.dataset import Arrays, Dataset, Table
-from epochal.data.encoding.selection import select_columns
 from epochal.data.encoding.target import Classes, fit_classes, spell
 from epochal.data.reading.names import listed
 from epochal.data.splits import Indices, Splitter, sample_per_class
 from epochal.errors import Invalid
 from epochal.specs.job import JobSpec
+from epochal.training.repeats import count_shared, first_copies
 
 
 class Part(NamedTuple):
@@ -64,13 +64,17 @@ def divide(spec: JobSpec, load: Callable[[str], Dataset], classes: Classes | Non
             raise Invalid(f"the model has no class {listed(sorted(new))}.", "init_from")
         classes = classes or found
     whole = _labelled(dataset, spec, classes, "dataset", warnings)
-    train, validation, test = _split(whole, spec, classes, warnings)
-    if spec.validation_dataset:
-        source = load(spec.validation_dataset)
-        validation = _labelled(source, spec, classes, "validation_dataset", warnings)
-    if spec.test_dataset:
-        test = _labelled(load(spec.test_dataset), spec, classes, "test_dataset", warnings)
-    return Parts(train, validation, test, classes, warnings)
+    train, *held = _split(whole, spec, classes, warnings)
+    for place, field in enumerate(("validation_dataset", "test_dataset")):
+        if name := getattr(spec, field):
+            other = load(name)
+            held[place] = _labelled(other, spec, classes, field, warnings)
+            if shared := count_shared(dataset, other, spec):
+                warnings.append(
+                    f"Found {_rows(shared)} of {field} with the same inputs as a row of the "
+                    "training dataset. Such rows flatter the model."
+                )
+    return Parts(train, held[0], held[1], classes, warnings)
 
 
 def _split(whole: Part, spec: JobSpec, classes: Classes | None, warnings: list[str]) -> list[Part]:
@@ -80,7 +84,13 @@ def _split(whole: Part, spec: JobSpec, classes: Classes | None, warnings: list[s
     if spec.time_column and isinstance(dataset, Table):
         splitter = Splitter(times=dataset.frame[spec.time_column].to_numpy())
     elif spec.dataset not in BUILTIN and (spec.test or spec.validation):
-        splitter = splitter._replace(groups=_identical_rows(dataset, spec, warnings))
+        splitter = splitter._replace(groups=first_copies(dataset, spec))
+    if splitter.groups is not None:
+        copies = np.count_nonzero(splitter.groups != np.arange(dataset.info.rows))
+        warnings.append(
+            f"Found {_rows(copies)} with the same inputs as an earlier row. "
+            "Identical rows were kept on one side of the split."
+        )
 
     held = {}
     for field, share in (("test", spec.test), ("validation", spec.validation)):
@@ -141,34 +151,6 @@ def _spellings(dataset: Dataset, target: str | None) -> tuple[list[str], Indices
     spellings = [*map(spell, cells.drop_nulls().unique().sort().to_list())]
     codes = cells.rank("dense").fill_null(len(spellings) + 1).to_numpy()
     return spellings, codes.astype(np.intp) - 1
-
-
-def _identical_rows(dataset: Dataset, spec: JobSpec, warnings: list[str]) -> Indices | None:
-    """For each row, the first that has the same inputs. None if no rows need stay together."""
-    distinct: Iterable[int]
-    if isinstance(dataset, Table):
-        used = select_columns(spec, dataset.info).used
-        hashes = dataset.frame[[column.name for column in used]].hash_rows().to_numpy()
-        distinct = (column.distinct + bool(column.missing) for column in used)
-    else:
-        flat = dataset.inputs.reshape(len(dataset.inputs), -1)
-        hashes = np.fromiter((hash(row.tobytes()) for row in flat), np.int64, len(flat))
-        distinct = (len(np.unique(column)) for column in flat.T)
-    _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
-    if len(first) == len(hashes):
-        return None
-    # Where the columns allow few combinations, rows repeat by chance, as future rows will. Holding
-    # out every row of a combination would only keep the model from learning it.
-    combinations = 1
-    for count in distinct:
-        combinations *= count
-        if combinations > len(hashes) / 2:
-            warnings.append(
-                f"{_rows(len(hashes) - len(first))} repeat the inputs of an earlier row. "
-                "Identical rows were kept on one side of the split."
-            )
-            return first[group]
-    return None
 
 
 def _rows(count: Any) -> str:
