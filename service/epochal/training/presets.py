@@ -16,7 +16,7 @@ GARMENTS = {"shift": 1.0, "flip": True}
 # Nothing is known of uploaded images, so these are mild and mirror nothing.
 ANY_IMAGES = {"rotation": 8.0, "shear": 5.0, "scale": 0.1, "shift": 0.8}
 
-ACCURATE_WORK = 6e12
+ACCURATE_WORK = 4.5e12
 """Weights times rows seen, over all members: a few minutes of one core."""
 
 
