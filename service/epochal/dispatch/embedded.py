@@ -13,7 +13,7 @@ from epochal.store.database import BUSY_SECONDS, enable_wal
 
 class Channel(virtual.Channel):
     def __init__(self, connection: Any, **options: Any) -> None:
-        super().__init__(connection, **options)
+        super().__init__(connection, **options)  # type: ignore[no-untyped-call]
         path = Path(connection.client.transport_options["path"])
         enable_wal(path)
         self._sql = sqlite3.connect(
@@ -39,7 +39,7 @@ class Channel(virtual.Channel):
         return self._sql.execute("DELETE FROM messages WHERE queue = ?", (queue,)).rowcount
 
     def close(self) -> None:
-        super().close()
+        super().close()  # type: ignore[no-untyped-call]
         self._sql.close()
 
 
