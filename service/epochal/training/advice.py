@@ -77,18 +77,19 @@ def _small_classes(spec: JobSpec, parts: Parts, labels: list[int | str]) -> Iter
     )
 
     def those(chosen: NDArray[np.bool_]) -> str:
-        return listed([str(labels[index]) for index in np.flatnonzero(chosen)])
+        names = [str(labels[index]) for index in np.flatnonzero(chosen)]
+        return f"the class{'es' * (len(names) > 1)} {listed(names)}" if names else ""
 
     if absent := those(train == 0):
-        yield f"No training row has the class {absent}, so the model can't learn it."
+        yield f"No training row has {absent}, which the model therefore can't learn."
     judged = test if test.any() else validation
     if judged.any() and (unjudged := those((train > 0) & (judged == 0))):
         yield (
-            f"The class {unjudged} has too few rows to hold any out for the report. "
-            "They went to training, and the figures say nothing of them."
+            f"No row of {unjudged} was held out for the report. "
+            "Those rows went to training, and the figures say nothing of them."
         )
     if spec.samples_per_class and (short := those(train < spec.samples_per_class)):
-        yield f"The class {short} has fewer training rows than `samples_per_class`. All were used."
+        yield f"There are fewer rows of {short} than `samples_per_class`. All were used."
 
 
 def _columns_left_out(spec: JobSpec, train: Part, encoding: TableEncoding) -> Iterator[str]:

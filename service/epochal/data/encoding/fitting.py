@@ -146,7 +146,7 @@ def _example(column: Column, cells: Any, feature: Feature) -> float | str | None
 
 
 def estimate_size(used: list[Column], rows: int) -> tuple[int, int]:
-    """At most how many inputs these columns become, and how many of them a row sets."""
+    """About how many inputs these columns become, and how many of them a row sets."""
     inputs = per_row = 0
     for column in used:
         numbers = {"number": 1, "date": 4}.get(column.type, 0)
