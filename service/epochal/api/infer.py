@@ -44,8 +44,8 @@ def find_model(context: Context, name: str, version: str | None) -> Served:
 def answer(
     context: Context, environ: WSGIEnvironment, name: str, version: str | None = None
 ) -> Answer:
-    served, limits = find_model(context, name, version), context.service.settings
-    body = read_body(environ, limits)
+    limits = context.service.settings
+    body, served = read_body(environ, limits), find_model(context, name, version)
     with context.turn(body):
         return _infer(name, served, body, _json_length(environ, body), limits)
 

@@ -60,8 +60,8 @@ def predict(path: Ref, query: PredictionOptions) -> Answer:
 def answer(
     context: Context, environ: WSGIEnvironment, ref: str, query: PredictionOptions = DEFAULTS
 ) -> Answer:
-    served, limits = context.models.get(ref), context.service.settings
-    body = read_body(environ, limits)
+    limits = context.service.settings
+    body, served = read_body(environ, limits), context.models.get(ref)
     media_type = environ.get("CONTENT_TYPE", "").partition(";")[0].strip().lower()
     with context.turn(body):
         if media_type in CSV_TYPES:
