@@ -55,7 +55,7 @@ def to_onnx(model: Model) -> bytes:
     else:
         value = op.cast(op("Squeeze", mean, [1]), "FP64")
         graph = op.finish([op("Add", op("Mul", value, target.scale), target.centre)])
-    return graph.SerializeToString()
+    return bytes(graph.SerializeToString())
 
 
 def _member(op: Graph, blocks: list[Block], network: Network, index: int) -> str:
