@@ -60,7 +60,8 @@ class Input(NamedTuple):
         dtype = DTYPES[self.tensor.datatype]
         if len(content) != (size := math.prod(self.tensor.shape) * dtype.itemsize):
             raise self.invalid(f"has {len(content)} bytes, but its shape and datatype take {size}")
-        return np.frombuffer(content, dtype)
+        # After JSON of any length these are seldom aligned, which slows each pass over them.
+        return np.frombuffer(content, dtype).copy()
 
     def _strings(self, content: memoryview) -> Iterator[str]:
         end = 0
