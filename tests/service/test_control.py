@@ -143,7 +143,7 @@ def test_streams_are_limited_and_leave_room_for_predictions(api):
         ),
         ({"content": "[" * 17 + "]" * 17}, 422, "max_nesting"),
         ({"content": "[" * 100_000}, 422, "max_nesting"),
-        ({"json": {"dataset": "xor", "training": {"epochs": 10**30}}}, 422, "max_epochs"),
+        ({"json": {"dataset": "xor", "training": {"epochs": 10**12}}}, 422, "max_epochs"),
         ({"json": {"dataset": "xor", "model": {"hidden": [9999, 9999]}}}, 422, "max_parameters"),
     ],
 )

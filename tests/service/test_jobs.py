@@ -88,6 +88,7 @@ def test_a_diverged_job_names_the_epoch_and_a_remedy(api):
             '{"dataset": "xor", "training": {"early_stopping": {"patience": 0}}}',
             "training.early_stopping.patience",
         ),
+        ('{"dataset": "xor", "samples_per_class": 1' + "0" * 30 + "}", "samples_per_class"),
         ('{"dataset": "xor", "init_from": "nothing"}', "init_from"),
         ('{"dataset": "xor", "name": "a\\u0000"}', "name"),
     ],

@@ -1,7 +1,6 @@
 """The Celery configuration that publishers and slots share."""
 
 from celery import Celery
-from redis.connection import get_default_socket_keepalive_options  # type: ignore[attr-defined]
 
 from epochal.settings import Settings
 
@@ -23,13 +22,15 @@ def create_celery(settings: Settings) -> Celery:
         broker_connection_max_retries=None,
     )
     if settings.broker_url:
+        from redis import connection
+
         app.conf.broker_url = settings.broker_url.get_secret_value()
         # Without these, a frozen Redis holds a caller for minutes, and a vanished one for ever.
         app.conf.broker_transport_options = {
             "socket_timeout": 2,
             "socket_connect_timeout": 2,
             "socket_keepalive": True,
-            "socket_keepalive_options": get_default_socket_keepalive_options(),
+            "socket_keepalive_options": connection.get_default_socket_keepalive_options(),  # type: ignore[attr-defined]
         }
     else:
         app.conf.broker_transport = "epochal.dispatch.embedded:Transport"

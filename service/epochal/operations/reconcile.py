@@ -6,8 +6,7 @@ import time
 from epochal.errors import Outage
 from epochal.logs import log
 from epochal.operations.service import Service
-from epochal.operations.sweeps_progress import advance_sweeps
-from epochal.store import jobs, queue, workers
+from epochal.store import jobs, queue, sweeps, workers
 
 # After an outage, slots that lived through it get this long to hand their jobs back
 # themselves. Else the outage would count against those jobs as a crash.
@@ -29,7 +28,7 @@ class Reconciler:
             self._announce()
             self._free_expired_leases()
             self._wake_idle_slots()
-            advance_sweeps(self._service)
+            self._advance_sweeps()
         except Outage:
             self._expire_from = time.monotonic() + AFTER_OUTAGE_SECONDS
         except Exception:
@@ -53,3 +52,12 @@ class Reconciler:
             if queued := jobs.count(connection, "queued"):
                 idle = workers.live_slots(connection) - jobs.count(connection, "running")
                 self._service.waker.wake(min(queued, idle))
+
+    def _advance_sweeps(self) -> None:
+        with self._service.database.read() as connection:
+            running = sweeps.running(connection)
+        for sweep_id in running:
+            # Planning a trial loads the engine, which a supervisor otherwise never needs.
+            from epochal.operations.sweeps_progress import advance_sweep
+
+            advance_sweep(self._service, sweep_id)

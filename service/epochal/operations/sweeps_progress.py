@@ -33,13 +33,6 @@ class _Needs(NamedTuple):
     end: bool = False
 
 
-def advance_sweeps(service: Service) -> None:
-    with service.database.read() as connection:
-        running = sweeps.running(connection)
-    for sweep_id in running:
-        advance_sweep(service, sweep_id)
-
-
 def advance_sweep(service: Service, sweep_id: str) -> None:
     try:
         for _ in range(MOST_STEPS):

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, StringConstraints
+from pydantic import BaseModel, ConfigDict, StringConstraints, field_validator
 
 # Control characters have no use in a name, and PostgreSQL cannot store NUL.
 Name = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
@@ -19,3 +19,11 @@ class Spec(BaseModel):
         allow_inf_nan=False,
         use_attribute_docstrings=True,
     )
+
+    @field_validator("*")
+    @classmethod
+    def _refuse_huge_integers(cls, value: object) -> object:
+        # Larger ones do not survive JSON in a browser, nor 64-bit arithmetic.
+        if isinstance(value, int) and abs(value) > 2**53:
+            raise ValueError("input should be at most 2**53")
+        return value
