@@ -4,6 +4,7 @@ import argparse
 import random
 import signal
 import sqlite3
+import sys
 import time
 from collections import Counter
 from contextlib import closing, suppress
@@ -109,13 +110,16 @@ def run(kind, job_count, fault_count, seed):
 
         def victim():
             """Every fault must hit a running job, so submit another if all have ended."""
-            if not any(api.items("/v1/jobs", status=status) for status in ("queued", "running")):
+            if all_ended(api):
                 submit()
             return faults._busy()
 
         for fault in range(1, fault_count + 1):
             while len(expected) < job_count * fault // fault_count:
                 submit()
+            # A job that is killed three times before its first checkpoint rightly fails, so a
+            # restarted slot gets a moment's work before the next fault.
+            until(victim)
             time.sleep(rng.uniform(0.1, 0.5))
             getattr(faults, rng.choice(names))(*until(victim))
             counts["faults"] += 1
@@ -135,6 +139,7 @@ def all_ended(api):
 def verdict(api, job_id, weights):
     job = api.get(f"/v1/jobs/{job_id}").json()
     if job["status"] in (404, "failed", "cancelled"):
+        print("Lost:", job, file=sys.stderr)
         return ["lost"]
     if job["status"] not in ENDED:
         return ["stuck"]
