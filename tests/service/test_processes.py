@@ -122,3 +122,16 @@ def test_bad_settings_are_named_and_not_echoed(settings, arguments, named):
     assert result.returncode == 1
     assert named in result.stderr
     assert "hunter2" not in result.stderr
+
+
+def test_a_resume_on_another_platform_is_pointed_out(service):
+    api = service.api
+    job = api.submit(ENDLESS)
+    until(lambda: api.job(job)["progress"]["epoch"])
+    api.post(f"/v1/jobs/{job['id']}/pause").raise_for_status()
+    with closing(sqlite3.connect(service.folder / "home" / "epochal.db", 60)) as sql, sql:
+        sql.execute("UPDATE checkpoints SET platform = 'other' WHERE job_id = ?", [job["id"]])
+    api.post(f"/v1/jobs/{job['id']}/resume").raise_for_status()
+    (warning,) = until(lambda: api.job(job)["warnings"])
+    api.post(f"/v1/jobs/{job['id']}/cancel").raise_for_status()
+    assert "checkpoint made on other" in warning
