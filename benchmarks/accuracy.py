@@ -28,6 +28,7 @@ from epochal.training.warm import warm_up
 
 ONLINE = {"dataset": "mnist", "preset": "online-relu", "samples_per_class": 1000}
 FULL_BATCH = {"dataset": "mnist", "preset": "full-batch-sigmoid"}
+ADAMW = {"optimizer": "adamw", "batch_size": 128, "schedule": "one_cycle"}
 CASES = {
     "xor": {"dataset": "xor"},
     "xor-blobs": {"dataset": "xor-blobs"},
@@ -46,17 +47,13 @@ CASES = {
     },
     "online": ONLINE,
     "online-kappa": {**ONLINE, "training": {"kappa": 0.5}},
+    "online-kappa-last": {**ONLINE, "training": {"kappa": 0.5}, "validation": 0},
     "full-batch-10": {**FULL_BATCH, "training": {"epochs": 10}},
     "full-batch": FULL_BATCH,
-    "full-batch-adamw": {
+    "sigmoid-adamw": {**FULL_BATCH, "training": {**ADAMW, "learning_rate": 0.02, "epochs": 20}},
+    "sigmoid-95": {
         **FULL_BATCH,
-        "training": {
-            "optimizer": "adamw",
-            "batch_size": 128,
-            "schedule": "one_cycle",
-            "learning_rate": 0.02,
-            "epochs": 20,
-        },
+        "training": {**ADAMW, "learning_rate": 0.04, "weight_decay": 0.05, "epochs": 50},
     },
     "accurate-1000": {"dataset": "mnist", "preset": "accurate", "samples_per_class": 1000},
     "accurate-fashion": {"dataset": "fashion-mnist", "preset": "accurate"},
