@@ -59,8 +59,8 @@ def after_training(figures: dict[str, Any], outputs: NDArray[np.float32], rows: 
         ranks = figures.get("auc") or 0
         solace = f" Its probabilities still rank rows (AUC {ranks:.2f})." if ranks >= 0.65 else ""
         warnings.append(
-            f"The model is no better than the baseline: on the {rows} rows its {name} is "
-            f"{figures[name]:.4g}, against {baseline[name]:.4g} for always answering "
+            f"The model is no better than the baseline, chance aside: on the {rows} rows its "
+            f"{name} is {figures[name]:.4g}, against {baseline[name]:.4g} for always answering "
             f"{_shown(baseline['prediction'])}.{solace}"
         )
     if constant and len(outputs) > 1:
