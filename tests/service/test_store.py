@@ -78,6 +78,27 @@ def test_a_stale_attempt_is_fenced_out(database):
         assert queue.fence(connection, fresh, 30)
 
 
+@pytest.mark.parametrize(
+    ("attempts", "status"),
+    [
+        ("crash crash crash", "failed"),
+        ("crash drain crash drain", "queued"),
+        ("crash crash progress crash crash", "queued"),
+        ("progress crash drain crash crash", "failed"),
+    ],
+)
+def test_only_crashes_without_progress_count(database, attempts, status):
+    (job_id,) = add_jobs(database, [1])
+    for attempt in attempts.split():
+        assert claim(database, queue.Slot("worker", 0, cores=1))
+        with database.write() as connection:
+            if attempt == "progress":
+                queue.update(connection, job_id, crashes=0)
+            queue.release(connection, true(), crashed=attempt != "drain")
+    with database.read() as connection:
+        assert jobs.get(connection, job_id)["status"] == status
+
+
 def test_a_wide_job_waits_for_cores_and_is_not_overtaken(database):
     first, wide, _ = add_jobs(database, [1, 2, 1])
     slots = [queue.Slot("worker", number, cores=2) for number in range(2)]

@@ -50,6 +50,7 @@ def claim(connection: Connection, slot: Slot, lease_seconds: float) -> Row | Non
     start = start.values(
         status="running",
         attempts=jobs.c.attempts + 1,
+        crashes=jobs.c.crashes + 1,
         worker_id=slot.worker_id,
         slot=slot.number,
         lease_until=Now() + lease_seconds,
@@ -93,7 +94,7 @@ def release(connection: Connection, which: ColumnElement[bool], *, crashed: bool
     query = select(jobs.c.id, jobs.c.requested, jobs.c.crashes).where(_running, which)
     # A frozen slot keeps its row locked until it times out, and must not hold up other recoveries.
     for job in connection.execute(query.with_for_update(skip_locked=crashed)).all():
-        crashes = job.crashes + crashed
+        crashes = job.crashes if crashed else max(0, job.crashes - 1)
         if crashes >= MAX_CRASHES and not job.requested:
             error = (
                 f"The job's worker died {crashes} times in a row without progress, most likely "

@@ -48,7 +48,7 @@ jobs = Table(
     # The status that a user has asked a running job to stop in.
     Column("requested", Text),
     Column("attempts", Integer, nullable=False, default=0),
-    # Attempts that died since the job last stored progress.
+    # Attempts in a row that died without storing progress. The running one counts until it does.
     Column("crashes", Integer, nullable=False, default=0),
     Column("worker_id", Text),
     Column("slot", Integer),
