@@ -91,7 +91,7 @@ def test_files_are_downloaded_once(mirror, tmp_path, behaviour):
     [
         ("forbidden", "403"),
         ("short", "ended before"),
-        ("dropped", "complete message"),
+        ("dropped", "ended before"),
         ("altered", "SHA-256"),
         ("page", "Not a gzipped file"),
         ("endless", "longer than"),

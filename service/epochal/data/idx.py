@@ -6,7 +6,10 @@ import io
 import os
 import zlib
 from dataclasses import dataclass
+from http.client import HTTPException
 from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import urlopen
 
 import numpy as np
 from filelock import FileLock
@@ -82,8 +85,6 @@ def _download(
     source: Source, file: str, sha256: str, part: Bytes, folders: tuple[Path, Path]
 ) -> Path:
     """Store a verified, uncompressed copy. One process downloads while the others wait."""
-    import httpx
-
     folder = folders[0] if _is_writable(folders[0]) else folders[1]
     failures = []
     with FileLock(folder / ".lock"):
@@ -93,7 +94,7 @@ def _download(
             try:
                 body = _fetch(f"{mirror}{file}.gz", limit=part.nbytes + 100_000)
                 header = _read(gzip.GzipFile(fileobj=body), sha256, part)
-            except (httpx.HTTPError, *UNREADABLE) as error:
+            except (HTTPException, *UNREADABLE) as error:
                 failures.append(f"{mirror}: {error}")
                 continue
             partial = folder / f".{file}.partial"
@@ -110,19 +111,15 @@ def _download(
 
 
 def _fetch(url: str, limit: int) -> io.BytesIO:
-    import httpx
-
-    body = io.BytesIO()
-    with httpx.stream("GET", url, follow_redirects=True, timeout=15) as response:
-        if not response.is_success:
-            raise ValueError(f"it answered {response.status_code}")
-        # Raw, because some servers label a .gz file as gzip-encoded.
-        for chunk in response.iter_raw():
-            body.write(chunk)
-            if body.tell() > limit:
-                raise ValueError("it is longer than the published file")
-    body.seek(0)
-    return body
+    try:
+        with urlopen(url, timeout=15) as response:
+            body = response.read(limit + 1)
+    except HTTPError as error:
+        error.close()
+        raise ValueError(f"it answered {error.code}") from error
+    if len(body) > limit:
+        raise ValueError("it is longer than the published file")
+    return io.BytesIO(body)
 
 
 def _is_writable(folder: Path) -> bool:
