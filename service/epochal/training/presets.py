@@ -147,7 +147,7 @@ def _numbers(info: DatasetInfo, rows: int, accurate: bool, task: Task) -> Fields
     pace = _pace(rows, largest_batch=256, steps=3000, epochs=(fewest, 60))
     steps = pace["epochs"] * rows / pace["batch_size"]
     # Decay acts at every step, so a long run needs less of it.
-    decay = _rounded(min(0.3, 900 / steps))
+    decay = _rounded(min(1.0, 900 / steps))
     return {"model": model, "training": pace | {"learning_rate": 0.01, "weight_decay": decay}}
 
 
