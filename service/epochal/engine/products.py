@@ -18,7 +18,7 @@ from epochal.engine.lanes import (
     store,
     transpose_8x8,
 )
-from epochal.engine.machine import address, count_bits, lowest_bit
+from epochal.engine.machine import address, count_bits, lowest_bit, prefetch
 
 BLOCK = 64
 """A BLOCK x BLOCK piece of a matrix fills half the L1 cache; a row of it, half the registers."""
@@ -80,15 +80,25 @@ def multiply(
                 right = _pack(right, span, width, scratch.block)
             target, source = corner(out, 0, j), corner(out if k else base, 0, j)
             if skip_zeros and width == BLOCK:
-                _sparse_block(target, source, left, right, rows, scratch.masks)
+                after = corner(b, k, j + BLOCK) if j + BLOCK < columns else corner(b, k + BLOCK, 0)
+                _sparse_block(target, source, left, right, rows, scratch.masks, after)
             else:
                 _dense_block(target, source, left, right, rows, span, width)
 
 
 @kernel
-def _sparse_block(out: Matrix, base: Matrix, a: Matrix, b: Matrix, rows: int, masks: Any) -> None:
-    """One row by 64 columns at a time, visiting only the marked values of `a`."""
+def _sparse_block(
+    out: Matrix, base: Matrix, a: Matrix, b: Matrix, rows: int, masks: Any, after: Matrix
+) -> None:
+    """One row by 64 columns at a time, visiting only the marked values of `a`.
+
+    Meanwhile the block `after` is fetched, perhaps from the core that last updated it.
+    """
+    stride = max(after.down, after.across)
     for row in range(rows):
+        if row < BLOCK:
+            for j in range(0, BLOCK, LANES):
+                prefetch(address(after.start, row * stride + j))
         total = load(at(base, row, 0), BLOCK)
         values, mask = at(a, row, 0), masks[row]
         while mask:
