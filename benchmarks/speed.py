@@ -53,12 +53,23 @@ def on_one_core():
 
 
 def on_two_cores():
+    """Three jobs each, as a virtual machine's cores share a cache at some times and not others."""
     with running_service(workers=2, cores=f"{CORES[0]},{CORES[1]}") as stack:
-        rows = []
-        for work in FULL, MINI, WIDE:
-            one, two = (time_job(stack.api, work, threads)[0] for threads in (1, 2))
-            rows.append([work.name, f"{one:.3f}", f"{two:.3f}", f"{one / two:.2f}", 1.6])
-    print_table(["Seconds an epoch", "1 thread", "2 threads", "Speed-up", "Target"], rows)
+        times = {work: [] for work in (FULL, MINI, WIDE)}
+        for threads in 1, 2, 2, 2:
+            for work, seconds in times.items():
+                seconds.append(time_job(stack.api, work, threads)[0])
+    rows = [
+        [
+            work.name,
+            f"{one:.3f}",
+            ", ".join(f"{t:.3f}" for t in two),
+            f"{one / median(two):.2f}",
+            1.6,
+        ]
+        for work, (one, *two) in times.items()
+    ]
+    print_table(["Seconds an epoch", "1 thread", "2 threads", "Median speed-up", "Target"], rows)
 
 
 if __name__ == "__main__":
