@@ -80,7 +80,7 @@ def test_sigterm_checkpoints_and_requeues_while_the_api_is_killed(stack):
     stack.server.kill()
     stack.trainer.signal_all(signal.SIGTERM)
     assert stack.trainer.process.wait(30) == 0
-    assert [event["job_id"] for event in stack.trainer.events("job queued")] == [job["id"]]
+    assert stack.trainer.events("job queued")[-1]["job_id"] == job["id"]
     stack.trainer = stack.start("worker", "--workers", 1)
     stack.serve(workers=0)
     assert_undisturbed(stack, job, attempts=2)

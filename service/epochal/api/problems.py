@@ -26,6 +26,9 @@ def problem_response(error: Exception) -> Response:
         title, field = HTTPStatus(status).phrase, getattr(error, "field", None)
         body = Problem(title=title, status=status, detail=detail, field=field).model_dump_json()
         response = Response(body, status, mimetype="application/problem+json")
+    if request.content_length or "Transfer-Encoding" in request.headers:
+        # The server drops a connection whose body is unread, so the client must not reuse it.
+        response.headers["Connection"] = "close"
     if status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
     elif status in (429, 503):
