@@ -104,7 +104,7 @@ def check_augmentation(
 
 def _digits(rows: int, accurate: bool) -> Fields:
     if not accurate:
-        pace = _pace(rows, largest_batch=128, steps=1500, epochs=(4, 40))
+        pace = _pace(rows, largest_batch=128, steps=1300, epochs=(3, 40))
         training = {"learning_rate": 0.01, "weight_decay": 0.05, "label_smoothing": 0.05}
         return {"model": {"hidden": [256]}, "training": pace | training}
     pace = {"epochs": 160, "batch_size": _batch_size(rows, 256)}
