@@ -11,6 +11,7 @@ from epochal.errors import Busy
 from epochal.operations.model_cache import ModelCache
 from epochal.operations.service import Service
 
+SMALL_BODY_BYTES = 8_000
 LARGE_BODY_BYTES = 4_000_000
 
 
@@ -20,10 +21,16 @@ class Context:
         self.models = ModelCache(service)
         self._waiting = 0
         self._lock = threading.Lock()
+        self._small_body = threading.Lock()
         self._large_body = threading.Lock()
 
     def turn(self, body: bytes) -> AbstractContextManager[object]:
-        """Large bodies take turns: parsed, each fills many times its size in memory."""
+        """Large bodies take turns: parsed, each fills many times its size in memory.
+
+        So does small JSON, for which passing the GIL between cores costs more than the work.
+        """
+        if len(body) < SMALL_BODY_BYTES and body.startswith(b"{"):
+            return self._small_body
         return self._large_body if len(body) > LARGE_BODY_BYTES else nullcontext()
 
     @contextmanager

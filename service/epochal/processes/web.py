@@ -1,5 +1,6 @@
 """The API process: Granian, with a worker process for each `--web-workers`."""
 
+import gc
 import multiprocessing
 import os
 import sys
@@ -36,8 +37,15 @@ def load_app() -> "Flask":
     configure_logs()
     # A prediction gives up the GIL several times. Beside busy threads, each wait is this long.
     sys.setswitchinterval(0.001)
-    app = create_app(Service(load_settings()))
-    threading.Thread(target=warm_up, name="warm-up", daemon=True).start()
+    service = Service(load_settings())
+    app = create_app(service)
+
+    def get_ready() -> None:
+        service.waker.wake()  # Connects to the broker, which the first job would wait for.
+        warm_up()
+        gc.freeze()  # Else each full collection walks all that was imported, for 80 ms.
+
+    threading.Thread(target=get_ready, name="warm-up", daemon=True).start()
     return app
 
 
