@@ -1,4 +1,4 @@
-"""The service under load and at rest: start-up, latency, throughput, lists, waiters and memory."""
+"""The service under load and at rest: start-up, latency, throughput, lists and waiters."""
 
 import argparse
 import http.client
@@ -128,14 +128,17 @@ def many_stored_jobs(stack):
 def main_job(stack):
     """On one core, which the API shares with the slot."""
     stack.serve(workers=1, prefix=("taskset", "-c", "0"))
-    api, (slot,) = stack.api, stack.server.slots()
+    api = stack.api
     ended = [api.train({"dataset": "mnist", "seed": seed}) for seed in range(6)]
     first, *warm = (between(job, "created_at", "finished_at") for job in ended)
     yield "Default MNIST job on one core: the first, which reads the files", f"{first:.2f} s"
     yield "Default MNIST job on one core: the next five", median_and_worst(warm, "s", 2)
     worst = min(api.model(job)["metrics"]["test"]["accuracy"] for job in ended)
     yield "Its test accuracy, worst of those six seeds", f"{worst:.2%}"
-    yield "Its slot's memory afterwards", f"{slot.memory_info().rss / 1e6:.0f} MB"
+    for name in ("safetensors", "onnx"):
+        path = f"/v1/models/{ended[0]['model_id']}/export?format={name}"
+        samples = milliseconds(stack, "GET", path, times=20)
+        yield f"Exporting its model as {name}", median_and_worst(samples)
 
 
 def measure(kind):
