@@ -9,7 +9,6 @@ import warnings
 
 from celery import signals
 from celery.exceptions import SecurityWarning
-from celery.worker import state
 
 from epochal.dispatch.celery_app import RUN_NEXT_JOB, create_celery
 from epochal.logs import configure_logs, log
@@ -33,12 +32,23 @@ def main(worker_id: str, number: str, cores: str) -> None:
     gc.freeze()
     os.nice(5)  # Predictions and polls on this machine come before training.
 
+    working = threading.Lock()
+
+    def exit_if_drained() -> None:
+        # All is in SQL by now. Celery's own shutdown would wait seconds for the broker.
+        if draining.is_set() and not working.locked():
+            os._exit(0)
+
     def run_next_job() -> None:
-        runner.run_queued_jobs()
+        try:
+            with working:
+                runner.run_queued_jobs()
+        finally:
+            exit_if_drained()
 
     def drain(*_: object) -> None:
         draining.set()
-        state.should_stop = 0
+        exit_if_drained()
 
     def on_ready(**_: object) -> None:
         # Celery's own handlers would abort the job on a second Ctrl-C, and restart on SIGHUP.

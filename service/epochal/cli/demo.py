@@ -18,7 +18,7 @@ ROWS = [[0, 0], [0, 1], [1, 0], [1, 1]]
 def run_demo(url: str) -> None:
     say()
     say("Training a first model, on XOR.", bold=True)
-    say("The very first start compiles the kernels, which takes about half a minute.")
+    say("The very first start compiles the kernels, which takes up to half a minute.")
     try:
         with Client(url) as client:
             _wait_until_up(client)

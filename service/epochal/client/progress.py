@@ -12,7 +12,7 @@ from epochal.client.text import printable
 QUEUED_SECONDS = 3
 WHY_QUEUED = (
     "Waiting for a free slot. After its very first start, a server compiles its kernels "
-    "for about half a minute."
+    "for up to half a minute."
 )
 LINE_SECONDS = 5
 
