@@ -4,7 +4,6 @@ Each size gets a new service, with default settings. Peak memory is each process
 resident size, as Linux records it. To choose the sizes: `python -m benchmarks.big_table 50000`.
 """
 
-import re
 import sys
 import tempfile
 import threading
@@ -16,7 +15,7 @@ import httpx
 import numpy as np
 import polars as pl
 
-from benchmarks.service import print_table, running_service
+from benchmarks.service import megabytes, print_table, running_service
 
 SIZES = (100_000, 1_000_000)
 PAUSE_SECONDS = 0.02
@@ -65,8 +64,7 @@ def predicting(url, model_id):
 
 
 def peak_megabytes(processes):
-    statuses = (Path(f"/proc/{process.pid}/status").read_text() for process in processes)
-    return round(max(int(re.search(r"VmHWM:\s*(\d+)", text)[1]) for text in statuses) * 1024 / 1e6)
+    return max(megabytes(process, "VmHWM") for process in processes)
 
 
 def cpu_seconds(processes):

@@ -1,16 +1,8 @@
 """A slot's memory: its peak in default MNIST jobs, and its level over 1,000 short ones."""
 
-import re
-from pathlib import Path
-
-from benchmarks.service import print_table, running_service
+from benchmarks.service import megabytes, print_table, running_service
 
 SHORT = {"dataset": "mnist", "samples_per_class": 100, "training": {"epochs": 2}}
-
-
-def megabytes(process, field):
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return round(int(re.search(rf"{field}:\s+(\d+)", status)[1]) * 1024 / 1e6)
 
 
 def main():
