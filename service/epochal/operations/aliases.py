@@ -2,7 +2,8 @@
 
 import re
 
-from epochal.errors import Conflict, Invalid, NotFound
+from epochal.errors import Conflict, Invalid
+from epochal.operations.models import find_model
 from epochal.operations.service import Service
 from epochal.specs.queries import Paging
 from epochal.specs.resources import Alias, AliasChange, Page
@@ -19,10 +20,7 @@ def set_alias(service: Service, name: str, ref: str) -> Alias:
     check_alias_name(name, "name")
     with service.database.write() as connection:
         holds.lock_references(connection)
-        try:
-            model_id = models.get(connection, ref)["id"]
-        except NotFound as error:
-            raise Invalid(str(error), "model_id") from None
+        model_id = find_model(connection, ref, "model_id")["id"]
         current = aliases.find(connection, name)
         if current is None or current["model_id"] != model_id:
             aliases.point(connection, name, model_id, "set")

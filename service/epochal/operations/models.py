@@ -4,12 +4,20 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
-from epochal.errors import Conflict
+from epochal.errors import Conflict, Invalid, NotFound
 from epochal.operations.service import Service
 from epochal.specs.queries import ModelFilter
 from epochal.specs.resources import ENDED, Insight, Page, StoredModel
 from epochal.store import aliases, jobs, models, queue
 from epochal.store.sql import Row
+
+
+def find_model(connection: Connection, ref: str, field: str) -> Row:
+    """The model that a body's `field` names."""
+    try:
+        return models.get(connection, ref)
+    except NotFound as error:
+        raise Invalid(str(error), field) from None
 
 
 def get_model(service: Service, ref: str) -> StoredModel:

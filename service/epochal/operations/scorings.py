@@ -9,17 +9,18 @@ from sqlalchemy import Connection
 
 from epochal.data.builtin import BUILTIN
 from epochal.data.reading.names import match_names
-from epochal.errors import Conflict, Invalid, NotFound, Outage
+from epochal.errors import Conflict, Invalid, Outage
 from epochal.operations.datasets import find_dataset
 from epochal.operations.jobs import seconds_left, warnings_of
+from epochal.operations.models import find_model
 from epochal.operations.service import Service
-from epochal.operations.submit import check_queue_length
+from epochal.operations.submit import check_queue_length, queue_once
 from epochal.operations.waiting import wait_for
 from epochal.specs.dataset import DatasetInfo
 from epochal.specs.queries import JobFilter
 from epochal.specs.resources import ENDED, Page
 from epochal.specs.scoring import Scoring, ScoringFilter, ScoringSpec
-from epochal.store import blobs, jobs, models
+from epochal.store import blobs, jobs
 from epochal.store.idempotency import Submission
 from epochal.store.sql import Row
 
@@ -33,21 +34,16 @@ class Result(NamedTuple):
 def submit_scoring(service: Service, request: ScoringSpec, idempotency_key: str | None) -> Scoring:
     submission = Submission(idempotency_key, request)
     with service.database.write() as connection:
-        if scoring_id := submission.earlier(connection):
-            job = jobs.get(connection, scoring_id, "scoring")
-        else:
-            job = _enqueue(connection, request, service)
-            submission.remember(connection, job["id"])
+        job = queue_once(
+            connection, submission, "scoring", lambda: _enqueue(connection, request, service)
+        )
         scoring = _describe(connection, [job])[0]
     service.waker.wake()
     return scoring
 
 
 def _enqueue(connection: Connection, request: ScoringSpec, service: Service) -> Row:
-    try:
-        model = models.get(connection, request.model)
-    except NotFound as error:
-        raise Invalid(str(error), "model") from None
+    model = find_model(connection, request.model, "model")
     dataset = find_dataset(connection, request.dataset, "dataset")
     _check_fit(model["inputs"], dataset.info)
     keep = _columns_to_keep(request.keep, dataset.info)

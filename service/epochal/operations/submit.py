@@ -1,20 +1,22 @@
 """From a posted spec to a queued job."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection
 
 from epochal.data.builtin import BUILTIN
-from epochal.errors import Busy, Invalid, NotFound
+from epochal.errors import Busy
 from epochal.limits import Limits
 from epochal.operations.aliases import check_alias_name
 from epochal.operations.datasets import DatasetRef, find_dataset
 from epochal.operations.jobs import describe
+from epochal.operations.models import find_model
 from epochal.operations.service import Service
 from epochal.specs.job import JobSpec
 from epochal.specs.resources import Job
-from epochal.store import jobs, models
+from epochal.store import jobs
 from epochal.store.idempotency import Submission
 from epochal.store.sql import Row
 from epochal.training.resolve import footprint, resolve
@@ -46,10 +48,7 @@ def plan_job(connection: Connection, request: JobSpec, limits: Limits) -> Plan:
     ids = {field: found.id for field, found in held_out.items()}
     inherited: dict[str, Any] = {}
     if request.init_from:
-        try:
-            parent = models.get(connection, request.init_from)
-        except NotFound as error:
-            raise Invalid(str(error), "init_from") from None
+        parent = find_model(connection, request.init_from, "init_from")
         ids["init_from"] = parent["id"]
         parent_spec = JobSpec.model_validate(jobs.get(connection, parent["job_id"])["spec"])
         inherited = {"parent": parent_spec, "parent_inputs": parent["inputs"]}
@@ -91,16 +90,25 @@ def enqueue(connection: Connection, plan: Plan, sweep_id: str | None = None) -> 
     )
 
 
+def queue_once(
+    connection: Connection, submission: Submission, kind: jobs.Kind, add: Callable[[], Row]
+) -> Row:
+    """The job that `add` queues, or the one that this submission has queued before."""
+    if job_id := submission.earlier(connection):
+        return jobs.get(connection, job_id, kind)
+    job = add()
+    submission.remember(connection, job["id"])
+    return job
+
+
 def submit_job(service: Service, request: JobSpec, idempotency_key: str | None = None) -> Job:
-    submission = Submission(idempotency_key, request)
+    def add() -> Row:
+        plan = plan_job(connection, request, service.settings)
+        check_queue_length(connection, service.settings)
+        return enqueue(connection, plan)
+
     with service.database.write() as connection:
-        if job_id := submission.earlier(connection):
-            job = jobs.get(connection, job_id)
-        else:
-            plan = plan_job(connection, request, service.settings)
-            check_queue_length(connection, service.settings)
-            job = enqueue(connection, plan)
-            submission.remember(connection, job["id"])
+        job = queue_once(connection, Submission(idempotency_key, request), "job", add)
         reply = describe(connection, [job])[0]
     service.waker.wake()
     return reply
