@@ -17,14 +17,14 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.service import print_table
 from epochal.data.builtin import BUILTIN, load_builtin
-from epochal.data.digits import read_digit
+from epochal.data.images.digits import read_digit
+from epochal.learning.evaluation.report import report
+from epochal.learning.planning.resolve import resolve
+from epochal.learning.preparation.problem import prepare
+from epochal.learning.warm import warm_up
 from epochal.limits import Limits
 from epochal.settings import Settings
 from epochal.specs.job import JobSpec
-from epochal.training.problem import prepare
-from epochal.training.report import report
-from epochal.training.resolve import resolve
-from epochal.training.warm import warm_up
 
 ONLINE = {"dataset": "mnist", "preset": "online-relu", "samples_per_class": 1000}
 FULL_BATCH = {"dataset": "mnist", "preset": "full-batch-sigmoid"}

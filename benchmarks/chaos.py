@@ -13,8 +13,8 @@ from pathlib import Path
 import psutil
 
 from benchmarks.service import print_table
-from tests.harness.servers import until
-from tests.harness.stack import ENDED, STACKS, open_stack
+from harness.servers import until
+from harness.stack import ENDED, STACKS, open_stack
 
 LEASE_SECONDS = 2
 EPOCHS = 30

@@ -14,11 +14,11 @@ import psutil
 from sqlalchemy import select
 
 from benchmarks.service import print_table
+from epochal.server.store.database import Database
+from epochal.server.store.schema import jobs
 from epochal.settings import Settings
-from epochal.store.database import Database
-from epochal.store.schema import jobs
-from tests.harness.servers import until
-from tests.harness.stack import STACKS, open_stack
+from harness.servers import until
+from harness.stack import STACKS, open_stack
 
 XOR = {"dataset": "xor"}
 ENDLESS = {"dataset": "mnist", "training": {"epochs": 10_000, "early_stopping": None}}

@@ -7,8 +7,8 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.service import print_table, running_service
-from tests.dashboard.browser import find_chromium, open_browser
-from tests.dashboard.samples import TARGET, marked_up_table
+from harness.browser import find_chromium, open_browser
+from harness.sample_tables import TARGET, marked_up_table
 
 JOBS = 10_000
 EPOCHS = 100_000

@@ -9,8 +9,8 @@ from pathlib import Path
 import httpx
 import numpy as np
 
-from tests.harness.servers import free_port, until
-from tests.harness.stack import Command
+from harness.servers import free_port, until
+from harness.stack import Command
 
 QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",

@@ -4,7 +4,7 @@ import re
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.harness.stack import open_stack
+from harness.stack import open_stack
 
 
 @contextmanager

@@ -23,8 +23,8 @@ from benchmarks.peer_servers import running_peer
 from benchmarks.service import print_table, running_service
 from benchmarks.wrk import load
 from epochal.data.builtin import load_builtin
-from epochal.model import Model
-from tests.harness.servers import until
+from epochal.model.trained import Model
+from harness.servers import until
 
 JSON = {"Content-Type": "application/json"}
 BATCHES = (1, 256)

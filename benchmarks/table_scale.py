@@ -16,13 +16,13 @@ import polars as pl
 
 from benchmarks.service import print_table
 from benchmarks.table_sets import upload
-from epochal.data.reading import dump_dataset, restore_dataset
+from epochal.data.tables.reading import dump_dataset, restore_dataset
+from epochal.learning.evaluation.report import report
+from epochal.learning.planning.resolve import footprint, resolve
+from epochal.learning.preparation.problem import prepare
+from epochal.learning.warm import warm_up
 from epochal.specs.dataset import DatasetInfo
 from epochal.specs.job import JobSpec
-from epochal.training.problem import prepare
-from epochal.training.report import report
-from epochal.training.resolve import footprint, resolve
-from epochal.training.warm import warm_up
 
 
 def store(rows: int, path: Path) -> DatasetInfo:

@@ -12,7 +12,7 @@ import polars as pl
 from sklearn import datasets
 
 from epochal.data.dataset import Table
-from epochal.data.reading import read_dataset
+from epochal.data.tables.reading import read_dataset
 from epochal.limits import Limits
 from epochal.specs.dataset import ReadOptions
 

@@ -21,11 +21,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.service import print_table
 from benchmarks.table_sets import Case, public_tables, shipped_tables, upload, with_fifty_rows
+from epochal.learning.evaluation.report import report
+from epochal.learning.planning.resolve import resolve
+from epochal.learning.preparation.problem import prepare
+from epochal.learning.warm import warm_up
 from epochal.specs.job import JobSpec
-from epochal.training.problem import prepare
-from epochal.training.report import report
-from epochal.training.resolve import resolve
-from epochal.training.warm import warm_up
 
 NAMES = {"auc": "AUC", "accuracy": "accuracy", "log_loss": "log loss", "rmse": "RMSE"}
 

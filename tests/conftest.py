@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tests.harness.servers import missing_servers
-from tests.harness.stack import STACKS, open_stack
+from harness.servers import missing_servers
+from harness.stack import STACKS, open_stack
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")

@@ -9,8 +9,8 @@ from alembic import command
 from alembic.script import ScriptDirectory
 from sqlalchemy import create_engine
 
-from epochal.store.migrate import alembic_config
-from epochal.store.schema import metadata
+from epochal.server.store.migrate import alembic_config
+from epochal.server.store.schema import metadata
 
 config = alembic_config()
 number = int(ScriptDirectory.from_config(config).get_current_head() or 0) + 1

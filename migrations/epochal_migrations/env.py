@@ -1,4 +1,4 @@
-"""Runs migrations inside the locked transaction that `epochal.store.migrate` opens."""
+"""Runs migrations inside the locked transaction that `epochal.server.store.migrate` opens."""
 
 from alembic import context
 

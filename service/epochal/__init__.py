@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from epochal.client import Client
-    from epochal.model import load
+    from epochal.model.trained import load
 
 __all__ = ["Client", "load"]
 
 # Imported on first use, so that `import epochal` loads neither Numba nor an HTTP stack.
-_HOMES = {"Client": "epochal.client", "load": "epochal.model"}
+_HOMES = {"Client": "epochal.client", "load": "epochal.model.trained"}
 
 
 def __getattr__(name: str) -> Any:

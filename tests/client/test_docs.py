@@ -21,8 +21,8 @@ from pathlib import Path
 import pytest
 
 from epochal import Client
+from harness.stack import ENDED, open_stack
 from tests.client.samples import write_samples
-from tests.harness.stack import ENDED, open_stack
 
 ROOT = Path(__file__).parents[2]
 FENCE = re.compile(

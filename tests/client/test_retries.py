@@ -11,10 +11,10 @@ import pytest
 from epochal import Client
 from epochal.client import Unreachable, connection
 from epochal.errors import Forbidden, NotFound, TooLarge, Unauthorized
+from harness.servers import free_port
+from harness.stack import open_stack
 from tests.client.samples import sales_lines
 from tests.client.test_client import ENDLESS
-from tests.harness.servers import free_port
-from tests.harness.stack import open_stack
 
 
 class Relay(socketserver.ThreadingTCPServer):

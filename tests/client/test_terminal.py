@@ -10,8 +10,8 @@ from contextlib import suppress
 
 import pytest
 
-from tests.harness.servers import until
-from tests.harness.stack import EPOCHAL, open_stack
+from harness.servers import until
+from harness.stack import EPOCHAL, open_stack
 
 TRICKS = "[red]x[/] :smile: \x1b]0;title\x07\x9b2J"
 SHOWN = r"[red]x[/] :smile: \x1b]0;title\x07\x9b2J"

@@ -3,8 +3,8 @@
 import numpy as np
 
 from epochal.engine import Examples, Network, Rows
+from epochal.learning.training.run import Run
 from epochal.specs.job import JobSpec
-from epochal.training.run import Run
 
 
 def make_spec(model=None, metric=None, seed=0, **training):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from epochal.engine.layout import chunk_limit
-from epochal.training.run import Run
+from epochal.learning.training.run import Run
 from tests.engine.problems import examples, finish, make_data, make_spec, trained, untrained
 from tests.engine.reference import Reference, flatten
 

@@ -15,7 +15,7 @@ from epochal.engine import Examples, Network, Rows, warm_up
 from epochal.engine.activations import ACTIVATIONS
 from epochal.engine.compiler import SOURCE_HASH
 from epochal.engine.descent import descend
-from epochal.training.run import Run
+from epochal.learning.training.run import Run
 from tests.engine.problems import finish, make_data, make_spec, untrained
 from tests.engine.reference import Reference, flatten
 

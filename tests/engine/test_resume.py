@@ -6,7 +6,7 @@ import safetensors.numpy
 
 from epochal.engine import Rows
 from epochal.errors import EpochalError
-from epochal.training.run import Run
+from epochal.learning.training.run import Run
 from tests.engine.problems import examples, finish, make_data, make_spec
 
 MODEL = {"hidden": [130, 70], "dropout": 0.2}

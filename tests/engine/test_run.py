@@ -7,9 +7,9 @@ import pytest
 
 from epochal.engine import Rows
 from epochal.errors import Diverged, Invalid
-from epochal.training.checkpoint import Progress
-from epochal.training.run import Run
-from epochal.training.stopping import stops_early
+from epochal.learning.training.checkpoint import Progress
+from epochal.learning.training.run import Run
+from epochal.learning.training.stopping import stops_early
 from tests.engine.problems import examples, finish, make_data, make_spec, trained, untrained
 from tests.engine.reference import Reference, flatten
 

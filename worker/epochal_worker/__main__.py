@@ -10,12 +10,12 @@ import warnings
 from celery import signals
 from celery.exceptions import SecurityWarning
 
-from epochal.dispatch.celery_app import RUN_NEXT_JOB, create_celery
-from epochal.logs import configure_logs, log
-from epochal.operations.service import Service
-from epochal.processes.children import exit_with_parent
+from epochal.server.dispatch.celery_app import RUN_NEXT_JOB, create_celery
+from epochal.server.logs import configure_logs, log
+from epochal.server.operations.service import Service
+from epochal.server.processes.children import exit_with_parent
+from epochal.server.store.queue import Slot
 from epochal.settings import load_settings
-from epochal.store.queue import Slot
 
 
 def main(worker_id: str, number: str, cores: str) -> None:
@@ -23,7 +23,7 @@ def main(worker_id: str, number: str, cores: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     exit_with_parent()
     configure_logs()
-    from epochal.training.warm import warm_up
+    from epochal.learning.warm import warm_up
     from epochal_worker.runner import Runner
 
     service, draining = Service(load_settings()), threading.Event()

@@ -9,9 +9,9 @@ from typing import Self
 from sqlalchemy import Connection
 
 from epochal.errors import Outage
-from epochal.operations.service import Service
-from epochal.store import queue
-from epochal.store.sql import Row
+from epochal.server.operations.service import Service
+from epochal.server.store import queue
+from epochal.server.store.sql import Row
 
 CHECK_SECONDS = 0.1
 

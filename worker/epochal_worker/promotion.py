@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from epochal.errors import Invalid
-from epochal.model import Model
-from epochal.operations.service import Service
+from epochal.learning.preparation.problem import Problem
+from epochal.model.trained import Model
+from epochal.server.operations.service import Service
+from epochal.server.store import aliases, holds, models
 from epochal.specs.job import JobSpec, is_better
-from epochal.store import aliases, holds, models
-from epochal.training.problem import Problem
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ from structlog.contextvars import bound_contextvars
 
 from epochal.data.dataset import Dataset
 from epochal.errors import EpochalError, Outage
-from epochal.logs import log
-from epochal.operations.datasets import load_dataset
-from epochal.operations.service import Service
-from epochal.operations.sweeps_progress import advance_sweep
-from epochal.store import queue
-from epochal.store.sql import Row
+from epochal.server.logs import log
+from epochal.server.operations.datasets import load_dataset
+from epochal.server.operations.service import Service
+from epochal.server.operations.sweeps_progress import advance_sweep
+from epochal.server.store import queue
+from epochal.server.store.sql import Row
 from epochal_worker.lease import Lease, LeaseLost
 from epochal_worker.scoring_job import score
 from epochal_worker.training_job import train

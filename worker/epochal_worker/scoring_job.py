@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from epochal.data.dataset import Dataset
-from epochal.model import Model
-from epochal.operations.service import Service
+from epochal.model.trained import Model
+from epochal.server.operations.service import Service
+from epochal.server.store import blobs, models, queue
 from epochal.specs.scoring import ScoringSpec
-from epochal.store import blobs, models, queue
 from epochal_worker.lease import Lease
 
 # A part is a fraction of a second's work, and a few megabytes.
@@ -20,8 +20,8 @@ MAX_WARNINGS = 30
 
 def score(service: Service, lease: Lease, load: Callable[[str], Dataset]) -> bool:
     # These load Polars, which a slot may never need.
-    from epochal.data.csv_output import to_csv
-    from epochal.export import results
+    from epochal.server.serving import results
+    from epochal.server.serving.csv_output import to_csv
 
     job = lease.job
     started = time.monotonic() - job["seconds"]

@@ -11,13 +11,13 @@ from sqlalchemy import Connection
 
 from epochal.data.dataset import Dataset
 from epochal.errors import Diverged
-from epochal.model import Model
-from epochal.operations.service import Service
+from epochal.learning.evaluation.report import report
+from epochal.learning.preparation.problem import prepare
+from epochal.learning.training.run import EpochResult
+from epochal.model.trained import Model
+from epochal.server.operations.service import Service
+from epochal.server.store import blobs, models, progress, queue
 from epochal.specs.job import JobSpec
-from epochal.store import blobs, models, progress, queue
-from epochal.training.problem import prepare
-from epochal.training.report import report
-from epochal.training.run import EpochResult
 from epochal_worker.lease import Lease
 from epochal_worker.promotion import challenge
 from epochal_worker.trial import Ladder, Pruned, shared_problem

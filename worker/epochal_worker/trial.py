@@ -6,13 +6,13 @@ from collections.abc import Callable
 
 from sqlalchemy import Connection
 
-from epochal.operations.service import Service
+from epochal.learning.preparation.problem import Problem
+from epochal.learning.search.ranking import cost
+from epochal.learning.training.run import Run
+from epochal.server.operations.service import Service
+from epochal.server.store import sweeps
+from epochal.server.store.sql import Row
 from epochal.specs.job import JobSpec
-from epochal.store import sweeps
-from epochal.store.sql import Row
-from epochal.training.problem import Problem
-from epochal.training.run import Run
-from epochal.training.search.ranking import cost
 
 _problems: dict[object, Problem] = {}
 
@@ -55,7 +55,7 @@ class Ladder:
 
     def climb(self, run: Run) -> None:
         """Compare the run with those that were here before. Raises `Pruned`."""
-        from epochal.training.search.pruning import should_prune
+        from epochal.learning.search.pruning import should_prune
 
         metric, rung = self._spec.metric, len(self.scores)
         so_far = (run.score(), run.best.val_score if run.best else None)
@@ -76,6 +76,6 @@ class Ladder:
         sweeps.update_trial(connection, self._job["id"], rungs=self.scores, **outcome)
 
     def _aim(self) -> None:
-        from epochal.training.search.pruning import rung_position
+        from epochal.learning.search.pruning import rung_position
 
         self.next_rung = rung_position(self._spec, len(self.scores), images=self._images)

@@ -21,7 +21,7 @@ def serve(
     demo: Annotated[bool, Option("--demo", help="Once up, train and try an XOR model.")] = False,
 ) -> None:
     """Run the API, the dashboard and training slots."""
-    from epochal.processes.supervisor import Web, supervise
+    from epochal.server.processes.supervisor import Web, supervise
 
     def run_demo() -> None:
         from epochal.cli import demo
@@ -42,7 +42,7 @@ def worker(
 
     Any machine that reaches the database and the broker will do.
     """
-    from epochal.processes.supervisor import check_worker, supervise
+    from epochal.server.processes.supervisor import check_worker, supervise
 
     if check:
         check_worker()
@@ -54,9 +54,9 @@ def backup(
     destination: Annotated[Path, Argument(metavar="FILE", help="The file to write.")],
 ) -> None:
     """Copy the embedded database, even while the service runs."""
+    from epochal.server.store.backup import back_up
+    from epochal.server.store.database import Database
     from epochal.settings import load_settings
-    from epochal.store.backup import back_up
-    from epochal.store.database import Database
 
     back_up(Database(load_settings()), destination)
     print(f"Wrote {destination}. To restore it, save it as epochal.db in an empty EPOCHAL_HOME.")

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epochal.data.dataset import Arrays
-from epochal.data.idx import Source, load_idx
+from epochal.data.images.idx import Source, load_idx
 from epochal.specs.dataset import Column, DatasetInfo
 
 MNIST = Source(

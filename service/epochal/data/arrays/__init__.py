@@ -1,0 +1,1 @@
+"""Arrays: rows of numbers that all have one shape."""

@@ -1,0 +1,159 @@
+"""The fitted encoding of an array dataset: pixels are scaled, other numbers standardised."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from epochal.data.dataset import Arrays, Dataset
+from epochal.data.tables import reading
+from epochal.data.tables.encoding.features import LARGEST, Floats
+from epochal.engine import Rows
+from epochal.errors import Invalid
+from epochal.limits import Limits
+
+BOUND = 100.0
+"""Standard scores are clipped to this size."""
+_BLOCK_CELLS = 1 << 20  # float64 work is done in blocks of this size, to bound its memory
+
+
+class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
+    """Rows are flattened. Then:
+
+    - With `pixels`, x becomes x / 255. A row whose largest value is at most 1 is taken to be
+      scaled already, and is first multiplied by 255.
+    - Otherwise x becomes (x - centre) * factor, within ±BOUND.
+    """
+
+    shape: list[int]
+    pixels: bool
+    centre: list[float] = []
+    factor: list[float] = []
+    """0 for an input that was constant in training."""
+
+    @property
+    def width(self) -> int:
+        return math.prod(self.shape)
+
+    def describe(self) -> dict[str, Any]:
+        return {"shape": self.shape, "pixels": self.pixels}
+
+    def read_rows(self, rows: Any) -> NDArray[Any]:
+        """Check rows that are flat or of `shape`, and return them as [rows, width]."""
+        array = _as_numbers(rows)
+        if array is None or list(array.shape[1:]) not in ([self.width], self.shape):
+            rows = rows if array is None else array
+            array = np.stack([self._read_row(row, number) for number, row in enumerate(rows, 1)])
+        array = array.reshape(len(array), -1)
+        if array.dtype != np.uint8:
+            self._check_values(array)
+        return array
+
+    def read_csv(self, body: bytes, limits: Limits) -> NDArray[Any]:
+        return self.read_rows(reading.array_from_csv(body, self.width, limits))
+
+    def read_dataset(self, dataset: Dataset) -> NDArray[Any]:
+        if not isinstance(dataset, Arrays):
+            raise Invalid("The model was trained on arrays, but this dataset is a table.")
+        return self.read_rows(dataset.inputs)
+
+    def encode(self, array: NDArray[Any], first_row: int = 0) -> tuple[Rows, list[str]]:
+        """The encoded rows, and a warning if any were pixels from 0 to 1."""
+        if not self.pixels:
+            return Rows.from_dense(self._standardise(array)), []
+        warnings = []
+        brightest = array.max(axis=1)
+        if brightest.min() <= 1 and (dim := (brightest <= 1) & (brightest > 0)).any():
+            array = array.astype(np.float32)
+            array[dim] *= 255
+            warnings.append(
+                f"Pixels run from 0 to 255. Rows with no value above 1 ({dim.sum():,}, from row "
+                f"{first_row + dim.argmax() + 1} on) were read as running from 0 to 1."
+            )
+        return Rows.from_dense(array, scale=1 / 255), warnings
+
+    def _standardise(self, array: NDArray[Any]) -> NDArray[np.float32]:
+        centre, factor = self._statistics
+        scores = np.empty(array.shape, np.float32)
+        step = max(1, _BLOCK_CELLS // self.width)
+        for start in range(0, len(array), step):
+            block = _bounded(array[start : start + step], LARGEST)
+            scores[start : start + step] = _bounded((block - centre) * factor, BOUND)
+        return scores
+
+    @cached_property
+    def _statistics(self) -> tuple[Floats, Floats]:
+        return np.array(self.centre), np.array(self.factor)
+
+    def _read_row(self, row: Any, number: int) -> NDArray[Any]:
+        array = _as_numbers(row)
+        if array is not None and list(array.shape) in ([self.width], self.shape):
+            return array.ravel()
+        wanted = f"a list of {self.width} numbers"
+        if len(self.shape) > 1:
+            wanted += f", flat or nested as {_dimensions(self.shape)}"
+        if array is None:
+            found = "it holds something else"
+        elif array.ndim:
+            found = f"it has {_dimensions(array.shape)}"
+        else:
+            found = "it is a single value. Put even one row inside a list of rows"
+        raise Invalid(f"Row {number} must be {wanted}, but {found}.", "inputs")
+
+    def _check_values(self, array: NDArray[Any]) -> None:
+        largest = np.finfo(np.float64).max
+        low, high = (0, 255) if self.pixels else (-largest, largest)
+        if low <= array.min() and array.max() <= high:  # NaN fails both
+            return
+        row, place = np.argwhere(~((array >= low) & (array <= high)))[0]
+        value = array[row, place]
+        rule = "Pixels run from 0 to 255" if self.pixels else "Each must be a finite number"
+        shown = "missing" if np.isnan(value) else f"{value:g}"
+        raise Invalid(f"Row {row + 1}: value {place + 1} is {shown}. {rule}.", "inputs")
+
+
+def fit_arrays(inputs: NDArray[Any], rows: NDArray[np.intp], shape: list[int]) -> ArrayEncoding:
+    """Fit on `rows` of `inputs`, which is [all rows, width]."""
+    if inputs.dtype == np.uint8:
+        return ArrayEncoding(shape, pixels=True)
+    step = max(1, _BLOCK_CELLS // inputs.shape[1])
+    parts = [rows[start : start + step] for start in range(0, len(rows), step)]
+    total, squares, nonzero = np.zeros((3, inputs.shape[1]))
+    origin = _bounded(inputs[rows[0]], LARGEST)  # keeps a large offset from swamping the spread
+    for part in parts:
+        block = _bounded(inputs[part], LARGEST)
+        nonzero += np.count_nonzero(block, axis=0)
+        block -= origin
+        total += block.sum(axis=0)
+        squares += (block**2).sum(axis=0)
+    mean = total / len(rows)
+    spread = np.sqrt(np.maximum(squares / len(rows) - mean**2, 0))
+    varies = spread > 1 / LARGEST
+    # An input that is mostly zero is left uncentred, so that the engine can skip its zeros, and
+    # is scaled by the size of its other values, so that a rare one does not become huge.
+    share = nonzero / len(rows)
+    sparse = share < 0.5 if nonzero.mean() < 0.4 * len(rows) else np.zeros_like(varies)
+    centre = np.where(sparse, 0, mean + origin)
+    factor = np.where(sparse, np.sqrt(share), 1) * varies / np.where(varies, spread, 1)
+    return ArrayEncoding(shape, False, centre.tolist(), factor.tolist())
+
+
+def _bounded(array: NDArray[Any], bound: float) -> Floats:
+    bounded: Floats = np.minimum(array, bound, dtype=np.float64)
+    return np.maximum(bounded, -bound, out=bounded)
+
+
+def _as_numbers(values: Any) -> NDArray[Any] | None:
+    if isinstance(values, np.ndarray) and values.dtype in (np.uint8, np.float32, np.float64):
+        return values
+    try:
+        return np.asarray(values, np.float64)
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def _dimensions(shape: Any) -> str:
+    return " by ".join(map(str, shape))

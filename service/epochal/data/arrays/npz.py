@@ -1,0 +1,147 @@
+"""NumPy's npz archives, read without pickle."""
+
+import math
+import re
+from tokenize import TokenError
+from typing import Any
+from zipfile import ZipFile
+
+import numpy as np
+import polars as pl
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+from epochal.data.dataset import Arrays
+from epochal.data.tables.reading.cells import quoted
+from epochal.data.tables.reading.names import listed
+from epochal.data.tables.reading.summary import describe
+from epochal.errors import Invalid, TooLarge
+from epochal.limits import Limits
+from epochal.specs.dataset import DatasetInfo, Notation
+
+ROLES = {
+    "x": "x|inputs?|features?|data|images?|arr0",
+    "y": "y|targets?|labels?|outputs?|arr1",
+}
+PARTS = {"train": "train|training|", "validation": "val|valid|validation", "test": "test|testing"}
+SMALLEST_IMAGE = 64
+
+
+def read_npz(archive: ZipFile, limits: Limits) -> Arrays:
+    names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
+    inputs: list[NDArray[Any]] = []
+    targets: list[NDArray[Any]] = []
+    part_of_row, used = [], set()
+    for part, spellings in PARTS.items():
+        x_name, y_name = (_find(names, ROLES[role], spellings) for role in "xy")
+        if part != "train" and not x_name and not y_name:
+            continue
+        if not x_name or not y_name:
+            raise Invalid(
+                "The archive needs arrays x and y, or x_train and y_train with perhaps x_test and "
+                f"y_test. It has {listed(names)}."
+            )
+        x, y = _load(archive, x_name, limits), _load(archive, y_name, limits)
+        _check_pair(x, y, x_name, y_name, limits)
+        if inputs and (x.shape[1:], y.shape[1:], y.dtype.kind in "US") != (
+            inputs[0].shape[1:],
+            targets[0].shape[1:],
+            targets[0].dtype.kind in "US",
+        ):
+            raise Invalid(f"{x_name} and {y_name} differ in shape or type from the training rows.")
+        inputs.append(x)
+        targets.append(y)
+        part_of_row.append(np.full(len(x), list(PARTS).index(part)))
+        used |= {x_name, y_name}
+    x, y = _inputs(np.concatenate(inputs), limits), _targets(np.concatenate(targets))
+    if y.dtype.kind == "U":
+        target = describe("y", "category", pl.Series(y), Notation())
+    else:
+        target = describe("y", "number", pl.Series(y.astype(np.float64)), Notation())
+    unused = [name for name in names if name not in used]
+    info = DatasetInfo(
+        kind="arrays",
+        rows=len(x),
+        columns=[target],
+        shape=list(x.shape[1:]),
+        pixels=x.dtype == np.uint8,
+        warnings=[f"Left out the arrays {listed(unused)}."] if unused else [],
+    )
+    validation, test = (np.flatnonzero(np.concatenate(part_of_row) == part) for part in (1, 2))
+    return Arrays(info, x, y, test if len(test) else None, validation if len(validation) else None)
+
+
+def _find(names: list[str], role: str, part: str) -> str | None:
+    pattern = re.compile(f"({role})({part})|({part})({role})", re.IGNORECASE)
+    found = [name for name in names if pattern.fullmatch(name.replace("_", ""))]
+    if len(found) > 1:
+        raise Invalid(f"The arrays {listed(found)} could each be meant. Keep one of them.")
+    return found[0] if found else None
+
+
+def _load(archive: ZipFile, name: str, limits: Limits) -> NDArray[Any]:
+    try:
+        with archive.open(f"{name}.npy") as member:
+            first = npy.read_magic(member) == (1, 0)
+            read_header = npy.read_array_header_1_0 if first else npy.read_array_header_2_0
+            shape, _, dtype = read_header(member)
+            # NumPy allocates what the header claims before it reads any data.
+            size = math.prod(shape) * max(dtype.itemsize, 1)
+            limits.check("max_upload_bytes", size, f"Bytes in the array {quoted(name)}", TooLarge)
+            member.seek(0)
+            if dtype.kind in "biufUS":
+                return npy.read_array(member, allow_pickle=False)
+    except (ValueError, SyntaxError, TokenError) as error:
+        raise Invalid(f"The array {quoted(name)} is damaged: {quoted(error)}.") from None
+    raise Invalid(
+        f"The array {quoted(name)} has the type {dtype}. Convert it with astype(float) or "
+        "astype(str). Python objects are never read, since they would need pickle."
+    )
+
+
+def _check_pair(x: NDArray[Any], y: NDArray[Any], x_name: str, y_name: str, limits: Limits) -> None:
+    if not x.ndim or not y.ndim or len(x) != len(y) or not x.size or not y.size:
+        raise Invalid(
+            f"{x_name} has the shape {x.shape} and {y_name} has {y.shape}. "
+            "They need the same number of rows, and at least one."
+        )
+    if x.dtype.kind in "US":
+        raise Invalid(f"{x_name} holds text. Upload a table with categories as CSV or Parquet.")
+    limits.check("max_columns", x[0].size, f"Values in a row of {x_name}")
+    for name, array in ((x_name, x), (y_name, y)):
+        if array.dtype.kind == "f" and not (finite := np.isfinite(array)).all():
+            row = np.unravel_index(finite.argmin(), array.shape)[0]
+            raise Invalid(
+                f"{name}[{row}] holds NaN or infinity. "
+                "Upload a table with missing values as CSV or Parquet."
+            )
+
+
+def _inputs(x: NDArray[Any], limits: Limits) -> NDArray[Any]:
+    """Images become uint8, which marks them as pixels, and all else becomes floats."""
+    if x.ndim == 1 or (x.ndim == 4 and 1 in (x.shape[1], x.shape[3])):
+        x = x[:, None] if x.ndim == 1 else x.squeeze(3 if x.shape[3] == 1 else 1)
+    image = x[0].size >= SMALLEST_IMAGE and (x.ndim > 2 or x.dtype == np.uint8)
+    if image and x.dtype.kind in "iu" and x.min() >= 0 and 127 < x.max() <= 255:
+        return x.astype(np.uint8, copy=False)
+    dtype = np.dtype(np.float32 if np.can_cast(x.dtype, np.float32) else np.float64)
+    limits.check("max_upload_bytes", x.size * dtype.itemsize, "Bytes as floats", TooLarge)
+    return x.astype(dtype, copy=False)
+
+
+def _targets(y: NDArray[Any]) -> NDArray[Any]:
+    if y.size == len(y):
+        y = y.reshape(-1)
+    elif y.ndim == 2 and y.dtype.kind not in "US" and _one_hot(y):
+        y = y.argmax(axis=1)
+    else:
+        raise Invalid(f"The targets have the shape {y.shape}. Give one a row, or one-hot rows.")
+    if y.dtype.kind == "S":
+        return np.char.decode(y, "utf-8", "replace")
+    if y.dtype.kind == "b":
+        return np.where(y, "true", "false")
+    return y.astype({"U": str, "f": np.float64}.get(y.dtype.kind, np.int64))
+
+
+def _one_hot(y: NDArray[Any]) -> bool:
+    return bool(((y == 0) | (y == 1)).all() and (y.sum(axis=1) == 1).all())

@@ -1,0 +1,1 @@
+"""What only pictures need: their files, and their distortions."""

@@ -1,0 +1,136 @@
+"""A picture of a digit, brought into the form that MNIST's digits have.
+
+That form is light ink on black, scaled to fit 20 of the 28 pixels, with its centre of mass on the
+middle pixel.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from scipy import ndimage
+
+from epochal.data.images.pictures import fit, open_picture
+from epochal.errors import Invalid
+from epochal.limits import Limits
+
+Levels = NDArray[np.float32]
+
+WORKING_SIDE = 1024
+BOX = 20 / 28
+STROKE = 0.1
+"""Thinner strokes are widened to this share of the digit's size. MNIST's median is 0.12."""
+INKED = 0.4
+"""The share of full ink from which a pixel belongs to a stroke."""
+
+
+def read_digit(body: bytes, shape: Sequence[int], limits: Limits) -> NDArray[np.uint8]:
+    """Read one digit from a PNG or JPEG of any size, dark on light or light on dark."""
+    height, width = shape
+    levels = _light_on_dark(_flatten(open_picture(body, WORKING_SIDE, limits)))
+    if levels.shape == (height, width) and _is_normalised(levels):
+        return levels.astype(np.uint8)
+    digit = _widen(_crop(_ink(levels)))
+    digit = np.array(fit(Image.fromarray(digit), BOX * height, BOX * width)).clip(0, 1)
+    digit[digit < 0.02] = 0  # the ringing that resampling leaves
+
+    canvas = np.zeros((height, width), np.uint8)
+    corner = np.rint(np.divide(shape, 2) - ndimage.center_of_mass(digit))
+    top, left = corner.clip(0, np.subtract(shape, digit.shape)).astype(int)
+    canvas[top : top + digit.shape[0], left : left + digit.shape[1]] = 255 * (digit / digit.max())
+    return canvas
+
+
+def _flatten(picture: Image.Image) -> Levels:
+    """Grey levels. What is transparent counts as paper, whatever the ink's colour."""
+    grey = np.asarray(picture.convert("L"), np.float32)
+    if picture.mode != "RGBA":
+        return grey
+    alpha = np.asarray(picture.getchannel("A"), np.float32) / np.float32(255)
+    solid = alpha >= max(alpha.max(), 0.01) * 0.9
+    if not solid.any():
+        return alpha
+    # Solid pixels are either the strokes, or a sheet with the strokes on it.
+    is_sheet = solid[_bounds(solid)].mean() > 0.7 and np.ptp(grey[solid]) > 16
+    if not is_sheet:
+        return np.float32(255) * alpha
+    return np.asarray(alpha * grey + (1 - alpha) * np.median(grey[solid]), np.float32)
+
+
+def _light_on_dark(levels: Levels) -> Levels:
+    """Paper is what most of the picture shows or, around a tightly cut digit, most of its edge."""
+    light = levels > (levels.min() + levels.max()) / 2
+    share = light.mean() if abs(light.mean() - 0.5) > 0.2 else _edge(light).mean()
+    return np.float32(255) - levels if share > 0.5 else levels
+
+
+def _is_normalised(levels: Levels) -> bool:
+    if levels.max() < 250:
+        return False
+    longest = max(np.divide(levels[_bounds(levels > 0)].shape, levels.shape))
+    off_centre = np.abs(np.divide(levels.shape, 2) - ndimage.center_of_mass(levels)).max()
+    return bool(abs(longest - BOX) < 0.04 and off_centre <= 0.5)
+
+
+def _ink(levels: Levels) -> Levels:
+    """From 0 for paper to 1 for full ink, however the paper is lit."""
+    # An opening wider than any stroke leaves the paper. If the edge is first drawn outwards, it
+    # also leaves any shadow or desk that reaches in from there, but so it would a stroke.
+    reach = max(levels.shape) // 4 + 1
+    wider = ndimage.white_tophat(np.pad(levels, reach, "edge"), size=2 * reach + 1)
+    ink = _stretch(wider[reach:-reach, reach:-reach])
+    if ink is None or _edge(ink > INKED).sum() > 2:
+        ink = _stretch(ndimage.white_tophat(levels, size=2 * reach + 1))
+    if ink is None:
+        raise Invalid("The picture looks blank. Send one digit that stands out from its paper.")
+    return ink
+
+
+def _stretch(ink: Levels) -> Levels | None:
+    """Scale from just above the paper's grain to full ink. None if nothing stands out."""
+    low, paper = np.percentile(ink, [2, 25])
+    # Not the very brightest pixel, which may be a speck.
+    rank = ink.size - 1 - max(ink.shape) // 16
+    full = np.partition(ink, rank, axis=None)[rank]
+    if full - paper < max(10, 4 * (paper - low)):
+        return None
+    floor = paper + min(2.5 * (paper - low), 0.35 * (full - paper))
+    return np.asarray(((ink - floor) / (full - floor)).clip(0, 1), np.float32)
+
+
+def _crop(ink: Levels) -> Levels:
+    """Cut out the digit: the largest cluster of strokes, and any others too large to be dirt."""
+    inked = ink > INKED
+    largest = ndimage.label(inked, np.ones((3, 3)))[0]
+    stroke = largest == np.bincount(largest[inked]).argmax()
+    gap = max(3, max(ink[_bounds(stroke)].shape) // 6) | 1
+    clusters = ndimage.label(ndimage.maximum_filter(inked, gap))[0]
+    sizes = np.bincount(clusters[inked])
+    kept = (sizes >= 0.15 * sizes.max())[clusters]
+    return np.asarray(ink * kept, np.float32)[_bounds(inked & kept)]
+
+
+def _widen(digit: Levels) -> Levels:
+    """A pen line scaled down to 20 pixels would be far thinner than any that a model has seen."""
+    # A stroke's width is its area over half its outline.
+    framed = np.pad(digit, 1)
+    outline = np.hypot(np.diff(framed, axis=0)[:, 1:], np.diff(framed, axis=1)[1:]).sum()
+    missing = STROKE - 2 * digit.sum() / outline / max(digit.shape)
+    if missing < 0.02:
+        return digit
+    side = 160
+    spread = ndimage.maximum_filter(digit, max(1, max(digit.shape) // side))
+    line = np.array(fit(Image.fromarray(spread), side, side)) > INKED
+    radius = missing * side / 2
+    distance = ndimage.distance_transform_edt(~np.pad(line, int(radius)))
+    return np.asarray(distance <= radius, np.float32)
+
+
+def _edge(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    return np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
+
+
+def _bounds(mask: NDArray[np.bool_]) -> tuple[slice, slice]:
+    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+    return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)

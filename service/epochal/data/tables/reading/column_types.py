@@ -1,0 +1,122 @@
+"""From a grid of cells to a table: each column's type and notation."""
+
+import re
+
+import polars as pl
+
+from epochal.data.dataset import Table
+from epochal.data.tables.reading import series
+from epochal.data.tables.reading.categories import category_notation, category_or_text
+from epochal.data.tables.reading.cells import SPREADSHEET_DAYS, quoted
+from epochal.data.tables.reading.conventions import date_orders, decimal_marks
+from epochal.data.tables.reading.grid import Grid
+from epochal.data.tables.reading.guessing import guess_types, known_sample
+from epochal.data.tables.reading.names import column_names, match_names
+from epochal.data.tables.reading.numbers import clock
+from epochal.data.tables.reading.summary import describe
+from epochal.errors import Invalid
+from epochal.specs.dataset import ColumnType, DatasetInfo, Notation, ReadOptions
+
+MOST_MARKERS = 20
+MOST_WARNINGS = 50
+DATE_NAME = re.compile(r"(?i:(?<![a-z])(?:date|datum|day))|Date")
+
+
+def to_table(grid: Grid, options: ReadOptions) -> Table:
+    """Type the grid's columns. The grid is emptied as they go, to bound memory."""
+    columns, warnings = grid.columns, grid.warnings
+    if not grid.rows:
+        raise Invalid("The file has no rows of data. If its one row is data, set header=false.")
+    _rename(grid, options)
+    chosen = match_names(list(options.types), columns, where="types: the file")
+    forced = dict(zip(chosen, options.types.values(), strict=True))
+    kinds, units = guess_types(columns, forced, warnings)
+
+    def of_kind(kind: ColumnType) -> dict[str, pl.Series]:
+        return {name: cells for name, cells in columns.items() if kinds[name] == kind}
+
+    notations = decimal_marks(of_kind("number"), options.decimal, grid.separator, warnings)
+    notations |= date_orders(of_kind("date"), options.date_order, warnings)
+    writes_na = any(
+        cells.dtype == pl.String and (cells == "NA").any()
+        for name, cells in columns.items()
+        if name in notations
+    )
+    typed, described = {}, []
+    for name, kind in kinds.items():
+        cells = columns.pop(name)
+        if kind in ("number", "date"):
+            notation = notations[name]
+            notation.unit = units.get(name, "")
+            values = _quantities(name, cells, kind, notation, warnings)
+        else:
+            cells = as_strings(cells)
+            notation = category_notation(name, cells, writes_na, name in forced, warnings)
+            values = series.read_categories(cells, notation)
+        column = describe(name, kind, values, notation)
+        if kind == "category" and name not in forced:
+            characters = values.str.len_chars().cast(pl.Int64).sum()
+            column.type = category_or_text(values.count(), column.distinct, int(characters))
+        typed[name] = values.rechunk()
+        described.append(column)
+    if len(warnings) > MOST_WARNINGS:
+        warnings[MOST_WARNINGS:] = [f"And {len(warnings) - MOST_WARNINGS} more warnings."]
+    frame = pl.DataFrame(typed)
+    info = DatasetInfo(kind="table", rows=len(frame), columns=described, warnings=warnings)
+    return Table(info, frame)
+
+
+def as_strings(cells: pl.Series) -> pl.Series:
+    text = cells.cast(pl.String)
+    return text.str.strip_suffix(".0") if cells.dtype.is_float() else text
+
+
+def _rename(grid: Grid, options: ReadOptions) -> None:
+    grid.drop_empty_end(len(options.columns or ()))
+    if options.columns is None:
+        if not grid.named and options.header is None:
+            grid.warnings.append(
+                "The first row looks like data, so the columns are column_1, column_2 and so on. "
+                "Name them with columns=a,b or, if that row is the header, set header=true."
+            )
+        return
+    if len(options.columns) != len(grid.columns):
+        message = f"{len(options.columns)} names for the file's {len(grid.columns)} columns."
+        raise Invalid(message, "columns")
+    if column_names(options.columns) != options.columns:
+        raise Invalid("each name must be different, with no run of spaces.", "columns")
+    cells = [grid.columns.pop(name) for name in list(grid.columns)]
+    grid.columns.update(zip(options.columns, cells, strict=True))
+
+
+def _quantities(
+    name: str, cells: pl.Series, kind: ColumnType, notation: Notation, warnings: list[str]
+) -> pl.Series:
+    """Read a column, and note in `notation` what was learned."""
+    if cells.dtype != pl.String and (kind == "date" or cells.cast(pl.Float64).is_infinite().any()):
+        cells = as_strings(cells)
+    elif cells.dtype != pl.String:
+        return cells.cast(pl.Float64).fill_nan(None)
+    seen = known_sample(cells)
+    times = sum(clock(text) is not None for text in seen if ":" in text)
+    notation.clock = kind == "number" and times * 2 > len(seen)
+    read = series.read_quantities(cells, kind, notation)
+    if read.unreadable:
+        strays = cells.is_in(list(read.unreadable))
+        first, problem = next(iter(read.unreadable.items()))
+        where = problem.at(strays.arg_true()[0], name, first)
+        if not read.values.count():
+            raise where
+        warnings.append(f"{where} {strays.sum():,} such value(s) are read as missing.")
+        notation.markers = [text for text in read.unreadable if len(text) <= 80][:MOST_MARKERS]
+    if kind == "number" and (share := next((text for text in seen if "%" in text), None)):
+        warnings.append(
+            f"Column {quoted(name)} has percentages such as {quoted(share)}, read as fractions: "
+            "50% is 0.5."
+        )
+    if kind == "number" and DATE_NAME.search(name) and all(map(SPREADSHEET_DAYS.fullmatch, seen)):
+        warnings.append(
+            f"Column {quoted(name)} may hold a spreadsheet's day numbers. "
+            "If so, set its type to date."
+        )
+    return read.values

@@ -1,1 +1,0 @@
-"""Models and their predictions in the forms that other programs read."""

@@ -1,0 +1,1 @@
+"""Every default of a job, as layers of ordinary spec fields."""

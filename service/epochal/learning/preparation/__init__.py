@@ -1,0 +1,1 @@
+"""From a complete spec to what the engine trains on."""

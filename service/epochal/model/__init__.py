@@ -1,0 +1,1 @@
+"""A trained model: its encoding, its network, and the stage that makes answers."""

@@ -1,0 +1,92 @@
+"""A model's encoding as ONNX nodes. It restates data/encoding, whose docstrings say what it is."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from epochal.data.arrays.encoding import BOUND, ArrayEncoding
+from epochal.data.tables.encoding.features import LARGEST, SCORE_BOUND, Category, Number
+from epochal.data.tables.encoding.table import TableEncoding
+from epochal.data.tables.reading import columns_from_rows
+from epochal.data.tables.reading.cells import MISSING
+from epochal.model.onnx.graph import Graph
+from epochal.specs.dataset import Column
+
+
+class Block(NamedTuple):
+    """Some of the network's inputs."""
+
+    name: str
+    """FP32 [rows, inputs]. With a `gain`, INT64 [rows]: the one input that is set, or -1."""
+    inputs: list[int]
+    gain: float | None = None
+
+
+def encode_arrays(op: Graph, encoding: ArrayEncoding) -> list[Block]:
+    x = op.inputs[0].name
+    if encoding.pixels:
+        is_scaled = op("LessOrEqual", op("ReduceMax", x, axes=[1]), np.float32(1))
+        x = op("Mul", x, op("Where", is_scaled, np.float32(1), np.float32(1 / 255)))
+    else:
+        scores = op("Mul", op("Sub", op.cast(x, "FP64"), encoding.centre), encoding.factor)
+        x = op.cast(op("Clip", scores, -BOUND, BOUND), "FP32")
+    return [Block(x, list(range(encoding.width)))]
+
+
+def encode_table(op: Graph, encoding: TableEncoding) -> list[Block]:
+    columns = {column.name: column for column in encoding.wanted}
+    tensors = {name: tensor.name for name, tensor in zip(columns, op.inputs, strict=True)}
+    blocks, numbers, first = [], [], 0
+    for feature in encoding.features:
+        cells, inputs = tensors[feature.column], list(range(first, first + feature.width))
+        first += feature.width
+        if isinstance(feature, Category):
+            slots = _category(op, cells, feature, columns[feature.column])
+            blocks.append(Block(slots, inputs, feature.gain))
+        else:
+            numbers.append(Block(_number(op, cells, feature), inputs))
+    if numbers:
+        joined = op("Concat", *(block.name for block in numbers), axis=1)
+        blocks.append(Block(joined, [index for block in numbers for index in block.inputs]))
+    return blocks
+
+
+def _number(op: Graph, cells: str, feature: Number) -> str:
+    x = op("Unsqueeze", cells, [1])
+    is_missing = op("IsNaN", x)
+    x = op("Clip", op("Where", is_missing, 0.0, x), -LARGEST, LARGEST)
+    if period := float(feature.period):
+        x = op("Mod", op("Sub", x, float(feature.origin)), period, fmod=1)  # keeps the sign
+        x = op("Where", op("Less", x, 0.0), op("Add", x, period), x)
+    z = op("Clip", op("Div", op("Sub", x, feature.centre), feature.scale), -1e6, 1e6)
+    ratio = op("Div", z, SCORE_BOUND)
+    score = op("Div", z, op("Sqrt", op("Add", op("Mul", ratio, ratio), 1.0)))
+    parts = [score, op("Mul", score, 0.0)]
+    if feature.knots:
+        # Each ramp climbs from 0 to 1 between two knots. A knot's tent is one ramp less the next.
+        ramps = op("Div", op("Sub", x, feature.knots[:-1]), np.diff(feature.knots))
+        ramps = op("Clip", ramps, 0.0, 1.0)
+        rising, falling = op("Pad", ramps, [0, 1, 0, 0], 1.0), op("Pad", ramps, [0, 0, 0, 1])
+        parts.append(op("Mul", op("Sub", rising, falling), feature.gain))
+    when_missing = np.zeros(feature.width, np.float32)
+    when_missing[1] = feature.missing
+    return op("Where", is_missing, when_missing, op.cast(op("Concat", *parts, axis=1), "FP32"))
+
+
+def _category(op: Graph, cells: str, feature: Category, column: Column) -> str:
+    """ONNX can only look text up, so the reader is asked what each likely spelling means."""
+    spellings = {*MISSING, *column.notation.markers, *column.notation.spellings}
+    for value in feature.values:
+        spellings |= {value, value.lower(), value.upper(), value.title(), value.capitalize()}
+        spellings |= {f"{value}.0"} if value.isdigit() else set()
+    rows = list(zip(sorted(spellings)))
+    slots = feature.look_up(columns_from_rows(rows, [column], [column.name])[column.name])
+    known = {text: int(slot) for (text,), slot in zip(rows, slots, strict=True) if slot >= 0}
+    return op(
+        "LabelEncoder",
+        cells,
+        domain="ai.onnx.ml",
+        keys_strings=list(known),
+        values_int64s=list(known.values()),
+        default_int64=-1,
+    )

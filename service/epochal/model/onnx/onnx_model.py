@@ -1,0 +1,74 @@
+"""A whole model as one ONNX graph, from raw columns to labels or the user's units."""
+
+from collections.abc import Callable
+from functools import reduce
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+from onnx import helper
+
+from epochal.data.arrays.encoding import ArrayEncoding
+from epochal.engine import Network
+from epochal.engine.activations import LEAK
+from epochal.model.answers import Classes
+from epochal.model.onnx.graph import Graph
+from epochal.model.onnx.onnx_encoding import Block, encode_arrays, encode_table
+from epochal.model.signature import input_tensors, output_tensors
+from epochal.model.trained import Model
+
+
+def _normalised_sigmoid(op: Graph, x: str) -> str:
+    # Runtimes approximate Sigmoid's small values, and dividing by their sum would magnify that.
+    x = op("Exp", op("Neg", op("Clip", x, np.float32(-40), np.float32(40))))
+    x = op("Reciprocal", op("Add", x, np.float32(1)))
+    return op("Div", x, op("ReduceSum", x, [1]))
+
+
+Step = Callable[[Graph, str], str]
+OUTPUTS: dict[str, Step] = {
+    "softmax": lambda op, x: op("Softmax", x, axis=1),
+    "sigmoid": _normalised_sigmoid,
+    "linear": lambda op, x: x,
+}
+ACTIVATIONS: dict[str, Step] = {
+    "relu": lambda op, x: op("Relu", x),
+    "leaky_relu": lambda op, x: op("LeakyRelu", x, alpha=LEAK),
+    "sigmoid": lambda op, x: op("Sigmoid", x),
+    "tanh": lambda op, x: op("Tanh", x),
+    "silu": lambda op, x: op("Mul", x, op("Sigmoid", x)),
+}
+
+
+def to_onnx(model: Model) -> bytes:
+    op = Graph(input_tensors(model), output_tensors(model))
+    encoding, network, target = model.encoding, model.network, model.target
+    if isinstance(encoding, ArrayEncoding):
+        blocks = encode_arrays(op, encoding)
+    else:
+        blocks = encode_table(op, encoding)
+    mean = op("Mean", *(_member(op, blocks, network, index) for index in range(network.members)))
+    if isinstance(target, Classes):
+        labels = np.array(target.labels, object if isinstance(target.labels[0], str) else np.int64)
+        graph = op.finish([op("Gather", labels, op("ArgMax", mean, axis=1, keepdims=0)), mean])
+        helper.set_model_props(graph, {"classes": orjson.dumps(target.labels).decode()})
+    else:
+        value = op.cast(op("Squeeze", mean, [1]), "FP64")
+        graph = op.finish([op("Add", op("Mul", value, target.scale), target.centre)])
+    return bytes(graph.SerializeToString())
+
+
+def _member(op: Graph, blocks: list[Block], network: Network, index: int) -> str:
+    (weights, biases), *later = network.layers(index)
+    products = (_first_product(op, block, weights[block.inputs]) for block in blocks)
+    x = op("Add", reduce(lambda total, product: op("Add", total, product), products), biases)
+    for weights, biases in later:
+        x = op("Gemm", ACTIVATIONS[network.activation](op, x), weights, biases)
+    return OUTPUTS[network.output](op, x)
+
+
+def _first_product(op: Graph, block: Block, weights: NDArray[np.float32]) -> str:
+    if block.gain is None:
+        return op("MatMul", block.name, weights)
+    # Picking a row of weights spares a one-hot matrix. -1 picks the last row, of zeros.
+    return op("Gather", np.pad(weights * np.float32(block.gain), [(0, 1), (0, 0)]), block.name)

@@ -1,0 +1,1 @@
+"""The service: its API, what it does, what it stores, and its processes."""

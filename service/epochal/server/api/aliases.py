@@ -1,0 +1,59 @@
+"""/v1/aliases"""
+
+from flask import Response
+from pydantic import BaseModel
+
+from epochal.server.api.context import context, service
+from epochal.server.api.routing import blueprint, no_content, reply
+from epochal.server.operations import aliases
+from epochal.specs.base import AliasName
+from epochal.specs.queries import AliasTarget, Paging
+from epochal.specs.resources import Alias, AliasChange, Page
+
+routes = blueprint("aliases", "/v1/aliases")
+
+
+class Named(BaseModel):
+    name: AliasName
+
+
+@routes.get("", responses={200: Page[Alias]})
+def list_aliases(query: Paging) -> Response:
+    """List aliases"""
+    return reply(aliases.list_aliases(service(), query))
+
+
+@routes.get("/<name>", responses={200: Alias})
+def get_alias(path: Named) -> Response:
+    """Get an alias"""
+    return reply(aliases.get_alias(service(), path.name))
+
+
+@routes.put("/<name>", responses={200: Alias})
+def set_alias(path: Named, body: AliasTarget) -> Response:
+    """Point an alias at a model"""
+    alias = aliases.set_alias(service(), path.name, body.model_id)
+    context().models.forget_refs()
+    return reply(alias)
+
+
+@routes.post("/<name>/rollback", responses={200: Alias})
+def roll_back_alias(path: Named) -> Response:
+    """Point an alias at the model it had before"""
+    alias = aliases.roll_back_alias(service(), path.name)
+    context().models.forget_refs()
+    return reply(alias)
+
+
+@routes.get("/<name>/history", responses={200: Page[AliasChange]})
+def list_alias_changes(path: Named, query: Paging) -> Response:
+    """List an alias's changes, newest first"""
+    return reply(aliases.list_alias_changes(service(), path.name, query))
+
+
+@routes.delete("/<name>", responses={204: None})
+def delete_alias(path: Named) -> Response:
+    """Delete an alias and its history, but not its model"""
+    aliases.delete_alias(service(), path.name)
+    context().models.forget_refs()
+    return no_content()

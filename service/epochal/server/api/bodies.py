@@ -1,0 +1,88 @@
+"""Request bodies: decompressed, bounded and parsed."""
+
+import zlib
+from collections.abc import Iterator
+from typing import IO, Any
+from wsgiref.types import WSGIEnvironment
+
+from flask import Request as FlaskRequest
+from flask import request
+from pydantic_core import from_json
+from werkzeug.wsgi import get_content_length, get_input_stream
+
+from epochal.errors import Invalid, Malformed, TooLarge, UnsupportedMedia
+from epochal.limits import Limits
+from epochal.server.api.context import service
+
+CHUNK_BYTES = 1 << 20
+GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
+
+
+def body_chunks(limit_name: str, stream: IO[bytes] | None = None) -> Iterator[bytes]:
+    """The body in pieces, refused as soon as it is past the limit once decompressed."""
+    return _chunks(stream or request.stream, request.environ, service().settings, limit_name)
+
+
+def read_body(environ: WSGIEnvironment, limits: Limits) -> bytes:
+    length, stream = get_content_length(environ), get_input_stream(environ)
+    if length and length <= limits.max_body_bytes and "HTTP_CONTENT_ENCODING" not in environ:
+        return stream.read(length)
+    return b"".join(_chunks(stream, environ, limits, "max_body_bytes"))
+
+
+def _chunks(
+    source: IO[bytes], environ: WSGIEnvironment, limits: Limits, limit_name: str
+) -> Iterator[bytes]:
+    limits.check(limit_name, get_content_length(environ) or 0, "Body bytes", TooLarge)
+    chunks: Iterator[bytes] = iter(lambda: source.read(CHUNK_BYTES), b"")
+    if (encoding := (environ.get("HTTP_CONTENT_ENCODING") or "identity").lower()) != "identity":
+        if encoding not in ("gzip", "deflate"):
+            raise UnsupportedMedia(f"Content-Encoding {encoding!r}: use gzip, deflate or none.")
+        chunks = _inflate(chunks)
+    size = 0
+    for chunk in chunks:
+        size += len(chunk)
+        limits.check(limit_name, size, "Body bytes", TooLarge)
+        yield chunk
+
+
+def _inflate(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    inflater = zlib.decompressobj(GZIP_OR_ZLIB)
+    try:
+        for chunk in chunks:
+            while chunk:
+                if inflater.eof:  # A gzip body may hold several members.
+                    inflater = zlib.decompressobj(GZIP_OR_ZLIB)
+                yield inflater.decompress(chunk, CHUNK_BYTES)
+                chunk = inflater.unconsumed_tail or inflater.unused_data
+        yield inflater.flush()
+    except zlib.error as error:
+        raise Malformed(f"The body does not match its Content-Encoding: {error}") from None
+    if not inflater.eof:
+        raise Malformed("The compressed body is cut short.")
+
+
+def parse_json(body: bytes) -> Any:
+    """NaN and Infinity pass here, so that validation can name the field that holds them."""
+    try:
+        return from_json(body, allow_inf_nan=True)
+    except ValueError as error:
+        if "recursion limit" in str(error):
+            raise Invalid("The body is nested far past the limit max_nesting.") from None
+        raise Malformed(f"The body is not valid JSON: {error}.") from None
+
+
+def nesting(value: Any) -> int:
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(nesting, value.values() if isinstance(value, dict) else value), default=0)
+
+
+class Request(FlaskRequest):
+    def get_json(self, *_: Any, **__: Any) -> Any:
+        """A spec. Its Content-Type is not checked, so that a bare `curl -d` works."""
+        spec = parse_json(b"".join(body_chunks("max_spec_bytes")))
+        service().settings.check("max_nesting", nesting(spec), "Levels of nesting")
+        if not isinstance(spec, dict):
+            raise Invalid("The body must be a JSON object.")
+        return spec

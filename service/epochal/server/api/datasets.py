@@ -1,0 +1,73 @@
+"""/v1/datasets"""
+
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO
+
+from flask import Response, request
+from pydantic import Field
+
+from epochal.errors import Invalid, TooLarge, Unavailable
+from epochal.server.api.bodies import body_chunks
+from epochal.server.api.context import service
+from epochal.server.api.routing import BINARY, Id, blueprint, no_content, reply
+from epochal.server.operations import datasets
+from epochal.specs.base import Name
+from epochal.specs.dataset import ReadOptions
+from epochal.specs.queries import Paging, Query
+from epochal.specs.resources import Page, StoredDataset
+
+routes = blueprint("datasets", "/v1/datasets")
+
+_FORM = {"schema": {"type": "object", "properties": {"file": BINARY["schema"]}}}
+_BODY = {
+    "required": True,
+    "content": {"multipart/form-data": _FORM, "application/octet-stream": BINARY},
+}
+
+
+class Upload(Query, ReadOptions):
+    name: Name | None = Field(None, description="What specs may call this dataset.")
+
+
+@routes.post("", request_body=_BODY, responses={201: StoredDataset})
+def upload_dataset(query: Upload) -> Response:
+    """Upload a CSV, TSV, Parquet, xlsx or npz file"""
+    try:
+        with NamedTemporaryFile(prefix="epochal-upload-") as file:
+            file.writelines(body_chunks("max_upload_bytes", _multipart_file()))
+            file.flush()
+            dataset = datasets.upload_dataset(service(), Path(file.name), query.name, query)
+    except OSError as error:
+        raise Unavailable(f"The upload could not be saved: {error.strerror}.") from error
+    return reply(dataset, 201, f"/v1/datasets/{dataset.id}")
+
+
+def _multipart_file() -> IO[bytes] | None:
+    if request.mimetype != "multipart/form-data":
+        return None
+    limits = service().settings
+    limits.check("max_upload_bytes", request.content_length or 0, "Body bytes", TooLarge)
+    request.max_content_length = limits.max_upload_bytes
+    if "file" not in request.files:
+        raise Invalid("a multipart upload needs the file in this field.", "file")
+    return request.files["file"].stream
+
+
+@routes.get("", responses={200: Page[StoredDataset]})
+def list_datasets(query: Paging) -> Response:
+    """List uploaded datasets, newest first"""
+    return reply(datasets.list_datasets(service(), query))
+
+
+@routes.get("/<id>", responses={200: StoredDataset})
+def get_dataset(path: Id) -> Response:
+    """Get a dataset's columns, by its id or name"""
+    return reply(datasets.get_dataset(service(), path.id))
+
+
+@routes.delete("/<id>", responses={204: None})
+def delete_dataset(path: Id) -> Response:
+    """Delete a dataset that no unfinished work uses"""
+    datasets.delete_dataset(service(), path.id)
+    return no_content()

@@ -1,0 +1,56 @@
+"""/v1/models"""
+
+from typing import Literal
+
+from flask import Response
+
+from epochal.server.api.context import context, service
+from epochal.server.api.routing import BINARY, Ref, blueprint, download, no_content, reply
+from epochal.server.operations import models
+from epochal.specs.queries import ModelFilter, Query
+from epochal.specs.resources import Insight, Page, StoredModel
+
+routes = blueprint("models", "/v1/models")
+
+
+class Export(Query):
+    format: Literal["safetensors", "onnx"] = "safetensors"
+
+
+@routes.get("", responses={200: Page[StoredModel]})
+def list_models(query: ModelFilter) -> Response:
+    """List models, newest first"""
+    return reply(models.list_models(service(), query))
+
+
+@routes.get("/<ref>", responses={200: StoredModel})
+def get_model(path: Ref) -> Response:
+    """Get a model's description and scores"""
+    return reply(models.get_model(service(), path.ref))
+
+
+@routes.delete("/<ref>", responses={204: None})
+def delete_model(path: Ref) -> Response:
+    """Delete a model that has no alias and is not in use"""
+    models.delete_model(service(), path.ref)
+    context().models.forget_refs()
+    return no_content()
+
+
+@routes.get("/<ref>/insight", responses={200: Insight})
+def get_insight(path: Ref) -> Response:
+    """Get column importance, sample predictions and misclassified images"""
+    return reply(models.get_insight(service(), path.ref))
+
+
+@routes.get("/<ref>/export", responses={200: {"content": {"application/octet-stream": BINARY}}})
+def export_model(path: Ref, query: Export) -> Response:
+    """Download a model with all that prediction needs"""
+    if query.format == "onnx":
+        from epochal.model.onnx.onnx_model import to_onnx  # Slow to import, and seldom needed.
+
+        model_id, model, _ = context().models.get(path.ref)
+        content = to_onnx(model)
+    else:
+        model_id, content = models.model_content(service(), path.ref)
+    return download(content, f"{model_id}.{query.format}")

@@ -1,0 +1,113 @@
+"""/v2: the Open Inference Protocol. A name is a model id or an alias; a version is an id."""
+
+from importlib.metadata import version
+from typing import Any
+
+import orjson
+from flask import Response, request
+from pydantic import BaseModel, Field
+
+from epochal.model.signature import input_tensors, output_tensors
+from epochal.server.api.context import context, service
+from epochal.server.api.infer import HEADER_LENGTH, answer, find_model
+from epochal.server.api.routing import BINARY, Answer, blueprint, described, reply
+from epochal.server.operations import monitoring
+from epochal.server.operations.model_cache import Served
+from epochal.specs.open_inference import (
+    InferenceError,
+    InferenceRequest,
+    InferenceResponse,
+    ModelMetadata,
+    ModelReady,
+    ServerLive,
+    ServerMetadata,
+    ServerReady,
+)
+
+routes = blueprint("inference", "/v2")
+routes.abp_responses = {"422": InferenceError, "default": InferenceError}
+
+_BINARY = {"application/octet-stream": BINARY}
+_INFER: dict[str, Any] = {
+    "description": f"With binary tensors, the header `{HEADER_LENGTH}` gives the JSON's length.",
+    "request_body": {"required": True, "content": described(routes, InferenceRequest) | _BINARY},
+    "responses": {200: {"content": described(routes, InferenceResponse) | _BINARY}},
+}
+
+
+class Named(BaseModel):
+    name: str = Field(description="A model id or an alias.")
+
+
+class Versioned(Named):
+    version: str = Field(description="The id of the model that the name must stand for.")
+
+
+def _find(path: Named) -> Served:
+    return find_model(context(), path.name, getattr(path, "version", None))
+
+
+@routes.get("", responses={200: ServerMetadata})
+def describe_server() -> Response:
+    """Get the server's name, version and extensions"""
+    extensions = ["binary_tensor_data"]
+    return reply(ServerMetadata(name="epochal", version=version("epochal"), extensions=extensions))
+
+
+@routes.get("/health/live", responses={200: ServerLive})
+def check_server_live() -> Response:
+    """Is the process alive?"""
+    return reply(ServerLive())
+
+
+@routes.get("/health/ready", responses={200: ServerReady})
+def check_server_ready() -> Response:
+    """Can models be loaded?"""
+    monitoring.check_database(service())
+    return reply(ServerReady())
+
+
+@routes.get("/models/<name>", responses={200: ModelMetadata})
+def describe_model(path: Named) -> Response:
+    """Get a model's input and output tensors"""
+    model_id, model, _ = _find(path)
+    metadata = {
+        "name": path.name,
+        "versions": [model_id],
+        "platform": "epochal",
+        "inputs": [tensor._asdict() for tensor in input_tensors(model)],
+        "outputs": [tensor._asdict() for tensor in output_tensors(model)],
+        "parameters": {"classes": orjson.dumps(model.classes)} if model.classes else {},
+    }
+    return reply(ModelMetadata.model_validate(metadata))
+
+
+@routes.get("/models/<name>/ready", responses={200: ModelReady})
+def check_model_ready(path: Named) -> Response:
+    """Load a model, and say that it is ready"""
+    _find(path)
+    return reply(ModelReady(name=path.name))
+
+
+@routes.post("/models/<name>/infer", **_INFER)
+def run_inference(path: Named) -> Answer:
+    """Predict from tensors"""
+    return answer(context(), request.environ, path.name)
+
+
+@routes.get("/models/<name>/versions/<version>", responses={200: ModelMetadata})
+def describe_version(path: Versioned) -> Response:
+    """Get the tensors of one version of a model"""
+    return describe_model(path)  # type: ignore[no-any-return]
+
+
+@routes.get("/models/<name>/versions/<version>/ready", responses={200: ModelReady})
+def check_version_ready(path: Versioned) -> Response:
+    """Load one version of a model, and say that it is ready"""
+    return check_model_ready(path)  # type: ignore[no-any-return]
+
+
+@routes.post("/models/<name>/versions/<version>/infer", **_INFER)
+def run_version(path: Versioned) -> Answer:
+    """Predict from tensors, if the name still stands for this version"""
+    return answer(context(), request.environ, path.name, path.version)

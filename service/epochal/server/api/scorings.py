@@ -1,0 +1,68 @@
+"""/v1/scorings"""
+
+from flask import Response
+
+from epochal.server.api.context import service
+from epochal.server.api.routing import (
+    BINARY,
+    Id,
+    Idempotency,
+    blueprint,
+    download,
+    no_content,
+    reply,
+    waiting,
+)
+from epochal.server.operations import control, jobs, scorings
+from epochal.specs.queries import Wait
+from epochal.specs.resources import Page
+from epochal.specs.scoring import Scoring, ScoringFilter, ScoringSpec
+
+routes = blueprint("scorings", "/v1/scorings")
+
+MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
+
+
+@routes.post("", responses={202: Scoring})
+def submit_scoring(body: ScoringSpec, header: Idempotency) -> Response:
+    """Predict every row of a dataset, on the workers"""
+    scoring = scorings.submit_scoring(service(), body, header.key)
+    return reply(scoring, 202, f"/v1/scorings/{scoring.id}")
+
+
+@routes.get("", responses={200: Page[Scoring]})
+def list_scorings(query: ScoringFilter) -> Response:
+    """List scoring runs, newest first"""
+    return reply(scorings.list_scorings(service(), query))
+
+
+@routes.get("/<id>", responses={200: Scoring})
+def get_scoring(path: Id, query: Wait) -> Response:
+    """Get a scoring run, or wait for it to end"""
+    with waiting(query):
+        return reply(scorings.get_scoring(service(), path.id, query.wait))
+
+
+@routes.delete("/<id>", responses={204: None})
+def delete_scoring(path: Id) -> Response:
+    """Delete an ended scoring run and its result"""
+    jobs.delete_job(service(), path.id, "scoring")
+    return no_content()
+
+
+@routes.post("/<id>/cancel", responses={200: Scoring})
+def cancel_scoring(path: Id) -> Response:
+    """Cancel a scoring run"""
+    control.stop_job(service(), path.id, "cancelled", "scoring")
+    return reply(scorings.get_scoring(service(), path.id))
+
+
+@routes.get(
+    "/<id>/result", responses={200: {"content": dict.fromkeys(MEDIA_TYPES.values(), BINARY)}}
+)
+def download_result(path: Id) -> Response:
+    """Download the predictions, in the dataset's row order"""
+    result = scorings.open_result(service(), path.id)
+    response = download(result.chunks, f"{path.id}.{result.format}", MEDIA_TYPES[result.format])
+    response.content_length = result.size  # So that a client can tell if it was cut short.
+    return response

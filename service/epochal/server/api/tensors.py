@@ -1,0 +1,108 @@
+"""The values of /v2's tensors, from and to JSON or the binary tensor extension."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from epochal.errors import Invalid
+from epochal.server.api.documents import ARRAYS, flat_numbers, plain
+from epochal.specs.open_inference import Datatype, InputTensor
+
+DTYPES = {
+    name: np.dtype(name.lower().replace("fp", "float")).newbyteorder("<")
+    for name in get_args(Datatype)
+    if name != "BYTES"
+}
+
+
+class Input(NamedTuple):
+    tensor: InputTensor
+    content: memoryview | None
+    """Its share of the body's binary part."""
+
+    def numbers(self) -> NDArray[Any]:
+        """The values, flat. A null is NaN."""
+        if self.content is not None and self.tensor.datatype != "BYTES":
+            return self._binary_numbers(self.content)
+        if (numbers := flat_numbers(self.tensor.data)) is not None:
+            self._check_count(len(numbers))
+            return numbers
+        cells = self.cells()
+        with suppress(TypeError, ValueError, OverflowError):
+            if (numbers := np.array(cells, np.float64)).ndim == 1:
+                return numbers
+        raise self.invalid("holds something other than numbers")
+
+    def cells(self) -> list[Any]:
+        """The values, flat, as Python's own."""
+        if self.content is None:
+            if not isinstance(self.tensor.data, ARRAYS):
+                raise self.invalid("needs a list as its `data`, or a `binary_data_size`")
+            cells: list[Any] = plain(self.tensor.data)
+            while cells and all(isinstance(cell, list) for cell in cells):
+                cells = list(chain.from_iterable(cells))
+        elif self.tensor.datatype == "BYTES":
+            cells = list(self._strings(self.content))
+        else:
+            cells = self._binary_numbers(self.content).tolist()
+        self._check_count(len(cells))
+        return cells
+
+    def invalid(self, problem: str) -> Invalid:
+        return Invalid(f"The input {self.tensor.name!r:.200} {problem}.")
+
+    def _binary_numbers(self, content: memoryview) -> NDArray[Any]:
+        dtype = DTYPES[self.tensor.datatype]
+        if len(content) != (size := math.prod(self.tensor.shape) * dtype.itemsize):
+            raise self.invalid(f"has {len(content)} bytes, but its shape and datatype take {size}")
+        # After JSON of any length these are seldom aligned, which slows each pass over them.
+        return np.frombuffer(content, dtype).copy()
+
+    def _strings(self, content: memoryview) -> Iterator[str]:
+        end = 0
+        for _ in range(math.prod(self.tensor.shape)):
+            start = end + 4
+            end = start + int.from_bytes(content[end:start], "little")
+            if end > len(content):
+                raise self.invalid("ends before its last string does")
+            try:
+                yield str(content[start:end], "utf-8")
+            except UnicodeDecodeError:
+                raise self.invalid("holds text that is not UTF-8") from None
+        if end < len(content):
+            raise self.invalid(f"holds more strings than its shape, {self.tensor.shape}")
+
+    def _check_count(self, count: int) -> None:
+        if count != math.prod(self.tensor.shape):
+            raise self.invalid(f"has {count} values, which don't fill {self.tensor.shape}")
+
+
+def inputs_by_name(tensors: list[InputTensor], binary: memoryview) -> dict[str, Input]:
+    """Hand each tensor its share of the binary data, which follows their order."""
+    inputs, start = {}, 0
+    for tensor in tensors:
+        content = None
+        if tensor.parameters and (size := tensor.parameters.binary_data_size) is not None:
+            content, start = binary[start : start + size], start + size
+        given = Input(tensor, content)
+        if tensor.name in inputs:
+            raise given.invalid("is given twice")
+        inputs[tensor.name] = given
+    if start != len(binary):
+        raise Invalid(
+            f"The inputs' binary_data_size add up to {start} bytes, but {len(binary)} follow the "
+            "JSON. Check them, and the header Inference-Header-Content-Length."
+        )
+    return inputs
+
+
+def to_binary(values: Any, datatype: str) -> bytes:
+    if datatype != "BYTES":
+        return np.asarray(values, DTYPES[datatype]).tobytes()
+    encoded = [text.encode() for text in values]
+    return b"".join([len(item).to_bytes(4, "little") + item for item in encoded])

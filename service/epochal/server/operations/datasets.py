@@ -1,0 +1,87 @@
+"""Uploading, finding and loading datasets."""
+
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from epochal.data.builtin import BUILTIN, load_builtin
+from epochal.data.dataset import Dataset
+from epochal.data.tables.reading import dump_dataset, read_dataset, restore_dataset
+from epochal.errors import Conflict, Invalid, NotFound
+from epochal.server.operations.service import Service
+from epochal.server.store import blobs, datasets
+from epochal.server.store.sql import Row
+from epochal.specs.dataset import DatasetInfo, ReadOptions
+from epochal.specs.queries import Paging
+from epochal.specs.resources import Page, StoredDataset
+
+# Reading a file takes several times its size in memory, so a process reads one at a time.
+_reading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class DatasetRef:
+    id: str
+    name: str
+    info: DatasetInfo
+
+
+def find_dataset(connection: Connection, ref: str, field: str) -> DatasetRef:
+    """The built-in or uploaded dataset that a spec's `field` names."""
+    if ref in BUILTIN:
+        return DatasetRef(ref, ref, BUILTIN[ref])
+    if row := datasets.find(connection, ref):
+        return DatasetRef(row["id"], row["name"], DatasetInfo.model_validate(row["info"]))
+    raise Invalid(
+        f"there is no dataset {ref!r}. Use {', '.join(BUILTIN)}, "
+        "or the id or name of one uploaded to POST /v1/datasets.",
+        field,
+    )
+
+
+def load_dataset(service: Service, dataset_id: str) -> Dataset:
+    settings = service.settings
+    if dataset_id in BUILTIN:
+        data_dir = settings.data_dir or settings.downloads_dir
+        return load_builtin(dataset_id, data_dir, settings.downloads_dir)
+    with service.database.read() as connection:
+        row = datasets.get(connection, dataset_id)
+        content = blobs.get(connection, row["sha256"])
+    if content is None:
+        raise NotFound(f"{dataset_id} has been deleted.")
+    return restore_dataset(DatasetInfo.model_validate(row["info"]), content)
+
+
+def upload_dataset(
+    service: Service, path: Path, name: str | None, options: ReadOptions
+) -> StoredDataset:
+    if name in BUILTIN:
+        raise Conflict(f"{name!r} is the name of a built-in dataset. Choose another.")
+    with _reading:
+        dataset = read_dataset(path, options, service.settings)
+        info, content = dataset.info.model_dump(mode="json"), dump_dataset(dataset)
+        del dataset
+        with service.database.write() as connection:
+            return _describe(datasets.add(connection, name, info, content))
+
+
+def get_dataset(service: Service, ref: str) -> StoredDataset:
+    with service.database.read() as connection:
+        return _describe(datasets.get(connection, ref))
+
+
+def list_datasets(service: Service, paging: Paging) -> Page[StoredDataset]:
+    with service.database.read() as connection:
+        rows, cursor = datasets.page(connection, paging)
+    return Page[StoredDataset](items=[_describe(row) for row in rows], next=cursor)
+
+
+def delete_dataset(service: Service, ref: str) -> None:
+    with service.database.write() as connection:
+        datasets.delete(connection, ref)
+
+
+def _describe(row: Row) -> StoredDataset:
+    return StoredDataset.model_validate({**row, **row["info"]})

@@ -1,0 +1,63 @@
+"""Reading and deleting stored models."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection
+
+from epochal.errors import Conflict, Invalid, NotFound
+from epochal.server.operations.service import Service
+from epochal.server.store import aliases, jobs, models, queue
+from epochal.server.store.sql import Row
+from epochal.specs.queries import ModelFilter
+from epochal.specs.resources import ENDED, Insight, Page, StoredModel
+
+
+def find_model(connection: Connection, ref: str, field: str) -> Row:
+    """The model that a body's `field` names."""
+    try:
+        return models.get(connection, ref)
+    except NotFound as error:
+        raise Invalid(str(error), field) from None
+
+
+def get_model(service: Service, ref: str) -> StoredModel:
+    with service.database.read() as connection:
+        return _describe(connection, [models.get(connection, ref)])[0]
+
+
+def list_models(service: Service, wanted: ModelFilter) -> Page[StoredModel]:
+    with service.database.read() as connection:
+        rows, cursor = models.page(connection, wanted)
+        return Page[StoredModel](items=_describe(connection, rows), next=cursor)
+
+
+def get_insight(service: Service, ref: str) -> Insight:
+    with service.database.read() as connection:
+        return Insight(**models.insight(connection, models.get(connection, ref)["id"]))
+
+
+def model_content(service: Service, ref: str) -> tuple[str, bytes]:
+    """A model's id and its safetensors file."""
+    with service.database.read() as connection:
+        model_id = models.get(connection, ref)["id"]
+        return model_id, models.content(connection, model_id)
+
+
+def delete_model(service: Service, ref: str) -> None:
+    with service.database.write() as connection:
+        model = models.get(connection, ref)
+        job = jobs.get(connection, model["job_id"])
+        is_best = job["model_id"] == model["id"]
+        if is_best and job["status"] not in ENDED:
+            raise Conflict(
+                f"{model['id']} is the best model of {job['id']}, which is {job['status']}. "
+                "Cancel that job, or wait for it to end."
+            )
+        models.delete(connection, [model["id"]])
+        if is_best:
+            queue.update(connection, job["id"], model_id=None)
+
+
+def _describe(connection: Connection, rows: Sequence[Row]) -> list[StoredModel]:
+    names = aliases.names_by_model(connection, [row["id"] for row in rows])
+    return [StoredModel.model_validate({**row, "aliases": names[row["id"]]}) for row in rows]

@@ -1,0 +1,105 @@
+"""From a posted sweep spec to a running sweep."""
+
+import itertools
+import math
+from contextlib import suppress
+
+from sqlalchemy import Connection
+
+from epochal.errors import Invalid, Outage
+from epochal.learning.search.defaults import default_space
+from epochal.learning.search.space import SHARED, check_space, grid_points, with_params
+from epochal.limits import Limits
+from epochal.server.operations.service import Service
+from epochal.server.operations.submit import Plan, check_queue_length, plan_job
+from epochal.server.operations.sweeps import get_sweep
+from epochal.server.operations.sweeps_progress import advance_sweep
+from epochal.server.store import sweeps
+from epochal.server.store.idempotency import Submission
+from epochal.specs.job import JobSpec
+from epochal.specs.sweep import Space, Sweep, SweepSpec
+
+DEFAULT_TRIALS = 20
+# For tables so small that a single job would train on all their rows.
+SMALL_TABLE_VALIDATION = 0.2
+PROBES = 50
+
+
+def submit_sweep(service: Service, request: SweepSpec, idempotency_key: str | None = None) -> Sweep:
+    submission, limits = Submission(idempotency_key, request), service.settings
+    with service.database.read() as connection:
+        if sweep_id := submission.earlier(connection):
+            plan = None
+        else:
+            base, plan = _plan_base(connection, request.base, limits)
+            spec, warnings = _resolve(request, base, plan, limits)
+            _check_some_trial_is_valid(connection, spec, limits)
+    if plan:
+        with service.database.write() as connection:
+            if not (sweep_id := submission.earlier(connection)):
+                check_queue_length(connection, limits)
+                stored = spec.model_dump(mode="json")
+                stored["base"] = base.model_dump(mode="json", exclude_unset=True)
+                columns = {"name": spec.name, "dataset_name": plan.dataset.name, "spec": stored}
+                sweep_id = sweeps.add(connection, plan.needs, warnings=warnings, **columns)
+                submission.remember(connection, sweep_id)
+    assert sweep_id
+    with suppress(Outage):  # The sweep is stored, so a reconciler will start it.
+        advance_sweep(service, sweep_id)
+    return get_sweep(service, sweep_id)
+
+
+def _plan_base(connection: Connection, base: JobSpec, limits: Limits) -> tuple[JobSpec, Plan]:
+    """Fix what trials must share. The rest stays open, for defaults to follow a trial's values."""
+    if base.alias:
+        raise Invalid(
+            "trials can't take an alias. When the sweep ends, PUT its best_model_id to "
+            "/v1/aliases, or post the best job's spec with this alias to contest it.",
+            "base.alias",
+        )
+    try:
+        plan = plan_job(connection, base, limits)
+        if not (plan.spec.validation or plan.spec.validation_dataset or base.dataset == "xor"):
+            if "validation" in base.model_fields_set or base.init_from:
+                raise Invalid("validation rows choose the winner. Hold some out.", "validation")
+            base = with_params(base, {"validation": SMALL_TABLE_VALIDATION})
+            plan = plan_job(connection, base, limits)
+    except Invalid as error:
+        field = f"base.{error.field}" if error.field else "base"
+        raise Invalid(str(error).removeprefix(f"{error.field}: "), field) from None
+    shared = {
+        name: value for name in SHARED if (value := getattr(plan.spec, name)) not in (None, [])
+    }
+    return with_params(base, shared), plan
+
+
+def _resolve(
+    request: SweepSpec, base: JobSpec, plan: Plan, limits: Limits
+) -> tuple[SweepSpec, list[str]]:
+    if request.sampler == "grid" and not request.space:
+        raise Invalid("a grid has no default space. List each field's `choices`.", "space")
+    space: Space = request.space or default_space(base, plan.spec, plan.dataset.info)
+    space, trials, warnings = check_space(space, base), request.trials or DEFAULT_TRIALS, []
+    if request.sampler == "grid":
+        size = math.prod(map(len, grid_points(space, limits.max_trials).values()))
+        limits.check("max_trials", size, "Points in the grid of space, at least")
+        if request.trials and request.trials > size:
+            warnings.append(f"The grid has only {size} points, so there are {size} trials.")
+        trials = min(size, request.trials or size)
+    limits.check("max_trials", trials, "trials")
+    return request.model_copy(update={"base": base, "space": space, "trials": trials}), warnings
+
+
+def _check_some_trial_is_valid(connection: Connection, spec: SweepSpec, limits: Limits) -> None:
+    """Values that are each valid may not fit the base, the dataset or the limits."""
+    from epochal.learning.search.sampling import random_draws
+
+    assert spec.space
+    for params in itertools.islice(random_draws(spec.space, spec.seed), PROBES):
+        try:
+            plan_job(connection, with_params(spec.base, params), limits)
+            return
+        except Invalid as error:
+            refusal = error
+    field = f"space.{refusal.field}" if refusal.field in spec.space else "space"
+    raise Invalid(f"none of {PROBES} draws gave a valid job. The last: {refusal}", field)

@@ -1,0 +1,1 @@
+"""Predictions: the models in memory, and rows in and out of them."""

@@ -1,0 +1,57 @@
+"""Aliases and their history. An alias's `id` is its name."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import Connection, select
+
+from epochal.errors import NotFound
+from epochal.server.store.schema import alias_changes, aliases
+from epochal.server.store.sql import Now, Row, RowPage, new_id, newest_first, one
+from epochal.specs.queries import Paging
+
+
+def find(connection: Connection, name: str) -> Row | None:
+    return one(connection, select(aliases).where(aliases.c.id == name))
+
+
+def get(connection: Connection, name: str) -> Row:
+    if alias := find(connection, name):
+        return alias
+    raise NotFound(f"There is no alias {name!r}. GET /v1/aliases lists them.")
+
+
+def point(connection: Connection, name: str, model_id: str, cause: str) -> None:
+    """Create or move an alias. The caller holds the references lock."""
+    target = {"model_id": model_id, "updated_at": Now()}
+    if not connection.execute(aliases.update().where(aliases.c.id == name).values(target)).rowcount:
+        connection.execute(aliases.insert().values(id=name, created_at=Now(), **target))
+    change = {"id": new_id("change"), "alias": name, "model_id": model_id, "cause": cause}
+    connection.execute(alias_changes.insert().values(created_at=Now()), change)
+
+
+def page(connection: Connection, paging: Paging) -> RowPage:
+    return newest_first(connection, select(aliases), aliases.c.seq, paging)
+
+
+def history_page(connection: Connection, name: str, paging: Paging) -> RowPage:
+    query = select(alias_changes).where(alias_changes.c.alias == name)
+    return newest_first(connection, query, alias_changes.c.seq, paging)
+
+
+def history(connection: Connection, name: str) -> Sequence[Row]:
+    """Every change, oldest first."""
+    query = select(alias_changes).where(alias_changes.c.alias == name)
+    return connection.execute(query.order_by(alias_changes.c.seq)).mappings().all()
+
+
+def names_by_model(connection: Connection, model_ids: Collection[str]) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    query = select(aliases).where(aliases.c.model_id.in_(model_ids)).order_by(aliases.c.id)
+    for alias in connection.execute(query):
+        names[alias.model_id].append(alias.id)
+    return names
+
+
+def delete(connection: Connection, name: str) -> None:
+    connection.execute(aliases.delete().where(aliases.c.id == name))

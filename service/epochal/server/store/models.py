@@ -1,0 +1,97 @@
+"""Stored models. An id always means the same weights."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, exists, select, union_all
+
+from epochal.errors import Conflict, NotFound
+from epochal.server.store import blobs, holds, schema
+from epochal.server.store.schema import aliases, jobs, models
+from epochal.server.store.sql import Now, Row, RowPage, new_id, newest_first, one
+from epochal.specs.queries import ModelFilter
+
+KEPT_PER_JOB = 4
+
+_listed = select(*(c for c in models.c if c.name != "insight"), jobs.c.dataset_name).join(jobs)
+
+
+def add(connection: Connection, content: bytes, **columns: Any) -> str:
+    model_id = new_id("model")
+    row = {"id": model_id, "bytes": len(content), **columns}
+    connection.execute(models.insert().values(created_at=Now()), row)
+    blobs.put(connection, model_id, content)
+    return model_id
+
+
+def update(connection: Connection, model_id: str, **columns: Any) -> None:
+    connection.execute(models.update().where(models.c.id == model_id).values(columns))
+
+
+def resolve_all(connection: Connection, refs: Collection[str]) -> dict[str, str]:
+    """The model id behind each id or alias that exists."""
+    by_id = select(models.c.id, models.c.id.label("model_id")).where(models.c.id.in_(refs))
+    by_alias = select(aliases.c.id, aliases.c.model_id).where(aliases.c.id.in_(refs))
+    return dict(connection.execute(union_all(by_id, by_alias)).all())
+
+
+def missing(ref: str) -> NotFound:
+    return NotFound(f"There is no model or alias {ref!r}. GET /v1/models lists them.")
+
+
+def get(connection: Connection, ref: str) -> Row:
+    model_id = resolve_all(connection, [ref]).get(ref)
+    if model := one(connection, _listed.where(models.c.id == model_id)):
+        return model
+    raise missing(ref)
+
+
+def content(connection: Connection, model_id: str) -> bytes:
+    if stored := blobs.get(connection, model_id):
+        return stored
+    raise missing(model_id)
+
+
+def insight(connection: Connection, model_id: str) -> dict[str, Any]:
+    return connection.scalar(select(models.c.insight).where(models.c.id == model_id)) or {}
+
+
+def page(connection: Connection, wanted: ModelFilter) -> RowPage:
+    query = _listed
+    if wanted.job_id:
+        query = query.where(models.c.job_id == wanted.job_id)
+    if wanted.final:
+        query = query.where(jobs.c.model_id == models.c.id)
+    return newest_first(connection, query, models.c.seq, wanted)
+
+
+def of_job(connection: Connection, job_id: str) -> Sequence[str]:
+    """Ids, newest first."""
+    query = select(models.c.id).where(models.c.job_id == job_id).order_by(models.c.seq.desc())
+    return connection.scalars(query).all()
+
+
+def refuse_if_in_use(connection: Connection, model_ids: Collection[str]) -> None:
+    holds.refuse_if_held(connection, model_ids)
+    if alias := one(connection, select(aliases).where(aliases.c.model_id.in_(model_ids))):
+        raise Conflict(
+            f"{alias['model_id']} holds the alias {alias['id']!r}. Move or delete the alias first."
+        )
+
+
+def delete(connection: Connection, model_ids: Collection[str]) -> None:
+    refuse_if_in_use(connection, model_ids)
+    connection.execute(models.delete().where(models.c.id.in_(model_ids)))
+    blobs.delete(connection, model_ids)
+
+
+def prune(connection: Connection, job_id: str) -> None:
+    """Delete a job's long superseded models, except those that are aliased or in use."""
+    if old := of_job(connection, job_id)[KEPT_PER_JOB:]:
+        holds.lock_references(connection)
+        unused = select(models.c.id).where(
+            models.c.id.in_(old),
+            ~exists().where(aliases.c.model_id == models.c.id),
+            ~exists().where(schema.holds.c.held_id == models.c.id),
+        )
+        delete(connection, connection.scalars(unused).all())

@@ -1,1 +1,0 @@
-"""From a spec and data to epochs, resumable state and a report."""

@@ -1,0 +1,52 @@
+"""Schemathesis sends generated requests, good and bad, to every route."""
+
+import re
+import subprocess
+import sys
+
+from harness.stack import open_stack
+
+CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance"
+
+
+def fuzz(stack, folder, examples, seed):
+    """Half of the time, paths name things that exist, so that requests get past the 404."""
+    job = stack.api.train({"dataset": "xor", "alias": "live"})
+    (folder / "schemathesis.toml").write_text(
+        f"""
+        [dictionaries.ids]
+        values = ["{job["id"]}"]
+        [dictionaries.refs]
+        values = ["live"]
+        [dictionaries.datasets]
+        values = ["xor", "xor-blobs"]
+        [parameters]
+        "path.id" = {{ dictionary = "ids", probability = 0.5 }}
+        "path.ref" = {{ dictionary = "refs", probability = 0.5 }}
+        "body.dataset" = {{ dictionary = "datasets", probability = 0.8 }}
+        "query.wait" = 0
+        """
+    )
+    command = [
+        *(sys.executable, "-m", "schemathesis.cli", "run", f"{stack.url}/openapi.json"),
+        f"--checks={CHECKS},response_schema_conformance",
+        f"--max-examples={examples}",
+        f"--seed={seed}",
+        "--phases=fuzzing",
+        "--generation-database=none",
+    ]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def test_no_request_gets_a_5xx_or_an_undocumented_reply(tmp_path):
+    with open_stack(max_epochs=100, max_parameters=100_000, max_trials=3) as stack:
+        stack.serve()
+        result = fuzz(stack, tmp_path, examples=10, seed=1)
+        assert result.returncode == 0, result.stdout + result.stderr
+        assert int(re.search(r"(\d+) generated", result.stdout)[1]) > 200
+        assert "job raised" not in stack.logs()
+
+
+def test_the_docs_page_needs_no_other_host(api):
+    links = re.findall(r'(?:src|href)="(?!data:)([^"]+)"', api.get("/docs").text)
+    assert [(link[0], api.get(link).status_code) for link in links] == [("/", 200)] * 2

@@ -1,0 +1,120 @@
+"""The store's guarantees under races, on both databases."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+from hypothesis import given
+from hypothesis import strategies as st
+from sqlalchemy import true
+
+from epochal.server.store import blobs, jobs, queue
+from epochal.server.store.database import Database
+from epochal.server.store.migrate import migrate
+from epochal.server.store.schema import metadata
+from epochal.settings import Settings
+from harness.servers import Postgres
+
+
+@pytest.fixture(scope="module")
+def databases(kind, tmp_path_factory):
+    """Four pools on one database, as four processes would have."""
+    with ExitStack() as cleanup:
+        url = cleanup.enter_context(Postgres()).new_database() if kind == "scaled" else None
+        settings = Settings(home=tmp_path_factory.mktemp("home"), database_url=url)
+        databases = [Database(settings) for _ in range(4)]
+        for database in databases:
+            cleanup.callback(database.engine.dispose)
+        migrate(databases[0])
+        yield databases
+
+
+@pytest.fixture
+def database(databases):
+    with databases[0].write() as connection:
+        connection.execute(metadata.tables["jobs"].delete())
+    return databases[0]
+
+
+def add_jobs(database, threads):
+    columns = {"spec": {}, "dataset_id": "xor", "dataset_name": "xor", "priority": 0}
+    with database.write() as connection:
+        return [jobs.add(connection, "job", needs=[], threads=n, **columns)["id"] for n in threads]
+
+
+def claim(database, slot):
+    with database.write() as connection:
+        return queue.claim(connection, slot, lease_seconds=30)
+
+
+def test_migrations_equal_the_schema(database):
+    with database.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_each_job_is_claimed_once(databases, database):
+    ids = add_jobs(database, [1] * 200)
+
+    def claim_all(number):
+        slot = queue.Slot(f"worker{number}", 0, cores=1000)
+        return [job["id"] for job in iter(lambda: claim(databases[number], slot), None)]
+
+    with ThreadPoolExecutor(4) as pool:
+        claimed = [job_id for some in pool.map(claim_all, range(4)) for job_id in some]
+    assert sorted(claimed) == sorted(ids)
+
+
+def test_a_stale_attempt_is_fenced_out(database):
+    add_jobs(database, [1])
+    slot = queue.Slot("worker", 0, cores=1)
+    stale = claim(database, slot)
+    with database.write() as connection:
+        queue.release(connection, true(), crashed=True)
+    fresh = claim(database, slot)
+    with database.write() as connection:
+        assert not queue.fence(connection, stale, 30)
+        assert queue.fence(connection, fresh, 30)
+
+
+@pytest.mark.parametrize(
+    ("attempts", "status"),
+    [
+        ("crash crash crash", "failed"),
+        ("crash drain crash drain", "queued"),
+        ("crash crash progress crash crash", "queued"),
+        ("progress crash drain crash crash", "failed"),
+    ],
+)
+def test_only_crashes_without_progress_count(database, attempts, status):
+    (job_id,) = add_jobs(database, [1])
+    for attempt in attempts.split():
+        assert claim(database, queue.Slot("worker", 0, cores=1))
+        with database.write() as connection:
+            if attempt == "progress":
+                queue.update(connection, job_id, crashes=0)
+            queue.release(connection, true(), crashed=attempt != "drain")
+    with database.read() as connection:
+        assert jobs.get(connection, job_id)["status"] == status
+
+
+def test_a_wide_job_waits_for_cores_and_is_not_overtaken(database):
+    first, wide, _ = add_jobs(database, [1, 2, 1])
+    slots = [queue.Slot("worker", number, cores=2) for number in range(2)]
+    assert claim(database, slots[0])["id"] == first
+    assert claim(database, slots[1]) is None
+    with database.write() as connection:
+        queue.settle(connection, first, "succeeded")
+    assert claim(database, slots[1])["id"] == wide
+    assert claim(database, slots[0]) is None
+
+
+@given(st.binary(min_size=1, max_size=50))
+def test_blobs_come_back_whole(databases, content):
+    with pytest.MonkeyPatch.context() as patch, databases[0].write() as connection:
+        patch.setattr(blobs, "CHUNK_BYTES", 4)
+        blobs.put(connection, "owner", content)
+        assert blobs.get(connection, "owner") == content
+        blobs.delete(connection, ["owner"])
+        assert blobs.get(connection, "owner") is None
