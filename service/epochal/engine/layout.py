@@ -92,11 +92,18 @@ def chunk_limit(widths: tuple[int, ...]) -> int:
     return max(4, min(MAX_ROWS, 2**24 // (3 * sum(widths))))
 
 
-def make_workspace(widths: tuple[int, ...], rows: int, threads: int, dense: bool) -> Workspace:
-    """`dense` asks for room to hold the input rows in full."""
+def workspace_sizes(
+    widths: tuple[int, ...], rows: int, threads: int, dense: bool
+) -> tuple[int, int, int]:
+    """The number of values in a workspace's blocks, inputs and units."""
     last, stride = lay_out(widths)[-1], _stride(widths[0]) * dense
     # BLOCK zeros end the units: masks are taken from BLOCK values at a time, even in the last row.
-    sizes = threads * BLOCK * BLOCK, rows * stride, rows * (last.units + 3 * last.stride) + BLOCK
+    return threads * BLOCK * BLOCK, rows * stride, rows * (last.units + 3 * last.stride) + BLOCK
+
+
+def make_workspace(widths: tuple[int, ...], rows: int, threads: int, dense: bool) -> Workspace:
+    """`dense` asks for room to hold the input rows in full."""
+    sizes, stride = workspace_sizes(widths, rows, threads, dense), _stride(widths[0]) * dense
     memory = aligned_zeros(sum(sizes))
     inputs, units = sizes[0], sizes[0] + sizes[1]
     return Workspace(
