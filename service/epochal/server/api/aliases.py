@@ -3,7 +3,7 @@
 from flask import Response
 from pydantic import BaseModel
 
-from epochal.server.api.context import context, service
+from epochal.server.api.context import service
 from epochal.server.api.routing import blueprint, no_content, reply
 from epochal.server.operations import aliases
 from epochal.specs.base import AliasName
@@ -32,17 +32,13 @@ def get_alias(path: Named) -> Response:
 @routes.put("/<name>", responses={200: Alias})
 def set_alias(path: Named, body: AliasTarget) -> Response:
     """Point an alias at a model"""
-    alias = aliases.set_alias(service(), path.name, body.model_id)
-    context().models.forget_refs()
-    return reply(alias)
+    return reply(aliases.set_alias(service(), path.name, body.model_id))
 
 
 @routes.post("/<name>/rollback", responses={200: Alias})
 def roll_back_alias(path: Named) -> Response:
     """Point an alias at the model it had before"""
-    alias = aliases.roll_back_alias(service(), path.name)
-    context().models.forget_refs()
-    return reply(alias)
+    return reply(aliases.roll_back_alias(service(), path.name))
 
 
 @routes.get("/<name>/history", responses={200: Page[AliasChange]})
@@ -55,5 +51,4 @@ def list_alias_changes(path: Named, query: Paging) -> Response:
 def delete_alias(path: Named) -> Response:
     """Delete an alias and its history, but not its model"""
     aliases.delete_alias(service(), path.name)
-    context().models.forget_refs()
     return no_content()

@@ -8,8 +8,8 @@ from typing import cast
 from flask import current_app
 
 from epochal.errors import Busy
-from epochal.server.operations.model_cache import ModelCache
 from epochal.server.operations.service import Service
+from epochal.server.serving.model_cache import ModelCache
 
 SMALL_BODY_BYTES = 8_000
 LARGE_BODY_BYTES = 4_000_000
@@ -18,7 +18,7 @@ LARGE_BODY_BYTES = 4_000_000
 class Context:
     def __init__(self, service: Service) -> None:
         self.service = service
-        self.models = ModelCache(service)
+        self.models = ModelCache(service.database, service.settings.model_cache_bytes)
         self._waiting = 0
         self._lock = threading.Lock()
         self._small_body = threading.Lock()

@@ -27,7 +27,7 @@ from epochal.server.api.documents import (
 )
 from epochal.server.api.routing import Answer
 from epochal.server.api.tensors import Input, inputs_by_name, to_binary
-from epochal.server.operations.model_cache import Served
+from epochal.server.serving.model_cache import Served
 from epochal.specs.open_inference import InferenceRequest
 from epochal.specs.validation import as_invalid
 

@@ -55,7 +55,6 @@ def get_job(path: Id, query: Wait) -> Response:
 def delete_job(path: Id) -> Response:
     """Delete an ended job, with its metrics and models"""
     jobs.delete_job(service(), path.id)
-    context().models.forget_refs()
     return no_content()
 
 

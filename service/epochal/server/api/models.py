@@ -33,7 +33,6 @@ def get_model(path: Ref) -> Response:
 def delete_model(path: Ref) -> Response:
     """Delete a model that has no alias and is not in use"""
     models.delete_model(service(), path.ref)
-    context().models.forget_refs()
     return no_content()
 
 
@@ -49,7 +48,7 @@ def export_model(path: Ref, query: Export) -> Response:
     if query.format == "onnx":
         from epochal.model.onnx.onnx_model import to_onnx  # Slow to import, and seldom needed.
 
-        model_id, model, _ = context().models.get(path.ref)
+        model_id, model, *_ = context().models.get(path.ref)
         content = to_onnx(model)
     else:
         model_id, content = models.model_content(service(), path.ref)

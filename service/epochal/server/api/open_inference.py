@@ -12,7 +12,7 @@ from epochal.server.api.context import context, service
 from epochal.server.api.infer import HEADER_LENGTH, answer, find_model
 from epochal.server.api.routing import BINARY, Answer, blueprint, described, reply
 from epochal.server.operations import monitoring
-from epochal.server.operations.model_cache import Served
+from epochal.server.serving.model_cache import Served
 from epochal.specs.open_inference import (
     InferenceError,
     InferenceRequest,
@@ -70,7 +70,7 @@ def check_server_ready() -> Response:
 @routes.get("/models/<name>", responses={200: ModelMetadata})
 def describe_model(path: Named) -> Response:
     """Get a model's input and output tensors"""
-    model_id, model, _ = _find(path)
+    model_id, model, *_ = _find(path)
     metadata = {
         "name": path.name,
         "versions": [model_id],

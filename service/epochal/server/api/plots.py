@@ -19,11 +19,15 @@ class Look(Query):
 @routes.get("/<ref>/boundary.png", responses={200: _PNG})
 def draw_boundary(path: Ref, query: Look) -> Response:
     """Draw a two-input model's decision boundary, with its 5%, 50% and 95% contours"""
-    png = plots.boundary(service(), context().models, path.ref, query.theme)
-    return Response(png, mimetype="image/png")
+    return _picture(plots.boundary, path, query)
 
 
 @routes.get("/<ref>/misclassified.png", responses={200: _PNG})
 def draw_misclassified(path: Ref, query: Look) -> Response:
     """Draw the images that a model got wrong, most confident first"""
-    return Response(plots.misclassified(service(), path.ref, query.theme), mimetype="image/png")
+    return _picture(plots.misclassified, path, query)
+
+
+def _picture(plot: plots.Plot, path: Ref, query: Look) -> Response:
+    png = plots.draw(service(), context().models.get(path.ref), plot, query.theme)
+    return Response(png, mimetype="image/png")

@@ -24,7 +24,7 @@ from epochal.server.api.documents import (
     refusing_deep_nesting,
 )
 from epochal.server.api.routing import BINARY, Answer, Ref, blueprint, described
-from epochal.server.operations.model_cache import Served
+from epochal.server.serving.model_cache import Served
 from epochal.specs.predictions import PredictionOptions, PredictionRows
 from epochal.specs.resources import Predictions
 

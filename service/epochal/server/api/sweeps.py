@@ -2,7 +2,7 @@
 
 from flask import Response
 
-from epochal.server.api.context import context, service
+from epochal.server.api.context import service
 from epochal.server.api.routing import Id, Idempotency, blueprint, no_content, reply, waiting
 from epochal.server.operations import sweeps, sweeps_submit
 from epochal.specs.queries import Paging, Wait
@@ -36,7 +36,6 @@ def get_sweep(path: Id, query: Wait) -> Response:
 def delete_sweep(path: Id) -> Response:
     """Delete an ended sweep, with its trials' jobs and models"""
     sweeps.delete_sweep(service(), path.id)
-    context().models.forget_refs()
     return no_content()
 
 

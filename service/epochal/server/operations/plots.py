@@ -4,58 +4,44 @@ import threading
 from collections.abc import Callable
 from typing import Any, Literal
 
-from cachetools import LRUCache
-
 from epochal.errors import Conflict, Invalid
-from epochal.server.operations.model_cache import ModelCache
-from epochal.server.operations.models import get_insight, get_model
+from epochal.model.trained import Model
+from epochal.server.operations.models import get_insight
 from epochal.server.operations.service import Service
+from epochal.server.serving.model_cache import Served
 
 Theme = Literal["light", "dark"]
+Plot = Callable[[Model, dict[str, Any], bool], bytes]
 
-# A model's weights and report never change, so neither do its pictures.
-_pictures: LRUCache[tuple[str, ...], bytes] = LRUCache(32)
-_lock = threading.Lock()
+_drawing = threading.Lock()
 
 
-def boundary(service: Service, models: ModelCache, ref: str, theme: Theme) -> bytes:
-    model_id = get_model(service, ref).id
-    points = _insight(service, model_id).get("points")
-    if not points:
+def draw(service: Service, served: Served, plot: Plot, theme: Theme) -> bytes:
+    """A model's weights and report never change, so each picture stays with it in memory."""
+    key = plot.__name__, theme
+    if key not in served.plots:
+        if not (insight := get_insight(service, served.id).model_dump()):
+            raise Conflict(
+                f"{served.id} has no report to draw. "
+                "Only the final model of a job that succeeded has one."
+            )
+        with _drawing:
+            if key not in served.plots:
+                served.plots[key] = plot(served.model, insight, theme == "dark")
+    return served.plots[key]
+
+
+def boundary(model: Model, insight: dict[str, Any], dark: bool) -> bytes:
+    if not (points := insight.get("points")):
         raise Invalid("A boundary needs a model whose inputs are exactly two numbers.")
+    from epochal.server.plots.boundary import draw_boundary  # Matplotlib is slow to import.
 
-    def draw() -> bytes:
-        from epochal.server.plots.boundary import draw_boundary
-
-        return draw_boundary(models.get(model_id).model, points, theme == "dark")
-
-    return _remembered(("boundary", model_id, theme), draw)
+    return draw_boundary(model, points, dark)
 
 
-def misclassified(service: Service, ref: str, theme: Theme) -> bytes:
-    model = get_model(service, ref)
-    mistakes = _insight(service, model.id).get("misclassified")
-    if mistakes is None:
+def misclassified(model: Model, insight: dict[str, Any], dark: bool) -> bytes:
+    if (mistakes := insight.get("misclassified")) is None:
         raise Invalid("This picture needs a model that classifies images.")
+    from epochal.server.plots.gallery import draw_gallery
 
-    def draw() -> bytes:
-        from epochal.server.plots.gallery import draw_gallery
-
-        return draw_gallery(mistakes, model.inputs["shape"], theme == "dark")
-
-    return _remembered(("misclassified", model.id, theme), draw)
-
-
-def _insight(service: Service, model_id: str) -> dict[str, Any]:
-    if insight := get_insight(service, model_id).model_dump():
-        return insight
-    raise Conflict(
-        f"{model_id} has no report to draw. Only the final model of a job that succeeded has one."
-    )
-
-
-def _remembered(key: tuple[str, ...], draw: Callable[[], bytes]) -> bytes:
-    with _lock:
-        if key not in _pictures:
-            _pictures[key] = draw()
-        return _pictures[key]
+    return draw_gallery(mistakes, model.inputs["shape"], dark)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import Connection, select
 
 from epochal.errors import NotFound
+from epochal.server.store.database import announce
 from epochal.server.store.schema import alias_changes, aliases
 from epochal.server.store.sql import Now, Row, RowPage, new_id, newest_first, one
 from epochal.specs.queries import Paging
@@ -28,6 +29,7 @@ def point(connection: Connection, name: str, model_id: str, cause: str) -> None:
         connection.execute(aliases.insert().values(id=name, created_at=Now(), **target))
     change = {"id": new_id("change"), "alias": name, "model_id": model_id, "cause": cause}
     connection.execute(alias_changes.insert().values(created_at=Now()), change)
+    announce(connection, [name])
 
 
 def page(connection: Connection, paging: Paging) -> RowPage:
@@ -55,3 +57,4 @@ def names_by_model(connection: Connection, model_ids: Collection[str]) -> dict[s
 
 def delete(connection: Connection, name: str) -> None:
     connection.execute(aliases.delete().where(aliases.c.id == name))
+    announce(connection, [name])

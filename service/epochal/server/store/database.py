@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -40,6 +40,11 @@ def enable_wal(path: Path) -> None:
         connection.execute("PRAGMA journal_mode=WAL")
 
 
+def announce(connection: Connection, refs: Iterable[str]) -> None:
+    """Name models or aliases that a transaction moves or deletes, for the `listeners`."""
+    connection.info["changed"].update(refs)
+
+
 class Database:
     def __init__(self, settings: Settings) -> None:
         url = database_url(settings)
@@ -47,6 +52,8 @@ class Database:
         self._lease_ms = int(settings.lease_seconds * 1000)
         # SQLite's busy handler sleeps and is unfair, so this process's writers queue here.
         self._writer = threading.Lock()
+        self.listeners: list[Callable[[set[str]], None]] = []
+        """Called after each commit of this process, with what it announced."""
         self.engine = create_engine(
             url,
             isolation_level="AUTOCOMMIT",
@@ -93,8 +100,11 @@ class Database:
         with turn, self.read() as connection:
             # A plain BEGIN on SQLite fails at once when a read turns into a write.
             connection.exec_driver_sql("BEGIN IMMEDIATE" if self.file else "BEGIN")
+            changed = connection.info["changed"] = set[str]()
             yield connection
             connection.exec_driver_sql("COMMIT")
+        for listener in self.listeners if changed else ():
+            listener(changed)
 
     @contextmanager
     def _turn(self) -> Iterator[None]:

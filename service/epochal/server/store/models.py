@@ -7,6 +7,7 @@ from sqlalchemy import Connection, exists, select, union_all
 
 from epochal.errors import Conflict, NotFound
 from epochal.server.store import blobs, holds, schema
+from epochal.server.store.database import announce
 from epochal.server.store.schema import aliases, jobs, models
 from epochal.server.store.sql import Now, Row, RowPage, new_id, newest_first, one
 from epochal.specs.queries import ModelFilter
@@ -83,6 +84,7 @@ def delete(connection: Connection, model_ids: Collection[str]) -> None:
     refuse_if_in_use(connection, model_ids)
     connection.execute(models.delete().where(models.c.id.in_(model_ids)))
     blobs.delete(connection, model_ids)
+    announce(connection, model_ids)
 
 
 def prune(connection: Connection, job_id: str) -> None:

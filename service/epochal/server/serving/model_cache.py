@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Collection
 from typing import NamedTuple
 
 from cachetools import LRUCache
@@ -9,40 +10,45 @@ from cachetools import LRUCache
 from epochal.errors import Outage
 from epochal.model.trained import Model
 from epochal.server.logs import log
-from epochal.server.operations.service import Service
 from epochal.server.store import models
+from epochal.server.store.database import Database
 
 REFRESH_SECONDS = 0.25
-MAX_REFS = 1000
+MAX_REFS = 2000
+PLOT_BYTES = 300_000
+"""Room for the plots that may be drawn of a model."""
 
 
 class Served(NamedTuple):
     id: str
     model: Model
     dataset_name: str
+    plots: dict[tuple[str, str], bytes]
+    """Those drawn so far, by kind and theme."""
 
 
 class ModelCache:
-    """Weights never change under an id. What a ref means can, so a thread keeps checking it."""
+    """Weights never change under an id, but an alias can move, and any ref can be deleted.
 
-    def __init__(self, service: Service) -> None:
-        self._database = service.database
-        limit = service.settings.model_cache_bytes
+    This process's commits announce such changes. A thread looks for those of other processes.
+    """
+
+    def __init__(self, database: Database, max_bytes: int) -> None:
+        self._database = database
         # A model larger than the whole cache takes all of it, rather than loading each time.
-        self._models: LRUCache[str, Served] = LRUCache(limit, lambda s: min(s.model.nbytes, limit))
+        self._models: LRUCache[str, Served] = LRUCache(
+            max_bytes, lambda served: min(served.model.nbytes + PLOT_BYTES, max_bytes)
+        )
         self._ids: LRUCache[str, str] = LRUCache(MAX_REFS)
+        self._drops = 0
         self._memory = threading.Lock()
         self._loading = threading.Lock()
+        database.listeners.append(self._drop)
         threading.Thread(target=self._keep_fresh, name="model-cache", daemon=True).start()
 
     def get(self, ref: str) -> Served:
         """The id that `ref` stands for, with that very model."""
         return self._cached(ref) or self._load(ref)
-
-    def forget_refs(self) -> None:
-        """After a change made by this process, which its next request must see."""
-        with self._loading, self._memory:
-            self._ids.clear()
 
     def _cached(self, ref: str) -> Served | None:
         with self._memory:
@@ -55,33 +61,43 @@ class ModelCache:
         with self._loading:
             if served := self._cached(ref):
                 return served
+            drops = self._drops
             with self._database.read() as connection:
                 row = models.get(connection, ref)
                 with self._memory:
                     served = self._models.get(row["id"])
                 if served is None:
                     model = Model.from_bytes(models.content(connection, row["id"]))
-                    served = Served(row["id"], model, row["dataset_name"])
+                    served = Served(row["id"], model, row["dataset_name"], {})
             with self._memory:
-                self._ids[ref], self._models[served.id] = served.id, served
+                self._models[served.id] = served
+                if self._drops == drops:  # Else what was read may be stale already.
+                    self._ids[ref] = self._ids[served.id] = served.id
             return served
+
+    def _drop(self, refs: Collection[str]) -> None:
+        with self._memory:
+            self._drops += 1
+            for ref in refs:
+                self._ids.pop(ref, None)
+                self._models.pop(ref, None)
 
     def _keep_fresh(self) -> None:
         while True:
             time.sleep(REFRESH_SECONDS)
             try:
-                self._drop_changed_refs()
+                if changed := self._changed_refs():
+                    self._drop(changed)
             except Outage:
                 pass  # While the database is down nothing can change, so warm models go on serving.
             except Exception:
                 log.exception("checking aliases failed")
 
-    def _drop_changed_refs(self) -> None:
+    def _changed_refs(self) -> list[str]:
         with self._memory:
             known = dict(self._ids)
-        if known:
-            with self._database.read() as connection:
-                current = models.resolve_all(connection, list(known))
-            with self._memory:
-                for ref, _ in known.items() - current.items():
-                    self._ids.pop(ref, None)
+        if not known:
+            return []
+        with self._database.read() as connection:
+            current = models.resolve_all(connection, list(known))
+        return [ref for ref, model_id in known.items() if current.get(ref) != model_id]
