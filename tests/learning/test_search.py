@@ -71,6 +71,12 @@ def test_a_seed_repeats_a_search_and_no_trial_is_repeated(sampler):
     assert len(set(map(repr, first))) == 15
 
 
+def test_a_grid_that_release_0_1_0_began_goes_on_in_the_same_order():
+    space = {"seed": {"low": 0, "high": 2}, "model.hidden": {"choices": [[4], [8]]}}
+    order = [tuple(point.values()) for point in search(sweep(space, sampler="grid", seed=7), 6)]
+    assert order == [(0, [8]), (2, [8]), (0, [4]), (2, [4]), (1, [4]), (1, [8])]
+
+
 @given(
     low=st.floats(1e-9, 1e3),
     ratio=st.floats(1.000001, 1e6),
@@ -134,6 +140,7 @@ def test_only_trials_that_are_behind_are_pruned():
     ]
     assert [should_prune("rmse", s, rivals) for s in (0.2, 0.4, math.nan)] == [False, True, True]
     assert not should_prune("accuracy", 0, [])
+    assert not should_prune("accuracy", 0, [math.nan])
     assert not should_prune("accuracy", 1, [1, 1, 1])
 
 

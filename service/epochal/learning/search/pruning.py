@@ -3,9 +3,7 @@
 import math
 from collections.abc import Sequence
 
-import optuna
-from optuna.pruners import PercentilePruner
-from optuna.trial import TrialState, create_trial
+import numpy as np
 
 from epochal.learning.search.ranking import cost
 from epochal.specs.job import JobSpec, Metric
@@ -31,12 +29,8 @@ def rung_position(spec: JobSpec, rung: int, *, images: bool) -> float:
 
 def should_prune(metric: Metric, score: float, rivals: Sequence[float]) -> bool:
     """`rivals` are the scores of the trials that reached the same rung earlier, oldest first."""
-    pruner = PercentilePruner(KEPT_PERCENT, n_startup_trials=1)
-    study = optuna.create_study(pruner=pruner)
-    # Optuna compares with complete trials only. Given all that got here, it halves successively.
-    study.add_trials(
-        create_trial(value=0, intermediate_values={0: cost(metric, rival)})
-        for rival in rivals[-LATEST_RIVALS:]
-    )
-    trial = create_trial(state=TrialState.RUNNING, intermediate_values={0: cost(metric, score)})
-    return bool(pruner.prune(study, trial))
+    if not rivals:
+        return False
+    costs = [cost(metric, rival) for rival in rivals[-LATEST_RIVALS:]]
+    with np.errstate(invalid="ignore"):  # Next to a diverged rival the bar is NaN, and all pass.
+        return bool(cost(metric, score) > np.percentile(costs, KEPT_PERCENT))

@@ -46,6 +46,16 @@ def value_at(fields: Any, path: str) -> Any:
     return fields
 
 
+def value_of(values: Dimension, drawn: Any) -> Any:
+    """What a sampler's number stands for. Choices and steps are drawn by their place."""
+    if isinstance(values, Choices):
+        return values.choices[drawn]
+    if values.step:
+        return values.after(drawn)
+    # People copy a trial's values, so digits that are too fine to matter are dropped.
+    return values.rounded(drawn, 3 if values.high - values.low > abs(drawn) / 2 else 12)
+
+
 def check_space(space: Space, base: JobSpec) -> Space:
     """Refuse values that their fields can't take, and give each range its field's type."""
     checked: Space = {}
