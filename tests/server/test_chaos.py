@@ -1,4 +1,4 @@
-from benchmarks.chaos import run
+from harness.chaos import run
 
 
 def test_a_short_chaos_run_loses_nothing(kind):
