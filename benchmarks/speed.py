@@ -6,7 +6,7 @@ from statistics import median
 
 from benchmarks.peers import PEERS, epoch_seconds, peak_flops, pytorch_to_the_end
 from benchmarks.service import print_table, running_service
-from benchmarks.workloads import CORES, FULL, MINI, TARGETS, WIDE, time_job
+from benchmarks.workloads import CORES, FULL, MINI, WIDE, WORKLOADS, time_job
 
 TUNED = replace(MINI, batch=256, optimizer="adamw", rate=0.01, epochs=3)
 
@@ -18,7 +18,6 @@ def compare(api, work, peak):
         f"{work.name}: {work.description}",
         *(f"{seconds:.3f}" for seconds in (*peers, steady)),
         f"{min(peers) / steady:.2f}",
-        TARGETS[work],
         f"{whole:.2f} ({work.epochs} epochs)",
         f"{work.dense_flops / steady / peak:.0%}",
     ]
@@ -35,8 +34,8 @@ def on_one_core():
         post_default_mnist(stack.api)
         peak = peak_flops()
         print(f"Seconds an epoch on one core, whose SGEMM peak is {peak / 1e9:.0f} GFLOP/s.\n")
-        columns = ["Times the fastest", "Target", "Submit to finish", "Dense work, of peak"]
-        rows = (compare(stack.api, work, peak) for work in TARGETS)
+        columns = ["Times the fastest", "Submit to finish", "Dense work, of peak"]
+        rows = (compare(stack.api, work, peak) for work in WORKLOADS)
         print_table(["Workload", *PEERS, "Epochal", *columns], rows)
 
         runs = [(pytorch_to_the_end(TUNED), post_default_mnist(stack.api)) for _ in range(3)]
@@ -44,10 +43,10 @@ def on_one_core():
         map(median, zip(*side, strict=True)) for side in zip(*runs, strict=True)
     )
     print_table(
-        ["To an MNIST model", "Seconds", "Test accuracy", "Times PyTorch", "Target"],
+        ["To an MNIST model", "Seconds", "Test accuracy", "Times PyTorch"],
         [
-            ["PyTorch, 3 tuned epochs, data in memory", f"{peer:.2f}", f"{peer_score:.2%}", "", ""],
-            ["Epochal, the default job", f"{own:.2f}", f"{score:.2%}", f"{peer / own:.2f}", 2],
+            ["PyTorch, 3 tuned epochs, data in memory", f"{peer:.2f}", f"{peer_score:.2%}", ""],
+            ["Epochal, the default job", f"{own:.2f}", f"{score:.2%}", f"{peer / own:.2f}"],
         ],
     )
 
@@ -65,11 +64,10 @@ def on_two_cores():
             f"{one:.3f}",
             ", ".join(f"{t:.3f}" for t in two),
             f"{one / median(two):.2f}",
-            1.6,
         ]
         for work, (one, *two) in times.items()
     ]
-    print_table(["Seconds an epoch", "1 thread", "2 threads", "Median speed-up", "Target"], rows)
+    print_table(["Seconds an epoch", "1 thread", "2 threads", "Median speed-up"], rows)
 
 
 if __name__ == "__main__":

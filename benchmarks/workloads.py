@@ -150,8 +150,7 @@ FULL = Workload(
 MINI = Workload("mini", "mnist", 60_000, (256,), 128)
 SMALL = Workload("small", "classes", 50_000, (64, 64), 64, epochs=8)
 WIDE = Workload("wide", "mnist", 20_000, (1024, 512), 256)
-TARGETS = {ONLINE: 5, FULL: 3, MINI: 2.5, SMALL: 1.5, WIDE: 1.5}
-"""How many times as fast as the fastest peer each should be."""
+WORKLOADS = [ONLINE, FULL, MINI, SMALL, WIDE]
 
 _DIGITS = replace(MINI, rows=10_000, epochs=3)
 _NUMBERS = replace(SMALL, rows=20_000, epochs=4)
