@@ -1,7 +1,7 @@
 import pytest
 
 from epochal import Client
-from tests.client.samples import write_samples
+from tests.samples import write_samples
 
 
 @pytest.fixture(scope="session")

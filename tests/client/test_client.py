@@ -1,6 +1,8 @@
 import io
+import pickle
 import subprocess
 import sys
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
@@ -8,10 +10,10 @@ import polars as pl
 import pytest
 
 import epochal
-from epochal.client import Unsuccessful, connection, rows
+from epochal.client import Unsuccessful, connection, payloads
 from epochal.errors import Conflict, Invalid, NotFound
 from epochal.specs.job import JobSpec
-from tests.client.samples import sales_lines
+from tests.samples import sales_lines
 
 ENDLESS = {"training": {"epochs": 1_000_000, "early_stopping": None}}
 XOR_ROWS = [[0, 0], [0, 1], [1, 0], [1, 1]]
@@ -164,7 +166,7 @@ def test_gaps_are_missing_and_infinity_is_refused(churn, samples):
 def test_batches_join_up_and_name_their_rows(churn, samples, monkeypatch):
     many = pl.read_csv(samples / "new.csv").to_dicts()
     whole = churn.predict(many)
-    monkeypatch.setattr(rows, "BATCH_ROWS", 7)
+    monkeypatch.setattr(payloads, "BATCH_ROWS", 7)
     assert churn.predict(many) == whole
     many[15]["age"] = "old"
     with pytest.raises(Invalid, match=r"after the first 14: Row 2"):
@@ -221,3 +223,45 @@ def test_a_sweep_ends_with_its_best_model(client):
     sweep = client.submit_sweep(base, space=space, sampler="grid").wait()
     assert len(sweep.trials) == 2
     assert sweep.model().id == sweep.best_model_id
+    (listed,) = [found for found in client.sweeps() if found.id == sweep.id]
+    assert (listed.best_score, listed.model()) == (sweep.best_score, sweep.model())
+
+
+def test_an_alias_remembers_what_it_named(client):
+    first, second = (client.train("xor", seed=seed) for seed in (1, 2))
+    alias = client.set_alias("history", first)
+    assert client.set_alias("history", second.id).model_id == alias.model().id == second.id
+    assert client.roll_back_alias("history") in client.aliases()
+    changes = client.alias_history("history")
+    assert [(change.model_id, change.cause) for change in changes] == [
+        (first.id, "rollback"),
+        (second.id, "set"),
+        (first.id, "set"),
+    ]
+    assert changes[0].created_at >= changes[-1].created_at
+    client.delete_alias("history")
+    with pytest.raises(NotFound):
+        client.alias_history("history")
+
+
+def test_a_scoring_run_has_a_handle(client, api, churn, samples, tmp_path):
+    spec = {"model": churn.id, "dataset": client.upload(samples / "new.csv").id}
+    scoring = client.scoring(api.post("/v1/scorings", json=spec).json()["id"]).wait()
+    assert scoring.progress.rows == 20
+    assert scoring in client.scorings(status="succeeded")
+    scoring.download(tmp_path / "out.csv")
+    predictions = pl.read_csv(tmp_path / "out.csv")["prediction"].to_list()
+    assert predictions == churn.predict(samples / "new.csv").predictions
+    scoring.delete()
+    assert scoring not in client.scorings()
+
+
+def test_records_have_typed_fields_and_the_apis_json(client, api, churn):
+    assert sum(worker.slots for worker in client.workers()) == 2
+    job = client.job(churn.job_id)
+    assert job.raw == api.read(f"/v1/jobs/{job.id}")
+    assert isinstance(job.created_at, datetime)
+    assert "progress" in dir(job)
+    assert not hasattr(job, "progres")
+    answer = churn.predict([churn.example_row()])
+    assert pickle.loads(pickle.dumps(answer)).predictions == answer.predictions

@@ -13,8 +13,8 @@ from epochal.client import Unreachable, connection
 from epochal.errors import Forbidden, NotFound, TooLarge, Unauthorized
 from harness.servers import free_port
 from harness.stack import open_stack
-from tests.client.samples import sales_lines
 from tests.client.test_client import ENDLESS
+from tests.samples import sales_lines
 
 
 class Relay(socketserver.ThreadingTCPServer):

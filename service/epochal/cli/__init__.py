@@ -1,43 +1,45 @@
-"""The `epochal` command. Commands import what they need when called, so that all start quickly."""
+"""The commands that talk to a server, all through `Client`, which they import when called."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from epochal.cli import control, listing, predicting, server, training
+from epochal.cli import listing, manage, predict, train
 from epochal.cli.output import say
 from epochal.cli.remote import remote
 from epochal.errors import EpochalError
 
 COMMANDS = (
-    server.serve,
-    training.train,
-    predicting.predict,
-    training.sweep,
-    training.watch,
+    train.train,
+    predict.predict,
+    train.sweep,
+    train.watch,
     listing.jobs,
     listing.models,
     listing.datasets,
     listing.sweeps,
-    training.upload,
-    control.alias,
-    control.export,
-    control.cancel,
-    control.pause,
-    control.resume,
-    control.delete,
-    server.worker,
-    server.backup,
+    train.upload,
+    manage.alias,
+    manage.export,
+    manage.cancel,
+    manage.pause,
+    manage.resume,
+    manage.delete,
 )
 
-app = typer.Typer(
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
-)
-for command in COMMANDS:
-    app.command()(command)
+
+def build_app(*commands: Callable[..., None]) -> typer.Typer:
+    app = typer.Typer(
+        callback=_options,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100},
+    )
+    for command in commands:
+        app.command()(command)
+    return app
 
 
 def _show_version(wanted: bool) -> None:
@@ -48,8 +50,7 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
-def options(
+def _options(
     url: Annotated[
         str | None,
         typer.Option(help="The server, in place of EPOCHAL_URL or http://127.0.0.1:8000."),
@@ -66,7 +67,7 @@ def options(
     remote.url = url
 
 
-def main() -> None:
+def run(app: typer.Typer) -> None:
     try:
         app(prog_name="epochal")
     except (EpochalError, OSError) as error:

@@ -5,17 +5,15 @@ import shlex
 from contextlib import suppress
 
 from epochal.cli.output import say
-from epochal.cli.predicting import show_answers
+from epochal.cli.predict import show_answers
 from epochal.cli.remote import remote
-from epochal.client import Client, Unreachable
-from epochal.client.connection import DEFAULT_URL
+from epochal.client import DEFAULT_URL, Client, Unreachable
 from epochal.errors import EpochalError
-from epochal.settings import load_settings
 
 ROWS = [[0, 0], [0, 1], [1, 0], [1, 1]]
 
 
-def run_demo(url: str) -> None:
+def show_demo(url: str, has_key: bool) -> None:
     say()
     say("Training a first model, on XOR.", bold=True)
     say("The very first start compiles the kernels, which takes up to half a minute.")
@@ -28,9 +26,9 @@ def run_demo(url: str) -> None:
         say(f"The demo stopped, and the service goes on: {error}", err=True, fg="red")
         return
     say()
-    show_answers(["A", "B"], ROWS, answers.model_dump())
+    show_answers(["A", "B"], ROWS, answers.raw)
     remote.url = None if url == DEFAULT_URL else url
-    key = ' -H "Authorization: Bearer $EPOCHAL_API_KEY"' if load_settings().api_key else ""
+    key = ' -H "Authorization: Bearer $EPOCHAL_API_KEY"' if has_key else ""
     body = shlex.quote(json.dumps({"inputs": [[0, 1]]}))
     say()
     say(f"Epochal is running. The dashboard is at {url}/", bold=True)
@@ -44,5 +42,5 @@ def run_demo(url: str) -> None:
 def _wait_until_up(client: Client) -> None:
     while True:
         with suppress(Unreachable):
-            client.connection.get("/readyz")
+            client.check_ready()
             return

@@ -7,10 +7,10 @@ from epochal.cli import views
 from epochal.cli.output import count, note, say, show_json
 from epochal.cli.remote import remote
 from epochal.cli.views import Json
-from epochal.client.text import duration
+from epochal.client.formatting import duration
 
 if TYPE_CHECKING:
-    from epochal.client import Job, Sweep
+    from epochal.client import Job, Model, Sweep
 
 LONGEST_EXAMPLE = 400
 
@@ -18,12 +18,11 @@ LONGEST_EXAMPLE = 400
 def follow(work: "Job | Sweep", file: str | None, *, as_json: bool, detach: bool = False) -> None:
     """`file` is what it trains on, if that is at hand."""
     from epochal.client import Unreachable
-    from epochal.client.waiting import check_success
 
     if detach:
-        show_json(work.model_dump(mode="json")) if as_json else say(work.id)
+        show_json(work.raw) if as_json else say(work.id)
         return
-    note(f"Following {work.id} on {work.dataset_name}.")
+    note(f"Following {work.id} on {work.raw['dataset_name']}.")
     try:
         work.wait(progress=True, check=False)
     except (KeyboardInterrupt, Unreachable):
@@ -31,21 +30,19 @@ def follow(work: "Job | Sweep", file: str | None, *, as_json: bool, detach: bool
         note(f"  Follow it:  {remote.command('watch', work.id)}")
         note(f"  Cancel it:  {remote.command('cancel', work.id)}")
         raise
-    ended = work.model_dump(mode="json")
-    model = work.model() if ended.get("model_id") or ended.get("best_model_id") else None
-    report = model.model_dump(mode="json") if model else None
+    model = work.model() if work.has_model else None
     if as_json:
-        show_json(ended | {"model": report})
-    elif work.status == "succeeded":
-        _show_outcome(ended)
-        if model and report:
+        show_json(work.raw | {"model": model.raw if model else None})
+    elif work.raw["status"] == "succeeded":
+        _show_outcome(work.raw)
+        if model:
             say()
-            views.show_model(report, model.insight())
+            views.show_model(model.raw, model.insight())
             say()
-            say(f"Next: {_next_command(report, file)}")
+            say(f"Next: {_next_command(model, file)}")
     elif model:
         note(f"Its best model so far is kept: {remote.command('models', model.id)}")
-    check_success(ended)
+    work.check()
 
 
 def _show_outcome(work: Json) -> None:
@@ -56,13 +53,13 @@ def _show_outcome(work: Json) -> None:
         say(f"Trained {count(done['epoch'], 'epoch')} in {duration(done['seconds'])}.", fg="green")
 
 
-def _next_command(model: Json, file: str | None) -> str:
-    ref = next(iter(model["aliases"]), model["id"])
+def _next_command(model: "Model", file: str | None) -> str:
+    ref = next(iter(model.raw["aliases"]), model.id)
     if file not in (None, "-"):
         return remote.command("predict", ref, file)
-    if model["inputs"].get("pixels"):
+    if model.raw["inputs"].get("pixels"):
         return remote.command("predict", ref, "YOUR_IMAGE.png")
-    row = json.dumps(views.example_row(model))
+    row = json.dumps(model.example_row())
     if len(row) > LONGEST_EXAMPLE:
         return remote.command("predict", ref, "YOUR_ROWS.csv")
     return remote.command("predict", ref, "--row", row)

@@ -1,8 +1,9 @@
 """Commands that list resources, or show one."""
 
 import sys
-from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -10,7 +11,10 @@ from epochal.cli import views
 from epochal.cli.output import ago, note, show_json, show_table
 from epochal.cli.remote import AsJson, Limit, remote
 from epochal.cli.views import Json
-from epochal.client.text import score
+from epochal.client.formatting import score
+
+if TYPE_CHECKING:
+    from epochal.client import Record
 
 Status = Literal["queued", "running", "paused", "succeeded", "failed", "cancelled"]
 Columns = dict[str, Callable[[Json], object]]
@@ -72,10 +76,16 @@ def jobs(
 ) -> None:
     """List jobs, newest first, or show one."""
     if job_id:
-        (show_json if as_json else views.show_job)(fetch("jobs", job_id))
+        (show_json if as_json else views.show_job)(remote.client().job(job_id).raw)
     else:
-        wanted = {"status": status, "name": name, "tag": tag, "dataset": dataset}
-        show_list(["jobs"], JOBS, limit, as_json, sweep_id=sweep, **wanted)
+        wanted: Json = {
+            "status": status,
+            "name": name,
+            "tag": tag,
+            "dataset": dataset,
+            "sweep_id": sweep,
+        }
+        _show_newest("jobs", partial(remote.client().jobs, **wanted), JOBS, limit, as_json)
 
 
 def models(
@@ -88,12 +98,13 @@ def models(
 ) -> None:
     """List each job's best model, or show one's report."""
     if not ref:
-        show_list(["models"], MODELS, limit, as_json, job_id=job, final=None if job else True)
+        fetch = partial(remote.client().models, job_id=job, final=None if job else True)
+        _show_newest("models", fetch, MODELS, limit, as_json)
     elif as_json:
-        show_json(fetch("models", ref))
+        show_json(remote.client().model(ref).raw)
     else:
-        model = fetch("models", ref)
-        views.show_model(model, fetch("models", model["id"], "insight"))
+        model = remote.client().model(ref)
+        views.show_model(model.raw, model.insight())
 
 
 def datasets(
@@ -105,9 +116,9 @@ def datasets(
 ) -> None:
     """List uploaded datasets, or show one's columns."""
     if ref:
-        (show_json if as_json else views.show_dataset)(fetch("datasets", ref))
+        (show_json if as_json else views.show_dataset)(remote.client().dataset(ref).raw)
     else:
-        show_list(["datasets"], DATASETS, limit, as_json)
+        _show_newest("datasets", remote.client().datasets, DATASETS, limit, as_json)
 
 
 def sweeps(
@@ -117,29 +128,26 @@ def sweeps(
 ) -> None:
     """List sweeps, or show one's leaderboard."""
     if sweep_id:
-        (show_json if as_json else views.show_sweep)(fetch("sweeps", sweep_id))
+        (show_json if as_json else views.show_sweep)(remote.client().sweep(sweep_id).raw)
     else:
-        show_list(["sweeps"], SWEEPS, limit, as_json)
+        _show_newest("sweeps", remote.client().sweeps, SWEEPS, limit, as_json)
 
 
-def fetch(*path: str) -> Json:
-    from epochal.client.connection import route
-
-    return remote.connection().get(route(*path))
-
-
-def show_list(path: list[str], columns: Columns, limit: int, as_json: bool, **query: Any) -> None:
-    from epochal.client.connection import route
-
-    found = list(remote.connection().items(route(*path), limit + 1 if limit else None, **query))
-    items = found[: limit or None]
+def show_list(noun: str, items: Sequence["Record"], columns: Columns, as_json: bool) -> None:
     if as_json:
-        show_json(items)
+        show_json([item.raw for item in items])
     elif items:
-        show_table(list(columns), ([cell(item) for cell in columns.values()] for item in items))
+        show_table(list(columns), ([cell(i.raw) for cell in columns.values()] for i in items))
     else:
-        note(f"No {path[0]} found.")
-    if len(found) > len(items):
+        note(f"No {noun} found.")
+
+
+def _show_newest(
+    noun: str, fetch: Callable[..., Sequence["Record"]], columns: Columns, limit: int, as_json: bool
+) -> None:
+    found = fetch(limit=limit + 1 if limit else None)
+    show_list(noun, found[: limit or None], columns, as_json)
+    if len(found) > limit > 0:
         note(f"These are the newest {limit:,}. `--limit 0` lists them all.")
 
 

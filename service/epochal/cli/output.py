@@ -5,7 +5,6 @@
 
 import json
 import os
-import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
@@ -14,7 +13,7 @@ from typing import Any
 import typer
 from rich.cells import cell_len, set_cell_size
 
-from epochal.client.text import duration, printable
+from epochal.client.formatting import duration, printable
 
 STATUS_COLOURS = {
     "running": "cyan",
@@ -45,26 +44,21 @@ def show_json(value: Any) -> None:
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], crop: bool = True) -> None:
     """Aligned columns, one line a row. In a terminal, `crop` cuts what would wrap."""
-    is_terminal = sys.stdout.isatty()
-    room = shutil.get_terminal_size().columns if is_terminal and crop else sys.maxsize
-    columns = []
-    for title, *values in zip(header, *rows, strict=True):
-        cells = ["-" if value in (None, "") else printable(value) for value in (title, *values)]
-        width = min(max(map(cell_len, cells)), LONGEST_CELL if is_terminal else room, room)
-        if room < 4 or (is_terminal and crop and set(cells[1:]) == {"-"}):
-            continue
-        room -= width + len(GAP)
-        colours = STATUS_COLOURS if title == "STATUS" else {}
-        columns.append([_fitted(cell, width, colours.get(cell)) for cell in cells])
-    first, *others = (GAP.join(cells).rstrip() for cells in zip(*columns, strict=True))
-    typer.echo("\n".join([_styled(first, bold=True), *others]))
+    columns = [
+        ["-" if value in (None, "") else printable(value) for value in column]
+        for column in zip(header, *rows, strict=True)
+    ]
+    if sys.stdout.isatty():
+        _draw([cells for cells in columns if not crop or set(cells[1:]) != {"-"}], crop)
+    else:  # Scripts get every cell whole, and need not wait for Rich to load and lay them out.
+        padded = map(_padded, columns)
+        typer.echo("\n".join(GAP.join(row).rstrip() for row in zip(*padded, strict=True)))
 
 
 def show_fields(fields: dict[str, object]) -> None:
     shown = {name: value for name, value in fields.items() if value not in (None, "")}
-    width = max(map(len, shown))
-    for name, value in shown.items():
-        typer.echo(f"{_styled(name.ljust(width), bold=True)}  {printable(value)}")
+    for name, value in zip(_padded(list(shown)), shown.values(), strict=True):
+        typer.echo(f"{_styled(name, bold=True)}{GAP}{printable(value)}")
 
 
 def ago(time: str) -> str:
@@ -76,10 +70,28 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _fitted(cell: str, width: int, colour: str | None) -> str:
-    if cell_len(cell) > width:
-        cell = f"{set_cell_size(cell, width - 1)}…"
-    return _styled(cell, fg=colour) + " " * (width - cell_len(cell))
+def _padded(cells: list[str]) -> list[str]:
+    width = max(map(cell_len, cells))
+    return [set_cell_size(cell, width) for cell in cells]
+
+
+def _draw(columns: list[list[str]], crop: bool) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for title, *_ in columns:
+        table.add_column(Text(title), no_wrap=True, max_width=LONGEST_CELL)
+    styles = [STATUS_COLOURS if title == "STATUS" else {} for title, *_ in columns]
+    for row in list(zip(*columns, strict=True))[1:]:
+        table.add_row(*(Text(c, s.get(c, "")) for c, s in zip(row, styles, strict=True)))
+    # Made to fit, Rich would narrow every column, ids too. So whole lines are cut instead.
+    console = Console()
+    for segments in console.render_lines(table, console.options.update_width(10**6), pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        console.print(line, no_wrap=True, overflow="ellipsis", soft_wrap=not crop)
 
 
 def _styled(text: str, **style: Any) -> str:

@@ -3,15 +3,13 @@
 import shlex
 import shutil
 import sys
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import BadParameter, Option
 
 if TYPE_CHECKING:
     from epochal.client import Client
-    from epochal.client.connection import Connection
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
 Read = Annotated[
@@ -23,17 +21,10 @@ Limit = Annotated[
 ]
 
 
-@dataclass
 class Remote:
     """The server that `--url` names, if it was given."""
 
     url: str | None = None
-
-    def connection(self) -> "Connection":
-        """For plain JSON. It spares the time that `client` takes to build its schemas."""
-        from epochal.client.connection import Connection
-
-        return Connection(self.url)
 
     def client(self) -> "Client":
         from epochal.client import Client
@@ -51,10 +42,15 @@ class Remote:
 remote = Remote()
 
 
-def collection_of(resource_id: str, *kinds: str) -> str:
-    """The API's collection that holds an id, which begins with its kind."""
+def kind_of(resource_id: str, *kinds: str) -> str:
+    """An id begins with its kind, which is also the name of the `Client` method that fetches it."""
     kind = resource_id.partition("_")[0]
     if kind not in kinds:
         starts = ", ".join(f"{kind}_" for kind in kinds)
         raise BadParameter(f"{resource_id!r} is not an id. Those here start with one of {starts}.")
-    return f"{kind}s"
+    return kind
+
+
+def find(resource_id: str, *kinds: str) -> Any:
+    """The handle of an id of one of these kinds."""
+    return getattr(remote.client(), kind_of(resource_id, *kinds))(resource_id)

@@ -1,11 +1,10 @@
 """One resource, laid out for reading."""
 
 import json
-import math
 from typing import Any
 
 from epochal.cli.output import ago, count, say, show_fields, show_table, warn
-from epochal.client.text import duration, figure, score
+from epochal.client.formatting import duration, figure, score
 
 Json = dict[str, Any]
 
@@ -113,13 +112,6 @@ def show_sweep(sweep: Json) -> None:
     )
     if len(trials) > LONGEST_LIST:
         say(f"and {count(len(trials) - LONGEST_LIST, 'more trial')}, which --json lists")
-
-
-def example_row(model: Json) -> Json | list[int]:
-    inputs = model["inputs"]
-    if "columns" in inputs:
-        return {column["name"]: column["example"] for column in inputs["columns"]}
-    return [0] * (math.prod(inputs["shape"]) - 1) + [1]
 
 
 def _show_classes(classes: list[Json], part: str) -> None:

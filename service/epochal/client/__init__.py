@@ -1,4 +1,4 @@
-"""The Python client of the REST API."""
+"""The Python client of the REST API. `display` and `formatting` are its only public modules."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,13 +6,34 @@ from typing import TYPE_CHECKING, Any
 from epochal.client.errors import Unreachable, Unsuccessful
 
 if TYPE_CHECKING:
-    from epochal.client.client import Client, Dataset, Job, Model, Sweep
+    from epochal.client.client import Client
+    from epochal.client.handles import Alias, Dataset, Job, Model, Predictions, Scoring, Sweep
+    from epochal.client.records import Record
+    from epochal.client.transfers import as_file, is_picture
 
-__all__ = ["Client", "Dataset", "Job", "Model", "Sweep", "Unreachable", "Unsuccessful"]
+DEFAULT_URL = "http://127.0.0.1:8000"
+
+__all__ = [
+    "DEFAULT_URL",
+    "Alias",
+    "Client",
+    "Dataset",
+    "Job",
+    "Model",
+    "Predictions",
+    "Record",
+    "Scoring",
+    "Sweep",
+    "Unreachable",
+    "Unsuccessful",
+    "as_file",
+    "is_picture",
+]
 
 
 def __getattr__(name: str) -> Any:
-    """Imported on first use: the commands that only list things need none of the schemas."""
+    """Imported on first use, so that `epochal --help` loads no HTTP stack."""
     if name not in __all__:
         raise AttributeError(f"module 'epochal.client' has no attribute {name!r}")
-    return getattr(import_module("epochal.client.client"), name)
+    homes = (import_module(f"{__name__}.{module}") for module in ("client", "transfers"))
+    return next(getattr(home, name) for home in homes if hasattr(home, name))

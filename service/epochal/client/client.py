@@ -1,19 +1,29 @@
-"""`Client`: one server's datasets, jobs, sweeps, models and aliases."""
+"""`Client`: one server's datasets, jobs, sweeps, models, aliases, scoring runs and workers."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import BaseModel
-
-from epochal.client import files, predicting
-from epochal.client.connection import Connection, Json, route
+from epochal.client import predicting, transfers
+from epochal.client.connection import Connection, route
 from epochal.client.frames import is_frame, target_name
-from epochal.client.handles import Dataset, Handle, Job, Model, Sweep
-from epochal.client.rows import encode
-from epochal.specs.resources import Alias, AliasChange, Predictions, Status
-from epochal.specs.sweep import SweepSummary
+from epochal.client.handles import (
+    Alias,
+    AliasChange,
+    Dataset,
+    Handle,
+    Job,
+    Model,
+    Predictions,
+    Scoring,
+    Sweep,
+    SweepSummary,
+    Worker,
+)
+from epochal.client.payloads import encode
+from epochal.client.records import Json, Record
 
-__all__ = ["Client", "Dataset", "Job", "Model", "Sweep"]
+if TYPE_CHECKING:
+    from epochal.specs.resources import Status
 
 DATASET_FIELDS = ("dataset", "validation_dataset", "test_dataset")
 
@@ -28,10 +38,10 @@ class Client:
     def __init__(
         self, url: str | None = None, api_key: str | None = None, *, retry_seconds: float = 60
     ) -> None:
-        self.connection = Connection(url, api_key, retry_seconds)
+        self._connection = Connection(url, api_key, retry_seconds)
 
     def __repr__(self) -> str:
-        return f"Client({self.connection.url!r})"
+        return f"Client({self._connection.url!r})"
 
     def __enter__(self) -> Self:
         return self
@@ -40,7 +50,11 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        self.connection.close()
+        self._connection.close()
+
+    def check_ready(self) -> None:
+        """Raise `Unavailable` unless the server is ready for work."""
+        self._connection.get("/readyz")
 
     def upload(
         self, data: Any, /, y: Any = None, *, name: str | None = None, **options: Any
@@ -49,7 +63,9 @@ class Client:
 
         `options` override how a file is read, such as `types={"zip": "category"}`.
         """
-        return Dataset.bind(self.connection, files.upload(self.connection, data, y, name, options))
+        return Dataset.bind(
+            self._connection, transfers.upload(self._connection, data, y, name, options)
+        )
 
     def submit(
         self,
@@ -65,8 +81,8 @@ class Client:
         A dataset is a name or an id, a `Dataset`, a path, a data frame, or inputs and their `y`.
         """
         body = encode(self._job_spec(data if y is None else (data, y), fields))
-        created = self.connection.create(route("jobs"), body, idempotency_key)
-        return Job.bind(self.connection, created)
+        created = self._connection.create(route("jobs"), body, idempotency_key)
+        return Job.bind(self._connection, created)
 
     def train(
         self,
@@ -85,8 +101,8 @@ class Client:
     ) -> Sweep:
         """Start a sweep from a job spec or a dataset. `fields` are `space`, `trials` and so on."""
         body = encode({"base": self._job_spec(base, {}), **fields})
-        created = self.connection.create(route("sweeps"), body, idempotency_key)
-        return Sweep.bind(self.connection, created)
+        created = self._connection.create(route("sweeps"), body, idempotency_key)
+        return Sweep.bind(self._connection, created)
 
     def predict(
         self, ref: Model | str, data: Any, *, digit: bool | None = None, **read: Any
@@ -94,30 +110,39 @@ class Client:
         """As `Model.predict`, but it follows an alias, and the predict-only key is enough."""
         if isinstance(ref, Model):
             return ref.predict(data, digit=digit, **read)
-        fields = predicting.predict(self.connection, ref, data, digit, read)
-        return Predictions.model_construct(**fields)
+        return Predictions.of(predicting.predict(self._connection, ref, data, digit, read))
+
+    def score(self, ref: str, data: Any, path: transfers.Destination, **options: Any) -> list[str]:
+        """Write a table's predictions to a path or a seekable file, and return the warnings.
+
+        They are Parquet if `path` ends in `.parquet`, and otherwise CSV. The options are `keep`,
+        the columns to put beside them, `verbatim`, `progress`, and those of `upload`.
+        """
+        return predicting.score(self._connection, ref, data, path, **options)
 
     def dataset(self, ref: str) -> Dataset:
-        return Dataset.bind(self.connection, self.connection.get(route("datasets", ref)))
+        return Dataset.fetch(self._connection, ref)
 
     def job(self, job_id: str) -> Job:
-        return Job.bind(self.connection, self.connection.get(route("jobs", job_id)))
+        return Job.fetch(self._connection, job_id)
 
     def model(self, ref: str) -> Model:
         """The model with this id, or the one that this alias names just now."""
-        return Model.bind(self.connection, self.connection.get(route("models", ref)))
+        return Model.fetch(self._connection, ref)
 
     def sweep(self, sweep_id: str) -> Sweep:
-        return Sweep.bind(self.connection, self.connection.get(route("sweeps", sweep_id)))
+        return Sweep.fetch(self._connection, sweep_id)
+
+    def scoring(self, scoring_id: str) -> Scoring:
+        return Scoring.fetch(self._connection, scoring_id)
 
     def datasets(self, *, limit: int | None = None) -> list[Dataset]:
-        items = self.connection.items(route("datasets"), limit)
-        return [Dataset.bind(self.connection, item) for item in items]
+        return Dataset.fetch_all(self._connection, limit)
 
     def jobs(
         self,
         *,
-        status: Status | None = None,
+        status: "Status | None" = None,
         name: str | None = None,
         tag: str | None = None,
         dataset: str | None = None,
@@ -126,54 +151,68 @@ class Client:
     ) -> list[Job]:
         """Newest first, as every list is."""
         wanted = {"status": status, "name": name, "tag": tag, "dataset": dataset}
-        items = self.connection.items(route("jobs"), limit, sweep_id=sweep_id, **wanted)
-        return [Job.bind(self.connection, item) for item in items]
+        return Job.fetch_all(self._connection, limit, sweep_id=sweep_id, **wanted)
 
     def models(
         self, *, job_id: str | None = None, final: bool | None = True, limit: int | None = None
     ) -> list[Model]:
         """Each job's best model, and with `final=None` its superseded ones too."""
-        items = self.connection.items(route("models"), limit, job_id=job_id, final=final)
-        return [Model.bind(self.connection, item) for item in items]
+        return Model.fetch_all(self._connection, limit, job_id=job_id, final=final)
 
     def sweeps(self, *, limit: int | None = None) -> list[SweepSummary]:
-        return [SweepSummary(**item) for item in self.connection.items(route("sweeps"), limit)]
+        return SweepSummary.fetch_all(self._connection, limit)
+
+    def scorings(
+        self, *, status: "Status | None" = None, limit: int | None = None
+    ) -> list[Scoring]:
+        return Scoring.fetch_all(self._connection, limit, status=status)
+
+    def workers(self) -> list[Worker]:
+        return [Worker.of(item) for item in self._connection.items(route("workers"))]
 
     def aliases(self) -> list[Alias]:
-        return [Alias(**item) for item in self.connection.items(route("aliases"))]
+        return [
+            Alias.bind(self._connection, item) for item in self._connection.items(route("aliases"))
+        ]
 
     def alias_history(self, name: str) -> list[AliasChange]:
-        items = self.connection.items(route("aliases", name, "history"))
-        return [AliasChange(**item) for item in items]
+        items = self._connection.items(route("aliases", name, "history"))
+        return [AliasChange.of(item) for item in items]
 
     def set_alias(self, name: str, model: Model | str) -> Alias:
         body = encode({"model_id": model.id if isinstance(model, Model) else model})
-        return Alias(**self.connection.send("PUT", route("aliases", name), body).json())
+        reply = self._connection.send("PUT", route("aliases", name), body)
+        return Alias.bind(self._connection, reply.json())
 
     def roll_back_alias(self, name: str) -> Alias:
         """Point an alias at the model it had before. Each call goes one step further back."""
         path = route("aliases", name, "rollback")
-        return Alias(**self.connection.send("POST", path, repeatable=False).json())
+        return Alias.bind(
+            self._connection, self._connection.send("POST", path, repeatable=False).json()
+        )
 
     def delete_alias(self, name: str) -> None:
-        self.connection.delete(route("aliases", name))
+        self._connection.delete(route("aliases", name))
+
+    def to_upload(self, spec: Json) -> list[str]:
+        """The fields of a job spec that hold data or a file's path, which `submit` would upload."""
+
+        def is_local(data: Any) -> bool:
+            if isinstance(data, str):
+                return transfers.names_a_file(self._connection, data)
+            return not (data is None or isinstance(data, Handle))
+
+        return [field for field in DATASET_FIELDS if is_local(spec.get(field))]
 
     def _job_spec(self, data: Any, fields: Json) -> Json:
-        if isinstance(data, BaseModel) and not isinstance(data, Handle):
+        if not isinstance(data, Record) and hasattr(data, "model_dump"):
             data = data.model_dump(exclude_unset=True)
         given = data if isinstance(data, Mapping) else {} if data is None else {"dataset": data}
         spec = {**given, **fields}
         match spec.get("dataset"):
             case (x, y) if is_frame(x):
                 spec.setdefault("target", target_name(y))
-        for field, value in spec.items():
-            if isinstance(value, Handle):
-                spec[field] = value.id
-            elif field in DATASET_FIELDS and value is not None:
-                spec[field] = self._dataset_ref(value)
-        return spec
-
-    def _dataset_ref(self, data: Any) -> str:
-        if isinstance(data, str) and not files.names_a_file(self.connection, data):
-            return data
-        return (self.upload(*data) if isinstance(data, tuple) else self.upload(data)).id
+        for field in self.to_upload(spec):
+            local = spec[field]
+            spec[field] = self.upload(*local) if isinstance(local, tuple) else self.upload(local)
+        return {name: v.id if isinstance(v, Handle) else v for name, v in spec.items()}

@@ -13,11 +13,10 @@ from urllib3 import BaseHTTPResponse, Timeout
 from urllib3.exceptions import ConnectTimeoutError, HTTPError, LocationValueError, SSLError
 
 from epochal import errors
+from epochal.client import DEFAULT_URL
 from epochal.client.errors import Unreachable
+from epochal.client.records import Json
 
-Json = dict[str, Any]
-
-DEFAULT_URL = "http://127.0.0.1:8000"
 # A server that has never answered is more likely absent than restarting.
 FIRST_CONTACT_SECONDS = 2
 PAGE_SIZE = 1000

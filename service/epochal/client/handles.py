@@ -1,39 +1,79 @@
 """The API's resources, with what can be done to each."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, PrivateAttr
-
-from epochal.client import predicting, waiting
-from epochal.client.connection import Connection, Json, route
-from epochal.client.files import FilePath, saving
+from epochal.client import deferred, polling, predicting
+from epochal.client.connection import Connection, route
+from epochal.client.display import State
 from epochal.client.frames import is_frame, to_polars
-from epochal.client.progress import State
+from epochal.client.records import Json, Record
+from epochal.client.transfers import Destination, FilePath, saving
 from epochal.errors import NotFound
-from epochal.specs import resources, sweep
-from epochal.specs.resources import EpochMetrics, Predictions
 
 
-class Handle(BaseModel):
-    """A resource as the server last described it."""
+class AliasChange(Record, deferred.AliasChange):
+    pass
 
-    model_config = ConfigDict(defer_build=True)
+
+class EpochMetrics(Record, deferred.EpochMetrics):
+    pass
+
+
+class Worker(Record, deferred.Worker):
+    pass
+
+
+class Predictions(Record, deferred.Predictions):
+    @cached_property
+    def _typed(self) -> Any:
+        """Not validated, which would copy every probability."""
+        return resolve_name(self._schema).model_construct(**self.raw)
+
+
+class Bound(Record):
+    """A record that can ask its server for more."""
+
+    _connection: Connection
+
+    @classmethod
+    def bind(cls, connection: Connection, raw: Json) -> Self:
+        record = cls.of(raw)
+        record._connection = connection
+        return record
+
+
+class Alias(Bound, deferred.Alias):
+    def model(self) -> "Model":
+        """The model that it names just now."""
+        return Model.fetch(self._connection, self.raw["name"])
+
+
+class Handle(Bound):
+    """A resource with an id, as the server last described it."""
+
     _collection: ClassVar[str]
     _summary: ClassVar[tuple[str, ...]]
-    _connection: Connection = PrivateAttr()
-
     id: str
 
     @classmethod
-    def bind(cls, connection: Connection, fields: Json) -> Self:
-        handle = cls.model_validate(fields)
-        handle._connection = connection
+    def of(cls, raw: Json) -> Self:
+        handle = super().of(raw)
+        handle.id = raw["id"]
         return handle
 
-    def __repr_args__(self) -> list[tuple[str | None, Any]]:
-        return [(name, getattr(self, name)) for name in ("id", *self._summary)]
+    @classmethod
+    def fetch(cls, connection: Connection, ref: str) -> Self:
+        return cls.bind(connection, connection.get(route(cls._collection, ref)))
+
+    @classmethod
+    def fetch_all(cls, connection: Connection, limit: int | None, **query: Any) -> list[Self]:
+        items = connection.items(route(cls._collection), limit, **query)
+        return [cls.bind(connection, item) for item in items]
 
     def refresh(self) -> Self:
         """Fetch the fields again."""
@@ -46,54 +86,38 @@ class Handle(BaseModel):
     def _path(self) -> str:
         return route(self._collection, self.id)
 
-    def _update(self, fields: Json) -> Self:
-        vars(self).update(vars(self.model_validate(fields)))
+    def _shown(self) -> tuple[str, ...]:
+        return "id", *self._summary
+
+    def _update(self, raw: Json) -> Self:
+        self.raw = raw
+        vars(self).pop("_typed", None)
         return self
 
 
-class Dataset(Handle, resources.StoredDataset):
+class Dataset(Handle, deferred.StoredDataset):
     _collection = "datasets"
     _summary = ("name", "rows")
 
 
-class Model(Handle, resources.StoredModel):
+class Model(Handle, deferred.StoredModel):
     _collection = "models"
     _summary = ("dataset_name", "task", "aliases")
 
     def predict(self, data: Any, *, digit: bool | None = None, **read: Any) -> Predictions:
         """Predict from a list of rows, an array, a data frame, or the path of a table or image."""
-        if is_frame(data) and "shape" in self.inputs:  # A model of arrays knows no names.
+        if is_frame(data) and not self._named_inputs:
             data = to_polars(data).to_numpy()
-        fields = predicting.predict(self._connection, self.id, data, digit, read)
-        return Predictions.model_construct(**fields)
+        return Predictions.of(predicting.predict(self._connection, self.id, data, digit, read))
 
-    def score(
-        self,
-        data: Any,
-        path: FilePath,
-        *,
-        keep: Sequence[str] = (),
-        verbatim: bool = False,
-        progress: bool | None = None,
-        **read: Any,
-    ) -> list[str]:
-        """Write a table's predictions, beside the columns in `keep`, and return the warnings.
+    def score(self, data: Any, path: Destination, **options: Any) -> list[str]:
+        """As `Client.score`."""
+        return predicting.score(self._connection, self.id, data, path, **options)
 
-        The file is Parquet if `path` ends in `.parquet`, and otherwise CSV. `read` takes the
-        options of `Client.upload`.
-        """
-        with saving(path) as file:
-            return predicting.score(
-                self._connection,
-                self.id,
-                data,
-                file,
-                keep=[keep] if isinstance(keep, str) else keep,
-                format=predicting.table_format(path),
-                verbatim=verbatim,
-                read=read,
-                show=progress,
-            )
+    def example_row(self) -> Json | list[int]:
+        """A row that `predict` takes."""
+        by_name = {column["name"]: column["example"] for column in self._named_inputs}
+        return by_name or [0] * (math.prod(self.raw["inputs"]["shape"]) - 1) + [1]
 
     def download(
         self, path: FilePath | None = None, *, format: Literal["safetensors", "onnx"] | None = None
@@ -113,12 +137,16 @@ class Model(Handle, resources.StoredModel):
         """Column importance, sample predictions and misclassified images."""
         return self._connection.get(f"{self._path}/insight")
 
+    @property
+    def _named_inputs(self) -> list[Json]:
+        """Where there are none, a row's values go by position."""
+        return list(self.raw["inputs"].get("columns", []))
+
 
 class Work(Handle):
-    """What runs on the workers, and ends with a model."""
+    """What runs on the workers."""
 
     _state: ClassVar[Callable[[Json], State]]
-    _model_field: ClassVar[str]
 
     def wait(
         self,
@@ -132,7 +160,7 @@ class Work(Handle):
         `progress` turns the display on or off, or is called with this object a few times a
         second. By default there is a bar in a terminal or a notebook.
         """
-        ended = waiting.wait(
+        ended = polling.wait(
             self._connection,
             self._path,
             type(self)._state,
@@ -143,25 +171,49 @@ class Work(Handle):
             else None,
         )
         self._update(ended)
-        if check:
-            waiting.check_success(ended)
+        return self.check() if check else self
+
+    def check(self) -> Self:
+        """Raise `Unsuccessful` if it has failed or was cancelled."""
+        polling.check_success(self.raw)
         return self
 
     def cancel(self) -> Self:
-        """Stop for good. The best model so far is kept."""
+        """Stop for good. A job or a sweep keeps its best model so far."""
         return self._update(self._connection.act(self._path, "cancel"))
+
+
+class Scoring(Work, deferred.Scoring):
+    _collection = "scorings"
+    _summary = ("dataset_name", "status")
+    _state = polling.scoring_state
+
+    def download(self, path: FilePath) -> None:
+        """Save the result, which is in the format that the run was given."""
+        with saving(path) as file:
+            self._connection.send("GET", f"{self._path}/result", into=file)
+
+
+class Training(Work):
+    """Work that ends with a model."""
+
+    _model_field: ClassVar[str]
+
+    @property
+    def has_model(self) -> bool:
+        return self.raw[self._model_field] is not None
 
     def model(self) -> Model:
         """The best model so far."""
-        if (model_id := getattr(self.refresh(), self._model_field)) is None:
+        if not self.refresh().has_model:
             raise NotFound(f"{self.id} has no model. If it has not ended, call wait() first.")
-        return Model.bind(self._connection, self._connection.get(route("models", model_id)))
+        return Model.fetch(self._connection, self.raw[self._model_field])
 
 
-class Job(Work, resources.Job):
+class Job(Training, deferred.Job):
     _collection = "jobs"
     _summary = ("dataset_name", "status", "score")
-    _state = waiting.job_state
+    _state = polling.job_state
     _model_field = "model_id"
 
     def pause(self) -> Self:
@@ -173,11 +225,17 @@ class Job(Work, resources.Job):
     def metrics(self, every: int = 1) -> list[EpochMetrics]:
         """The losses and the score of each epoch, or of one in `every`."""
         items = self._connection.items(f"{self._path}/metrics", every=every)
-        return [EpochMetrics.model_validate(item) for item in items]
+        return [EpochMetrics.of(item) for item in items]
 
 
-class Sweep(Work, sweep.Sweep):
+class SweepSummary(Training, deferred.SweepSummary):
+    """A sweep as it is listed: without its trials."""
+
     _collection = "sweeps"
     _summary = ("dataset_name", "status", "best_score")
-    _state = waiting.sweep_state
+    _state = polling.sweep_state
     _model_field = "best_model_id"
+
+
+class Sweep(SweepSummary, deferred.Sweep):
+    pass

@@ -7,36 +7,29 @@ from contextlib import ExitStack, nullcontext, suppress
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-import orjson
-
-from epochal.client import files, waiting
-from epochal.client.connection import Connection, Json, route
-from epochal.client.progress import activity
-from epochal.client.rows import batches, encode
+from epochal.client import polling, transfers
+from epochal.client.connection import Connection, route
+from epochal.client.display import activity
+from epochal.client.payloads import batches, encode
+from epochal.client.records import Json
 from epochal.errors import Conflict, EpochalError, Invalid, TooLarge
 
-IMAGE_TYPES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg"}
-PACKED = (b"\x1f\x8b", b"PAR1", b"PK\x03\x04")  # gzip, Parquet, and the zip of xlsx and npz
-REQUEST_BYTES = 16_000_000
 
-
-def predict(
-    connection: Connection, ref: str, data: Any, digit: bool | None = None, read: Json | None = None
-) -> Json:
-    if isinstance(data, list | tuple) and data and all(map(files.is_file, data)):
+def predict(connection: Connection, ref: str, data: Any, digit: bool | None, read: Json) -> Json:
+    if isinstance(data, list | tuple) and data and all(map(transfers.is_file, data)):
         replies = []
         for one in data:
             replies.append(predict(connection, ref, one, digit, read))
             ref = replies[0]["model_id"]
         return _merge(replies)
-    if not files.is_file(data):
+    if not transfers.is_file(data):
         return _predict_rows(connection, ref, data)
-    with files.as_file(data) as file:
-        if not read and (media_type := request_type(file)):
+    with transfers.as_file(data) as file:
+        if not read and (media_type := transfers.request_type(file)):
             path, headers = route("models", ref, "predict"), {"Content-Type": media_type}
             try:
                 reply = connection.send("POST", path, file, query={"digit": digit}, headers=headers)
-                return dict(orjson.loads(reply.data))
+                return _parse(reply.data)
             except TooLarge:
                 if media_type != "text/csv":
                     raise
@@ -48,24 +41,42 @@ def score(
     connection: Connection,
     ref: str,
     data: Any,
-    into: IO[bytes],
+    path: transfers.Destination,
     *,
     keep: Sequence[str] = (),
-    format: str = "csv",
     verbatim: bool = False,
-    read: Json | None = None,
+    progress: bool | None = None,
+    **read: Any,
+) -> list[str]:
+    """See `Client.score`."""
+    keep = [keep] if isinstance(keep, str) else keep
+    if not isinstance(path, str | os.PathLike):
+        return _score(connection, ref, data, path, "csv", read, keep, verbatim, progress)
+    format = "parquet" if os.fspath(path).lower().endswith((".parquet", ".pq")) else "csv"
+    with transfers.saving(path) as file:
+        return _score(connection, ref, data, file, format, read, keep, verbatim, progress)
+
+
+def _score(
+    connection: Connection,
+    ref: str,
+    data: Any,
+    into: IO[bytes],
+    format: str,
+    read: Json,
+    keep: Sequence[str] = (),
+    verbatim: bool = False,
     show: bool | None = None,
 ) -> list[str]:
-    """Write a table of predictions, and return the warnings. `read` holds an upload's options."""
-    with files.as_file(data) as file:
-        if format == "csv" and not (keep or read) and request_type(file) == "text/csv":
+    with transfers.as_file(data) as file:
+        if format == "csv" and not (keep or read) and transfers.request_type(file) == "text/csv":
             with suppress(TooLarge):
                 return _score_in_one_request(connection, ref, file, into, verbatim)
             file.seek(0)
         model_id = connection.get(route("models", ref))["id"]
         with nullcontext() if show is False else activity("Uploading the rows"):
             name = f"scoring-{os.urandom(8).hex()}"
-            dataset = files.upload(connection, file, None, name, read or {})
+            dataset = transfers.upload(connection, file, None, name, read)
     # The rows and the run leave the server again, whatever happens.
     with ExitStack() as cleanup:
         cleanup.callback(_remove, connection, route("datasets", dataset["id"]))
@@ -73,25 +84,16 @@ def score(
         body = encode(spec | {"format": format, "verbatim": verbatim})
         path = route("scorings", connection.create(route("scorings"), body)["id"])
         cleanup.callback(_remove, connection, path)
-        scoring = waiting.wait(connection, path, waiting.scoring_state, show=show)
-        waiting.check_success(scoring)
+        scoring = polling.wait(connection, path, polling.scoring_state, show=show)
+        polling.check_success(scoring)
         connection.send("GET", f"{path}/result", into=into)
     return [*dataset["warnings"], *scoring["warnings"]]
 
 
-def table_format(path: files.FilePath) -> str:
-    return "parquet" if os.fspath(path).lower().endswith((".parquet", ".pq")) else "csv"
+def _parse(reply: bytes) -> Json:
+    import orjson  # Many probabilities are worth its import, which no other reply is.
 
-
-def request_type(file: IO[bytes]) -> str | None:
-    """The media type under which a file can be one request's body, if there is one."""
-    file.seek(0)
-    start, size = file.read(4), file.seek(0, os.SEEK_END)
-    file.seek(0)
-    for signature, media_type in IMAGE_TYPES.items():
-        if start.startswith(signature):
-            return media_type
-    return None if start.startswith(PACKED) or size > REQUEST_BYTES else "text/csv"
+    return dict(orjson.loads(reply))
 
 
 def _merge(replies: list[Json]) -> Json:
@@ -104,9 +106,7 @@ def _predict_rows(connection: Connection, ref: str, rows: Any) -> Json:
     for start, body in batches(rows):
         where = f"Counting rows after the first {start:,}: " if start else ""
         try:
-            reply = orjson.loads(
-                connection.send("POST", route("models", ref, "predict"), body).data
-            )
+            reply = _parse(connection.send("POST", route("models", ref, "predict"), body).data)
         except Invalid as error:
             error.args = (f"{where}{error}",)
             raise
@@ -115,14 +115,12 @@ def _predict_rows(connection: Connection, ref: str, rows: Any) -> Json:
     return _merge(replies)
 
 
-def _predict_by_scoring(
-    connection: Connection, ref: str, file: IO[bytes], read: Json | None
-) -> Json:
+def _predict_by_scoring(connection: Connection, ref: str, file: IO[bytes], read: Json) -> Json:
     import polars as pl
 
     model = connection.get(route("models", ref))
     with TemporaryFile() as result:
-        warnings = score(connection, model["id"], file, result, format="parquet", read=read)
+        warnings = _score(connection, model["id"], file, result, "parquet", read)
         result.seek(0)
         frame = pl.read_parquet(result)
     fields = {"model_id": model["id"], "predictions": frame["prediction"].to_list()}

@@ -56,8 +56,10 @@ def _draw(values: Dimension, random: RandomState) -> float:
         return int(random.uniform(size=count).argmax()) if count > 1 else 0
     low, high = (0, values.steps) if values.step else (values.low, values.high)
     margin = 0.5 if isinstance(low, int) else 0  # Whole ends are as likely as their neighbours.
-    ends = low - margin, high + margin
-    drawn = math.exp(random.uniform(*map(math.log, ends))) if values.log else random.uniform(*ends)
+    if values.log:
+        drawn = math.exp(random.uniform(math.log(low - margin), math.log(high + margin)))
+    else:
+        drawn = random.uniform(low - margin, high + margin)
     return min(max(round(drawn), low), high) if margin else drawn
 
 

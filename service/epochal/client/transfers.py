@@ -11,19 +11,39 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
-from epochal.client.connection import Connection, Json, route
+from epochal.client.connection import Connection, route
 from epochal.client.frames import is_frame, to_polars, with_target
+from epochal.client.records import Json
 from epochal.errors import Invalid, NotFound
 
 FilePath = str | os.PathLike[str]
+Destination = FilePath | IO[bytes]
 
 REWINDABLE = (io.BufferedReader, io.BufferedRandom, io.BytesIO)
+IMAGE_TYPES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg"}
+PACKED = (b"\x1f\x8b", b"PAR1", b"PK\x03\x04")  # gzip, Parquet, and the zip of xlsx and npz
+REQUEST_BYTES = 16_000_000
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".gz", ".parquet", ".xlsx", ".npz")
 
 
 def is_file(data: Any) -> bool:
     """A path, an open file, or a file's content."""
     return isinstance(data, str | os.PathLike | bytes) or hasattr(data, "readline")
+
+
+def request_type(file: IO[bytes]) -> str | None:
+    """The media type under which a file can be one request's body, if there is one."""
+    file.seek(0)
+    start, size = file.read(4), file.seek(0, os.SEEK_END)
+    file.seek(0)
+    for signature, media_type in IMAGE_TYPES.items():
+        if start.startswith(signature):
+            return media_type
+    return None if start.startswith(PACKED) or size > REQUEST_BYTES else "text/csv"
+
+
+def is_picture(file: IO[bytes]) -> bool:
+    return request_type(file) in IMAGE_TYPES.values()
 
 
 def names_a_file(connection: Connection, text: str) -> bool:

@@ -1,13 +1,16 @@
 """Commands that change or fetch one resource."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, BadParameter, Option
 
 from epochal.cli import listing
 from epochal.cli.output import say, show_json
-from epochal.cli.remote import AsJson, collection_of, remote
+from epochal.cli.remote import AsJson, find, kind_of, remote
+
+if TYPE_CHECKING:
+    from epochal.client import Record
 
 JobId = Annotated[str, Argument(metavar="JOB", help="A job's id.")]
 ModelRef = Annotated[str, Argument(metavar="MODEL", help="A model's id or alias.")]
@@ -18,17 +21,17 @@ def cancel(
     as_json: AsJson = False,
 ) -> None:
     """Stop a job or a sweep, keeping its best model."""
-    _act(collection_of(work_id, "job", "sweep", "scoring"), work_id, "cancel", as_json)
+    _show_status(find(work_id, "job", "sweep", "scoring").cancel(), as_json)
 
 
 def pause(job_id: JobId, as_json: AsJson = False) -> None:
     """Pause a job and free its slot."""
-    _act("jobs", job_id, "pause", as_json)
+    _show_status(remote.client().job(job_id).pause(), as_json)
 
 
 def resume(job_id: JobId, as_json: AsJson = False) -> None:
     """Put a paused job back in the queue."""
-    _act("jobs", job_id, "resume", as_json)
+    _show_status(remote.client().job(job_id).resume(), as_json)
 
 
 def delete(
@@ -38,13 +41,9 @@ def delete(
 
     A job's models go with it. What is unfinished, in use or aliased is refused.
     """
-    from epochal.client.connection import route
-
-    kinds = ("job", "sweep", "scoring", "model", "dataset")
-    paths = {one: route(collection_of(one, *kinds), one) for one in ids}
-    connection = remote.connection()
-    for resource_id, path in paths.items():
-        connection.delete(path)
+    kinds = {one: kind_of(one, "job", "sweep", "scoring", "model", "dataset") for one in ids}
+    for resource_id, kind in kinds.items():
+        find(resource_id, kind).delete()
         say(f"Deleted {resource_id}.")
 
 
@@ -63,18 +62,18 @@ def alias(
     changes = (model is not None) + rollback + remove
     if changes > (name is not None):
         raise BadParameter("give a NAME, and one of MODEL, --rollback and --delete.")
+    client = remote.client()
     if name is None:
-        listing.show_list(["aliases"], listing.ALIASES, 0, as_json)
+        listing.show_list("aliases", client.aliases(), listing.ALIASES, as_json)
     elif not changes:
-        listing.show_list(["aliases", name, "history"], listing.ALIAS_CHANGES, 0, as_json)
+        listing.show_list("aliases", client.alias_history(name), listing.ALIAS_CHANGES, as_json)
     elif remove:
-        remote.client().delete_alias(name)
+        client.delete_alias(name)
         say(f"Deleted the alias {name}.", err=as_json)
     else:
-        client = remote.client()
         changed = client.roll_back_alias(name) if model is None else client.set_alias(name, model)
         if as_json:
-            show_json(changed.model_dump(mode="json"))
+            show_json(changed.raw)
         else:
             say(f"{name} now names {changed.model_id}.")
 
@@ -100,11 +99,8 @@ def export(
         say(path, err=not path.is_file())  # It may be standard output itself.
 
 
-def _act(collection: str, work_id: str, action: str, as_json: bool) -> None:
-    from epochal.client.connection import route
-
-    work = remote.connection().act(route(collection, work_id), action)
+def _show_status(work: "Record", as_json: bool) -> None:
     if as_json:
-        show_json(work)
+        show_json(work.raw)
     else:
-        say(f"{work['id']} is {work['status']}.")
+        say(f"{work.raw['id']} is {work.raw['status']}.")

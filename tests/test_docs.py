@@ -22,9 +22,9 @@ import pytest
 
 from epochal import Client
 from harness.stack import ENDED, open_stack
-from tests.client.samples import write_samples
+from tests.samples import write_samples
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[1]
 FENCE = re.compile(
     r"^(?P<excuse> *<!-- not run: .+ -->\n)?(?P<indent> *)```(?P<language>\w*)\n"
     r"(?P<code>(?:.*\n)*?)(?P=indent)```$",

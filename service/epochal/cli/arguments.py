@@ -1,4 +1,4 @@
-"""A spec from a JSON or YAML file, flags and `--set`, each overriding those before it."""
+"""The values of options, and the spec that a file, flags and `--set` make together."""
 
 import csv
 import json
@@ -6,7 +6,6 @@ import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +13,11 @@ from typer import BadParameter
 
 from epochal.errors import Invalid
 
-# PyYAML follows YAML 1.1, in which 1e-3 is text, `no` is false and 0123 is 83. These follow 1.2.
-YAML_SCALARS = {
-    "null": r"~|null|Null|NULL|",
-    "bool": r"true|True|TRUE|false|False|FALSE",
-    "int": r"[-+]?(0|[1-9][0-9_]*)",
-    "float": r"[-+]?(([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)",
-    "merge": r"<<",
-}
-
 
 def build_spec(
     file: Path | None, flags: dict[str, Any], settings: Iterable[str], within: str = ""
 ) -> dict[str, Any]:
-    """`flags` and `settings` name fields by dotted path. A flag that is None was not given."""
+    """Each source overrides those before it, by dotted path. A flag that is None was not given."""
     spec = _read(file) if file else {}
     for path, value in flags.items():
         if value is not None:
@@ -47,6 +37,18 @@ def pairs(settings: Iterable[str], option: str) -> dict[str, str]:
     return found
 
 
+def read_options(settings: list[str] | None) -> dict[str, Any]:
+    """They become keywords of the client's calls, and so must not name its other parameters."""
+    if not settings:
+        return {}
+    from epochal.specs.dataset import ReadOptions
+
+    options, known = pairs(settings, "--read"), ReadOptions.model_fields
+    if unknown := sorted(options.keys() - known):
+        raise Invalid(f"unknown field. --read takes {', '.join(known)}.", unknown[0])
+    return options
+
+
 def names(values: list[str] | None) -> list[str] | None:
     """An option that is repeated, or lists names as a CSV row does."""
     rows = csv.reader(values or [], skipinitialspace=True)
@@ -56,11 +58,11 @@ def names(values: list[str] | None) -> list[str] | None:
 def parse(text: str | bytes, source: str) -> Any:
     with suppress(ValueError, RecursionError):
         return json.loads(text)
-    import yaml
+    from ruamel.yaml.error import YAMLError
 
     try:
-        return yaml.load(text, _yaml_loader())
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        return _yaml().load(text)
+    except (YAMLError, TypeError, ValueError, RecursionError) as error:
         reason = " ".join(str(error).split())
         raise Invalid(f"neither JSON nor YAML: {reason}", source) from None
 
@@ -81,11 +83,15 @@ def _put(spec: dict[str, Any], path: str, value: Any) -> None:
     spec[last] = value
 
 
-@cache
-def _yaml_loader() -> Any:
-    import yaml
+def _yaml() -> Any:
+    """A reader that leaves dates, and codes such as 02134, as the text that a table would hold."""
+    from ruamel.yaml import YAML
 
-    loader: Any = type("Loader", (yaml.SafeLoader,), {"yaml_implicit_resolvers": {}})
-    for tag, pattern in YAML_SCALARS.items():
-        loader.add_implicit_resolver(f"tag:yaml.org,2002:{tag}", re.compile(f"({pattern})$"), None)
-    return loader
+    def whole_number(constructor: Any, node: Any) -> Any:
+        is_code = re.match("[-+]?0.", node.value)
+        return node.value if is_code else constructor.construct_yaml_int(node)
+
+    yaml = YAML(typ="safe", pure=True)
+    yaml.constructor.add_constructor("tag:yaml.org,2002:int", whole_number)
+    yaml.constructor.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+    return yaml

@@ -9,10 +9,11 @@ from typing import NamedTuple, get_args
 
 import pytest
 
-from epochal.cli import listing, main
-from epochal.cli.specs import build_spec
+from epochal.__main__ import main
+from epochal.cli import listing
+from epochal.cli.arguments import build_spec
 from epochal.specs.resources import Status
-from tests.client import reference
+from tests.cli import reference
 
 
 class Outcome(NamedTuple):
@@ -74,7 +75,15 @@ def test_set_overrides_flags_which_override_the_file(epochal, tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "value"),
-    [("1e-3", 0.001), ("no", "no"), ("02134", "02134"), ("[a, 1_000]", ["a", 1000]), ("", None)],
+    [
+        ("1e-3", 0.001),
+        ("no", "no"),
+        ("02134", "02134"),
+        ("[a, 1_000]", ["a", 1000]),
+        ("", None),
+        ("2024-02-01 10:00:00", "2024-02-01 10:00:00"),
+        ("{at: 14:30, zip: 0089, n: 0}", {"at": "14:30", "zip": "0089", "n": 0}),
+    ],
 )
 def test_values_are_read_as_people_mean_them(text, value):
     assert build_spec(None, {}, [f"a.b={text}"]) == {"a": {"b": value}}
@@ -97,6 +106,7 @@ def test_values_are_read_as_people_mean_them(text, value):
         ("predict absent --row new.csv", 2, "write a row as"),
         ("predict absent", 2, "FILE or --row"),
         ("jobs 'job_?/..'", 1, ""),
+        ("predict absent new.csv --read keep=id", 1, "keep: unknown field"),
         ("cancel xor", 2, "not an id"),
         ("alias --rollback", 2, "NAME"),
         ("--url ftp://127.0.0.1:0 jobs", 1, "EPOCHAL_URL"),

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, BadParameter, Option
 
 from epochal.cli import views
+from epochal.cli.arguments import build_spec, names, pairs, parse, read_options
 from epochal.cli.following import follow
 from epochal.cli.output import count, note, show_json, warn
-from epochal.cli.remote import AsJson, Read, collection_of, remote
-from epochal.cli.specs import build_spec, names, pairs, parse
+from epochal.cli.remote import AsJson, Read, find, remote
+from epochal.client.display import activity
 
 if TYPE_CHECKING:
     from epochal.client import Client, Dataset
@@ -155,8 +156,7 @@ def watch(
     as_json: AsJson = False,
 ) -> None:
     """Follow a job or a sweep to its end."""
-    is_job, client = collection_of(work_id, "job", "sweep") == "jobs", remote.client()
-    follow(client.job(work_id) if is_job else client.sweep(work_id), None, as_json=as_json)
+    follow(find(work_id, "job", "sweep"), None, as_json=as_json)
 
 
 def upload(
@@ -170,35 +170,27 @@ def upload(
 ) -> None:
     """Upload a dataset, and show how its columns were read."""
     dataset = _upload(remote.client(), file, read, name)
-    (show_json if as_json else views.show_dataset)(dataset.model_dump(mode="json"))
+    (show_json if as_json else views.show_dataset)(dataset.raw)
 
 
 def _upload(client: "Client", file: str, read: list[str] | None, name: str | None) -> "Dataset":
-    from epochal.client.progress import activity
-
-    options: dict[str, Any] = {"name": name, **pairs(read or [], "--read")}
+    options = read_options(read)
     with activity(f"Uploading {file}"):
-        return client.upload(sys.stdin.buffer if file == "-" else file, **options)
+        return client.upload(sys.stdin.buffer if file == "-" else file, name=name, **options)
 
 
 def _upload_files(client: "Client", spec: Any, read: list[str] | None) -> str | None:
     """Put datasets' ids in the place of a job spec's files. Returns the training file, if any."""
-    from epochal.client.client import DATASET_FIELDS
-    from epochal.client.files import names_a_file
-
     if not isinstance(spec, dict) or spec.get("dataset") is None:
         raise BadParameter("name a DATASET, such as mnist or sales.csv, or give a --spec with one.")
-    files = {}
-    for field in DATASET_FIELDS:
-        given = spec.get(field)
-        if not isinstance(given, str):
-            continue
-        if given == "-" or names_a_file(client.connection, given):
-            dataset = _upload(client, given, read, None)
-            source = "The input" if given == "-" else given
-            note(f"{source} is the dataset {dataset.name}, of {count(dataset.rows, 'row')}.")
-            warn(dataset.warnings)
-            files[field], spec[field] = given, dataset.id
+    piped = {field: sys.stdin for field, given in spec.items() if given == "-"}
+    files = {f: spec[f] for f in client.to_upload(spec | piped) if isinstance(spec[f], str)}
+    for field, file in files.items():
+        dataset = _upload(client, file, read, None)
+        source = "The input" if file == "-" else file
+        note(f"{source} is the dataset {dataset.name}, of {count(dataset.rows, 'row')}.")
+        warn(dataset.warnings)
+        spec[field] = dataset.id
     if read and not files:
         raise BadParameter("it applies to a file that is uploaded.", param_hint="--read")
     return files.get("dataset")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from epochal.client.text import printable
+from epochal.client.formatting import printable
 
 # An idle slot starts work at once, so a longer wait deserves a reason.
 QUEUED_SECONDS = 3

@@ -13,10 +13,10 @@ from typing import IO, Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from epochal.cli.control import ModelRef
+from epochal.cli.arguments import names, parse, read_options
+from epochal.cli.manage import ModelRef
 from epochal.cli.output import count, note, show_json, show_table, warn
 from epochal.cli.remote import AsJson, Read, remote
-from epochal.cli.specs import names, pairs, parse
 from epochal.cli.views import Json
 
 PREVIEW_ROWS = 20
@@ -55,23 +55,22 @@ def predict(
 
     A table's results are CSV when piped, and a preview in a terminal.
     """
-    from epochal.client import predicting
-    from epochal.client.files import as_file
+    from epochal.client import as_file, is_picture
 
     if bool(files) == bool(row):
         raise BadParameter("give either a FILE or --row.")
-    reading = pairs(read or [], "--read")
+    reading = read_options(read)
     with ExitStack() as opened:
         source: Any = files or [parse(text, "--row") for text in row or []]
         if files and len(files) == 1:
             source = opened.enter_context(as_file(sys.stdin.buffer if files == ["-"] else files[0]))
-            if predicting.request_type(source) in (None, "text/csv") and not as_json:
+            if not (as_json or is_picture(source)):
                 return _score(ref, source, output, names(keep) or [], verbatim, reading)
         if output or keep:
             raise BadParameter("--output and --keep take one table, and do not go with --json.")
         if row and not all(isinstance(one, list | dict) for one in source):
             raise BadParameter("write a row as [1, 2] or {age: 40}.", param_hint="--row")
-        reply = predicting.predict(remote.connection(), ref, source, digit, reading)
+        reply = remote.client().predict(ref, source, digit=digit, **reading).raw
     if as_json:
         return show_json(reply)
     warn(reply["warnings"])
@@ -84,21 +83,20 @@ def predict(
 def _score(
     ref: str, table: IO[bytes], output: Path | None, keep: list[str], verbatim: bool, read: Json
 ) -> None:
-    from epochal.client.files import saving
-    from epochal.client.predicting import score, table_format
-
-    is_preview = not output and sys.stdout.isatty()
-    options: Json = {"format": table_format(output or ""), "verbatim": verbatim or is_preview}
-    with saving(output) if output else TemporaryFile() as result:
-        warn(score(remote.connection(), ref, table, result, keep=keep, read=read, **options))
+    client, options = remote.client(), {"keep": keep, **read}
+    if output:
+        warn(client.score(ref, table, output, verbatim=verbatim, **options))
+        note(f"Wrote {output}.")
+        return
+    is_preview = sys.stdout.isatty()
+    with TemporaryFile() as result:
+        warn(client.score(ref, table, result, verbatim=verbatim or is_preview, **options))
         result.seek(0)
         if is_preview:
             _preview(result, len(keep))
-        elif not output:
+        else:
             shutil.copyfileobj(result, sys.stdout.buffer)
             sys.stdout.flush()
-    if output:
-        note(f"Wrote {output}.")
 
 
 def _preview(result: IO[bytes], kept: int) -> None:

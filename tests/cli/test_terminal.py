@@ -9,6 +9,7 @@ import sys
 from contextlib import suppress
 
 import pytest
+from rich.cells import cell_len
 
 from harness.servers import until
 from harness.stack import EPOCHAL, open_stack
@@ -17,9 +18,9 @@ TRICKS = "[red]x[/] :smile: \x1b]0;title\x07\x9b2J"
 SHOWN = r"[red]x[/] :smile: \x1b]0;title\x07\x9b2J"
 
 
-def in_terminal(stack, *arguments):
+def in_terminal(stack, *arguments, columns=200):
     ours, theirs = pty.openpty()
-    env = stack.env | {"TERM": "xterm", "COLUMNS": "200"}
+    env = stack.env | {"TERM": "xterm", "COLUMNS": str(columns)}
     command = [*EPOCHAL, *map(str, arguments)]
     with subprocess.Popen(command, env=env, stdout=theirs, stderr=theirs) as process:
         os.close(theirs)
@@ -47,6 +48,15 @@ def test_users_text_stays_text_in_a_terminal(service, tmp_path):
         assert not re.search("\x1b]|\x07|\x9b", shown)
 
 
+def test_a_narrow_terminal_cuts_lines_and_keeps_ids_whole(service, client):
+    job = client.submit("xor", name="長い名前" * 20, tags=["narrow"]).wait()
+    shown = in_terminal(service, "jobs", "--tag", "narrow", columns=60)
+    header, row = re.sub("\x1b.*?m", "", shown).splitlines()
+    assert row.split()[:2] == [job.id, "succeeded"]
+    assert header.index("STATUS") == row.index("succeeded")
+    assert (cell_len(row), row[-1]) == (60, "…")
+
+
 def test_ctrl_c_leaves_the_job_running_and_says_so(service, client):
     endless = ("--epochs", 1_000_000, "--set", "training.early_stopping=null")
     command = service.start("train", "xor-blobs", *endless)
@@ -68,6 +78,7 @@ def test_quick_commands_import_nothing_heavy(service, argument):
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "typer" in imported
     assert not imported & {"numpy", "epochal.specs", "httpx", "rich.console", "sqlalchemy", "yaml"}
+    assert not imported & {"epochal.specs.base", "ruamel.yaml"}
 
 
 def test_the_demo_trains_xor_and_keeps_serving():

@@ -5,12 +5,11 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from epochal.client import progress
-from epochal.client.connection import Connection, Json
+from epochal.client.connection import Connection
+from epochal.client.display import State, display, is_watched
 from epochal.client.errors import Unsuccessful
-from epochal.client.progress import State
-from epochal.client.text import duration, score
-from epochal.specs.resources import ENDED
+from epochal.client.formatting import duration, score
+from epochal.client.records import Json
 
 WATCHED_POLL_SECONDS = 0.25
 QUIET_POLL_SECONDS = 30
@@ -27,10 +26,10 @@ def wait(
 ) -> Json:
     """The ended work. Each poll stands alone, so a restart of the server loses nothing."""
     deadline = math.inf if timeout is None else time.monotonic() + timeout
-    show = progress.is_watched() if show is None else show
+    show = is_watched() if show is None else show
     poll_seconds = WATCHED_POLL_SECONDS if show or on_reply else QUIET_POLL_SECONDS
     with ExitStack() as stack:
-        draw = stack.enter_context(progress.display()) if show else None
+        draw = stack.enter_context(display()) if show else None
         while True:
             left = max(0, deadline - time.monotonic())
             work = connection.get(path, wait=min(poll_seconds, left))
@@ -38,7 +37,7 @@ def wait(
                 draw(describe(work))
             if on_reply:
                 on_reply(work)
-            if work["status"] in ENDED:
+            if work["status"] in ("succeeded", "failed", "cancelled"):
                 return work
             if time.monotonic() >= deadline:
                 raise TimeoutError(f"{work['id']} is still {work['status']}, and goes on.")

@@ -7,10 +7,7 @@ quick encoders would turn both into null, so they get only data in which that ch
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from datetime import date, time, timedelta
-from decimal import Decimal
 from typing import Any
-
-import orjson
 
 from epochal.client.frames import is_frame, to_polars
 from epochal.errors import Invalid
@@ -70,6 +67,7 @@ def _encode_frame(frame: Any) -> bytes:
 
 def _encode_array(array: Any) -> bytes:
     import numpy as np
+    import orjson
 
     if array.dtype.kind in "iuf" and array.dtype.isnative and np.isfinite(array).all():
         return orjson.dumps(np.ascontiguousarray(array), option=orjson.OPT_SERIALIZE_NUMPY)
@@ -77,6 +75,8 @@ def _encode_array(array: Any) -> bytes:
 
 
 def _plain(value: Any) -> Any:
+    from decimal import Decimal
+
     if type(value).__name__ in ("NAType", "NaTType"):  # pandas' missing values
         return None
     if isinstance(value, date | time):

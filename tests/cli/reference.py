@@ -1,14 +1,14 @@
-"""Writes the reference in docs/cli.md from the commands: `python -m tests.client.reference`."""
+"""Writes the reference in docs/cli.md from the commands: `python -m tests.cli.reference`."""
 
 import re
 from pathlib import Path
 
 import typer
 
-from epochal.cli import app
+from epochal.__main__ import app
 
 PAGE = Path(__file__).parents[2] / "docs" / "cli.md"
-MARK = "<!-- What follows is written by `python -m tests.client.reference`. -->\n"
+MARK = "<!-- What follows is written by `python -m tests.cli.reference`. -->\n"
 
 
 def describe(name, command, parent):

@@ -1,0 +1,1 @@
+from tests.client.conftest import churn, client, digits, samples  # noqa: F401
