@@ -72,15 +72,13 @@ def train(request, seed):
     name = request["dataset"]
     load(name)
     started = time.process_time()
-    spec = resolve(
-        JobSpec.model_validate({**request, "seed": seed}), BUILTIN[name], dataset_id=name
-    )
+    spec = resolve(JobSpec.model_validate({**request, "seed": seed}), BUILTIN).spec
     problem = prepare(spec, load)
     run = problem.start()
     while not run.finished:
         run.advance(60)
     model = problem.model(run.best.network)
-    accuracy = report(problem, model).test["accuracy"]
+    accuracy = report(model, problem.parts).test.accuracy
     return problem, model, accuracy, time.process_time() - started
 
 

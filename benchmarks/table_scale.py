@@ -16,9 +16,9 @@ import polars as pl
 
 from benchmarks.service import print_table
 from benchmarks.table_sets import upload
-from epochal.data.tables.reading import dump_dataset, restore_dataset
+from epochal.data.kinds import outline_of, restore_dataset
 from epochal.learning.evaluation.report import report
-from epochal.learning.planning.resolve import footprint, resolve
+from epochal.learning.planning.resolve import resolve
 from epochal.learning.preparation.problem import prepare
 from epochal.learning.warm import warm_up
 from epochal.specs.dataset import DatasetInfo
@@ -35,13 +35,14 @@ def store(rows: int, path: Path) -> DatasetInfo:
     columns |= {f"kind{i}": "k" + pl.Series(codes).cast(str) for i, codes in enumerate(kinds)}
     columns["day"] = np.datetime64("2020-01-01") + random.integers(0, 1500, rows)
     table = upload(pl.DataFrame(columns | {"y": (signal > 0.5).astype(int)}))
-    path.write_bytes(dump_dataset(table))
+    path.write_bytes(table.dump())
     return table.info
 
 
 def train(info: DatasetInfo, path: Path) -> list[str]:
     warm_up()
-    spec = resolve(JobSpec(dataset="large", target="y"), info, dataset_id="large")
+    plan = resolve(JobSpec(dataset="large", target="y"), {"large": outline_of(info)})
+    spec = plan.spec
     times = [time.process_time()]
     problem = prepare(spec, lambda _: restore_dataset(info, path.read_bytes()))
     times.append(time.process_time())
@@ -49,7 +50,7 @@ def train(info: DatasetInfo, path: Path) -> list[str]:
     while not run.finished:
         run.advance(60)
     times.append(time.process_time())
-    figures = report(problem, problem.model(run.best.network)).test
+    figures = report(problem.model(run.best.network), problem.parts).test
     times.append(time.process_time())
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024  # Linux counts in KiB
     return [
@@ -57,8 +58,8 @@ def train(info: DatasetInfo, path: Path) -> list[str]:
         f"{spec.training.epochs}",
         *(f"{seconds:.1f}" for seconds in np.diff(times)),
         f"{peak / 1e6:,.0f}",
-        f"{footprint(spec, info).memory_bytes / 1e6:,.0f}",
-        f"{figures['auc']:.3f}",
+        f"{plan.memory_bytes / 1e6:,.0f}",
+        f"{figures.auc:.3f}",
     ]
 
 

@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 from sklearn import datasets
 
-from epochal.data.dataset import Table
-from epochal.data.tables.reading import read_dataset
+from epochal.data.tables.dataset import Table
+from epochal.data.uploads import read_dataset
 from epochal.limits import Limits
 from epochal.specs.dataset import ReadOptions
 

@@ -42,12 +42,13 @@ def epochal(case: Case, seed: int, preset: str | None = None) -> tuple[float, fl
         preset=preset,
         seed=seed,
     )
-    problem = prepare(resolve(request, tables["train"].info, dataset_id="train"), tables.get)
+    outlines = {name: table.outline for name, table in tables.items()}
+    problem = prepare(resolve(request, outlines).spec, tables.get)
     run = problem.start()
     while not run.finished:
         run.advance(60)
-    figures = report(problem, problem.model(run.best.network)).test
-    return figures[case.figure], time.process_time() - started
+    figures = report(problem.model(run.best.network), problem.parts).test
+    return getattr(figures, case.figure), time.process_time() - started
 
 
 def scaled_mlp(case: Case, seed: int) -> float:

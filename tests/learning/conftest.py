@@ -1,14 +1,16 @@
 import io
 from dataclasses import dataclass
+from types import SimpleNamespace
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pytest
 
 from epochal.data.builtin import BUILTIN, load_builtin
-from epochal.data.tables.reading import read_dataset
-from epochal.learning.evaluation.report import Report, report
-from epochal.learning.planning.resolve import resolve
+from epochal.data.uploads import read_dataset
+from epochal.learning.evaluation.report import report, validation_score
+from epochal.learning.planning.resolve import Parent, resolve
 from epochal.learning.preparation.problem import Problem, prepare
 from epochal.limits import Limits
 from epochal.model.trained import Model
@@ -21,9 +23,13 @@ class Trained:
     spec: JobSpec
     problem: Problem
     model: Model
-    report: Report
+    report: SimpleNamespace
+    """Its fields as they are stored."""
     epochs: list
     best: object
+
+    def validation_score(self, model):
+        return validation_score(model, self.spec, self.problem.parts)
 
     def warned(self, *words):
         warnings = self.problem.warnings + self.report.warnings
@@ -60,22 +66,16 @@ class Lab:
             self.datasets[name] = load_builtin(name, self.data_dir, self.folder)
         return self.datasets[name]
 
-    def resolve(self, dataset, parent=None, **fields):
+    def plan(self, dataset, parent=None, **fields):
         if parent:
             fields["init_from"] = "parent"
-        held_out = {
-            field: self.load(fields[field]).info
-            for field in ("validation_dataset", "test_dataset")
-            if fields.get(field)
-        }
-        return resolve(
-            JobSpec.model_validate({"dataset": dataset, **fields}),
-            BUILTIN.get(dataset) or self.load(dataset).info,
-            parent and parent.spec,
-            dataset_id=dataset,
-            held_out=held_out,
-            parent_inputs=parent and parent.model.inputs,
-        )
+        request = JobSpec.model_validate({"dataset": dataset, **fields})
+        names = dataset, *request.held_out.values()
+        outlines = {name: BUILTIN.get(name) or self.load(name).outline for name in names}
+        return resolve(request, outlines, parent and Parent(parent.spec, parent.model.inputs))
+
+    def resolve(self, dataset, parent=None, **fields):
+        return self.plan(dataset, parent, **fields).spec
 
     def prepare(self, dataset, parent=None, **fields):
         return prepare(self.resolve(dataset, parent, **fields), self.load, parent and parent.model)
@@ -86,7 +86,8 @@ class Lab:
         while not run.finished:
             epochs += run.advance(60)
         model = problem.model(run.best.network)
-        return Trained(problem.spec, problem, model, report(problem, model), epochs, run.best)
+        stored = SimpleNamespace(**msgspec.to_builtins(report(model, problem.parts)))
+        return Trained(problem.spec, problem, model, stored, epochs, run.best)
 
     def train_briefly(self, dataset, **fields):
         brief = {"model": {"hidden": [32], "ensemble": 1}, "training": {"epochs": 10}}

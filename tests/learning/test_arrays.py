@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_digits
 
+from epochal.data.sources import Csv
 from epochal.errors import Invalid
 from epochal.limits import Limits
 
@@ -28,7 +29,7 @@ def test_xor_is_solved_and_reported_on_twenty_seeds(lab):
         assert trained.report.test["confusion_matrix"] == [[2, 0], [0, 2]]
         assert trained.problem.warnings + trained.report.warnings == []
     assert trained.epochs[-1].val_score is None
-    assert trained.problem.validation_score(trained.model) == 1
+    assert trained.validation_score(trained.model) == 1
     assert sorted(trained.report.insight["points"]) == [[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]]
 
 
@@ -56,7 +57,7 @@ def test_images_are_taken_flat_nested_or_as_csv(reader, digits):
     for rows in (images.tolist(), flat.tolist(), flat.astype(np.float32), flat.astype(int), mixed):
         np.testing.assert_array_equal(model.predict(rows).probabilities, expected)
     csv = "\n".join(",".join(map(str, row)) for row in flat).encode()
-    np.testing.assert_array_equal(model.predict_csv(csv, Limits()).probabilities, expected)
+    np.testing.assert_array_equal(model.predict_from(Csv(csv, Limits())).probabilities, expected)
 
 
 def test_pixels_from_0_to_1_get_the_right_answer_and_a_warning(reader, digits):

@@ -38,7 +38,10 @@ def test_a_conflicting_field_is_refused(lab, table, churn, fields, field):
 def test_another_dataset_gets_its_own_split_and_the_parents_encoding(lab, customers, spend):
     newer = lab.upload(customers[:200].drop(columns=["churn", "note"]))
     child = lab.train(newer, spend, test=0.5, training={"epochs": 2})
-    assert (child.model.encoding, child.model.target) == (spend.model.encoding, spend.model.target)
+    assert (child.model.encoding, child.model.decoding) == (
+        spend.model.encoding,
+        spend.model.decoding,
+    )
     assert child.report.test["rows"] == 100
 
 

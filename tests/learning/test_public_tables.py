@@ -51,6 +51,6 @@ def test_the_bank_report_shows_what_accuracy_hides(lab, public):
 
 def test_duplicate_wines_stay_on_one_side(lab, public):
     problem = lab.prepare(**public("winequality-white.csv"))
-    sides = [set(part.dataset().frame.rows()) for part in problem.parts[:3]]
+    sides = [set(part.source.take(part.rows).frame.rows()) for part in problem.parts[:3]]
     assert sum(map(len, sides)) == len(set().union(*sides)) == 4898 - 937
     assert np.isclose(problem.parts.test.size, 0.2 * 4898, atol=10)

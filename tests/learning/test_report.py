@@ -51,7 +51,7 @@ def test_the_best_epoch_is_served_with_its_own_figures(churn, spend):
         reported = trained.report.validation[trained.spec.metric]
         assert trained.best.epoch == best.epoch
         assert reported == pytest.approx(best.val_score, 1e-4)
-        assert reported == trained.problem.validation_score(trained.model)
+        assert reported == trained.validation_score(trained.model)
 
 
 def test_importance_finds_the_columns_that_matter(churn, spend):
@@ -106,7 +106,7 @@ def test_class_weights_turn_constant_predictions_into_recall(lab):
 def test_tiny_tables_train_and_report_strict_json(lab, rows, task):
     name = lab.upload({"x": np.arange(rows) / 4, "y": np.arange(rows) % 2})
     trained = lab.train_briefly(name, target="y", task=task, test=0.2 * (rows > 2))
-    assert json.loads(json.dumps(trained.report, allow_nan=False))[2]["importance"]
+    assert json.loads(json.dumps(vars(trained.report), allow_nan=False))["insight"]["importance"]
 
 
 def test_without_held_out_rows_there_are_no_figures(lab, table):
@@ -120,7 +120,7 @@ def test_another_model_is_scored_on_the_same_raw_rows(lab, table, customers, chu
     other = lab.train_briefly(table, target="churn", ignore=["spend", "age"], seed=3).model
     rows = customers.iloc[churn.problem.parts.validation.rows]
     expected = metrics.log_loss(rows["churn"], other.predict(rows).probabilities)
-    assert churn.problem.validation_score(other) == pytest.approx(expected, 1e-5)
+    assert churn.validation_score(other) == pytest.approx(expected, 1e-5)
     for unfit in (spend.model, lab.train("xor").model):
         with pytest.raises(Invalid):
-            churn.problem.validation_score(unfit)
+            churn.validation_score(unfit)

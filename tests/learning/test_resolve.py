@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from epochal.data.builtin import BUILTIN
 from epochal.errors import Invalid
-from epochal.learning.planning.resolve import footprint
 from epochal.specs.job import JobSpec
 
 optional_fields = st.fixed_dictionaries(
@@ -138,8 +137,21 @@ def test_integer_targets_say_which_task_was_chosen(lab):
 
 
 def test_footprint_counts_parameters(lab, table, churn):
-    recipe = lab.resolve("mnist", preset="full-batch-sigmoid")
-    assert footprint(recipe, BUILTIN["mnist"]).parameters == 13_002
+    assert lab.plan("mnist", preset="full-batch-sigmoid").parameters == 13_002
     network = churn.model.network
     actual = len(network.parameters) * sum(w.size + b.size for w, b in network.layers(0))
-    assert actual <= footprint(churn.spec, lab.load(table).info).parameters <= 2 * actual
+    assert actual <= lab.plan(**churn.spec.model_dump()).parameters <= 2 * actual
+
+
+def test_the_memory_estimate_follows_the_engine(lab):
+    def memory(dataset, **fields):
+        return lab.plan(dataset, **fields).memory_bytes
+
+    wide = {"hidden": [20_000]}
+    full, large = (
+        memory("mnist", model=wide, training={"batch_size": n}) for n in ("full", 50_000)
+    )
+    assert large == pytest.approx(full, rel=0.01)
+    assert memory("xor", model={"hidden": [700_000, 1]}) > 4 * memory(
+        "xor", model={"hidden": [100_000]}
+    )

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from epochal.data.builtin import BUILTIN
+from epochal.learning.planning.defaults.searches import default_space
 from epochal.learning.planning.resolve import resolve
-from epochal.learning.search.defaults import default_space
 from epochal.learning.search.pruning import rung_position, should_prune
 from epochal.learning.search.ranking import ranked, winner
 from epochal.learning.search.sampling import propose
@@ -41,7 +41,7 @@ def search(spec, count, outcome=lambda params: ("succeeded", 0.5)):
 
 def resolved(**fields):
     request = JobSpec.model_validate({"dataset": "mnist", **fields})
-    return request, resolve(request, BUILTIN["mnist"], dataset_id="mnist")
+    return request, resolve(request, BUILTIN).spec
 
 
 def miss(params):
@@ -106,14 +106,14 @@ def test_a_range_takes_the_type_of_its_field():
 def test_defaults_follow_a_trials_values():
     base, _ = resolved(training={"epochs": 3})
     request = with_params(base, {"training": {"momentum": 0.9}, "training.batch_size": 64})
-    training = resolve(request, BUILTIN["mnist"], dataset_id="mnist").training
+    training = resolve(request, BUILTIN).spec.training
     assert (training.epochs, training.optimizer, training.batch_size) == (3, "sgd", 64)
 
 
 @pytest.mark.parametrize("preset", [None, "accurate", "online-relu", "full-batch-sigmoid"])
 def test_the_default_space_holds_the_base_and_spares_given_fields(preset):
     base, usual = resolved(preset=preset, model={"dropout": 0.5})
-    space = check_space(default_space(base, usual, BUILTIN["mnist"]), base)
+    space = check_space(default_space(base, usual, BUILTIN["mnist"].traits), base)
     assert "model.dropout" not in space
     first = with_params(usual, propose(SweepSpec(base=base, space=space), [], usual))
     assert first.model == usual.model

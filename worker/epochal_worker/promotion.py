@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from epochal.errors import Invalid
+from epochal.learning.evaluation.report import validation_score
 from epochal.learning.preparation.problem import Problem
 from epochal.model.trained import Model
 from epochal.server.operations.service import Service
@@ -49,7 +50,7 @@ def _holder_id(connection: Connection, name: str) -> str | None:
 
 def _reason_to_keep(holder: Model, spec: JobSpec, problem: Problem, model: Model) -> str | None:
     try:
-        theirs, ours = problem.validation_score(holder), problem.validation_score(model)
+        theirs, ours = (validation_score(each, spec, problem.parts) for each in (holder, model))
     except Invalid as error:
         return f"the two models cannot be compared on this job's validation rows ({error})."
     if is_better(spec.metric, ours, theirs):

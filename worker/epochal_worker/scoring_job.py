@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Callable
-from typing import Any
 
 from epochal.data.dataset import Dataset
+from epochal.data.protocols import Inputs
 from epochal.model.trained import Model
 from epochal.server.operations.service import Service
 from epochal.server.store import blobs, models, queue
@@ -29,22 +29,21 @@ def score(service: Service, lease: Lease, load: Callable[[str], Dataset]) -> boo
     with service.database.read() as connection:
         model = Model.from_bytes(models.content(connection, spec.model))
     dataset = load(spec.dataset)
-    inputs = model.encoding.read_dataset(dataset)
-    kept = results.kept_columns(dataset, spec.keep or [])
+    inputs = model.encoding.read(dataset)
+    kept = dataset.shown(spec.keep or [])
     total, step = dataset.info.rows, _part_rows(model, kept.width)
-    warnings = job["warnings"]
+    warnings = _first_warnings(inputs.warnings)
 
     for start in range(job["epoch"], total, step):
         if lease.should_stop:
             return False
         rows = slice(start, min(start + step, total))
-        prediction = model.predict_columns(_take(inputs, rows), first_row=start)
+        prediction = model.answer(Inputs(inputs.values[rows], []))
         frame = results.results_frame(prediction, kept[rows])
         if spec.format == "csv":
             part = to_csv(results.with_short_times(frame), spec.verbatim, header=start == 0)
         else:
             part = results.to_parquet(frame)
-        warnings = _first_warnings([*warnings, *prediction.warnings])
         with lease.transaction() as connection:
             blobs.append_chunk(connection, job["id"], part)
             progress = {"epoch": rows.stop, "fraction": rows.stop / total, "warnings": warnings}
@@ -65,18 +64,12 @@ def score(service: Service, lease: Lease, load: Callable[[str], Dataset]) -> boo
 
 
 def _part_rows(model: Model, kept_columns: int) -> int:
-    by_size = PART_CELLS // (kept_columns + model.target.width)
+    by_size = PART_CELLS // (kept_columns + model.decoding.width)
     by_work = PART_MULTIPLICATIONS // model.network.parameters.size
     return max(1, min(PART_ROWS, by_size, by_work))
-
-
-def _take(inputs: Any, rows: slice) -> Any:
-    if isinstance(inputs, dict):
-        return {name: column[rows] for name, column in inputs.items()}
-    return inputs[rows]
 
 
 def _first_warnings(warnings: list[str]) -> list[str]:
     if len(warnings) <= MAX_WARNINGS:
         return warnings
-    return [*warnings[:MAX_WARNINGS], "Later rows have warnings too."]
+    return [*warnings[:MAX_WARNINGS], "Other columns have warnings too."]

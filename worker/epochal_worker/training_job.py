@@ -6,6 +6,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
+import msgspec
 from llvmlite.binding import get_host_cpu_name
 from sqlalchemy import Connection
 
@@ -121,7 +122,7 @@ class TrainingJob:
         best = self._run.best
         assert best is not None, "a finished run has scored at least once"
         model, checkpoint = self._problem.model(best.network), self._run.checkpoint()
-        findings = report(self._problem, model)
+        findings = report(model, self._problem.parts)
         self._warnings += findings.warnings
         while True:
             contest = challenge(self._service, self._spec, self._problem, model)
@@ -132,8 +133,11 @@ class TrainingJob:
                     self._warnings.append(contest.refusal)
                 self._store_results(connection)
                 assert self._model_id is not None
-                metrics = {"validation": findings.validation, "test": findings.test}
-                models.update(connection, self._model_id, metrics=metrics, insight=findings.insight)
+                stored = msgspec.to_builtins(findings)
+                metrics = {"validation": stored["validation"], "test": stored["test"]}
+                models.update(
+                    connection, self._model_id, metrics=metrics, insight=stored["insight"]
+                )
                 epoch = self._run.epoch
                 progress.replace_checkpoint(connection, self._id, checkpoint, epoch, platform())
                 if contest:
@@ -141,7 +145,7 @@ class TrainingJob:
                 # XOR holds no rows out, so it has no score until it is reported on.
                 score = best.val_score
                 if score is None and findings.validation:
-                    score = findings.validation[self._spec.metric]
+                    score = getattr(findings.validation, self._spec.metric)
                 queue.settle(connection, self._id, "succeeded", fraction=1, score=score)
                 return
 

@@ -1,11 +1,16 @@
 """The datasets that need no upload."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from epochal.data.dataset import Arrays
+from epochal.data.arrays.dataset import Arrays
+from epochal.data.arrays.outline import ArrayOutline
+from epochal.data.dataset import Subject, Traits
 from epochal.data.images.idx import Source, load_idx
 from epochal.specs.dataset import Column, DatasetInfo
 
@@ -32,50 +37,49 @@ FASHION_MNIST = Source(
         "0402a96d92fd2663957122ceb108a494c5af83dab82d92729df917d7dec38c34",
     ),
 )
-SOURCES = {source.name: source for source in (MNIST, FASHION_MNIST)}
 
 
-def _info(rows: int, shape: tuple[int, ...], classes: int) -> DatasetInfo:
+class _Builtin(NamedTuple):
+    outline: ArrayOutline
+    load: Callable[[Path, Path], tuple[NDArray[Any], NDArray[Any]]]
+
+
+def _outline(rows: int, shape: tuple[int, ...], classes: int, traits: Traits) -> ArrayOutline:
     label = Column(name="label", type="category", missing=0, distinct=classes, integer=True)
-    return DatasetInfo(
+    info = DatasetInfo(
         kind="arrays", rows=rows, columns=[label], shape=list(shape), pixels=len(shape) == 2
     )
+    return ArrayOutline(info, traits)
 
 
-BUILTIN = {
-    "xor": _info(4, (2,), 2),
-    "xor-blobs": _info(4000, (2,), 2),
-    **{name: _info(s.train_rows + s.test_rows, s.shape, 10) for name, s in SOURCES.items()},
+def _corners(rows: int, traits: Traits) -> _Builtin:
+    return _Builtin(_outline(rows, (2,), 2, traits), lambda *_: _xor(rows, not traits.exhaustive))
+
+
+def _pictures(source: Source, subject: Subject) -> _Builtin:
+    rows, traits = source.train_rows + source.test_rows, Traits(subject, source.test_rows)
+    return _Builtin(_outline(rows, source.shape, 10, traits), partial(load_idx, source))
+
+
+_SETS = {
+    "xor": _corners(4, Traits("logic", test_rows=0, validation_rows=0, exhaustive=True)),
+    "xor-blobs": _corners(4000, Traits("logic", test_rows=1000, validation_rows=1000)),
+    MNIST.name: _pictures(MNIST, "handwriting"),
+    FASHION_MNIST.name: _pictures(FASHION_MNIST, "garments"),
 }
-FIXED_SPLITS = {
-    "xor": (0, 0),
-    "xor-blobs": (1000, 1000),
-    **{name: (None, source.test_rows) for name, source in SOURCES.items()},
-}
-"""How many validation and test rows each set fixes. None leaves the choice to the job."""
+BUILTIN = {name: builtin.outline for name, builtin in _SETS.items()}
 
 
 def load_builtin(name: str, data_dir: Path, cache_dir: Path) -> Arrays:
     """Missing files are downloaded to `data_dir`, or to `cache_dir` if that is read-only."""
-    info = BUILTIN[name]
-    validation, test = FIXED_SPLITS[name]
-    test_start = info.rows - test
-    inputs, targets = (
-        load_idx(SOURCES[name], data_dir, cache_dir)
-        if name in SOURCES
-        else _xor(info.rows, blobs=name == "xor-blobs")
-    )
-    # Workers share one copy between jobs.
-    inputs.flags.writeable = False
-    return Arrays(
-        info,
-        inputs,
-        targets.astype(np.int64),
-        test_rows=np.arange(test_start, info.rows),
-        validation_rows=None
-        if validation is None
-        else np.arange(test_start - validation, test_start),
-    )
+    outline, load = _SETS[name]
+    info, traits = outline.info, outline.traits
+    inputs, targets = load(data_dir, cache_dir)
+    inputs.flags.writeable = False  # Workers share one copy between jobs.
+    end, held = info.rows - (traits.test_rows or 0), traits.validation_rows
+    validation_rows = None if held is None else np.arange(end - held, end)
+    test_rows = np.arange(end, info.rows)
+    return Arrays(info, inputs, targets.astype(np.int64), test_rows, validation_rows, traits)
 
 
 def _xor(rows: int, blobs: bool) -> tuple[NDArray[np.float32], NDArray[np.int64]]:

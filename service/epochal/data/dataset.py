@@ -1,35 +1,108 @@
-"""A dataset in memory: a table of typed columns, or arrays of inputs and targets."""
+"""What jobs need of a dataset. Tables and arrays each offer it; `kinds` alone tells them apart."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self
 
-import numpy as np
 from numpy.typing import NDArray
 
-from epochal.specs.dataset import DatasetInfo
+from epochal.data.protocols import Encoding, Indices, Source
+from epochal.specs.dataset import Column, DatasetInfo, Roles
 
 if TYPE_CHECKING:
     import polars as pl
 
-
-@dataclass(frozen=True)
-class Table:
-    """Numbers are Float64, dates Float64 Unix seconds, the rest String. Missing is null."""
-
-    info: DatasetInfo
-    frame: "pl.DataFrame"
+Subject = Literal["records", "numbers", "logic", "pictures", "handwriting", "garments"]
 
 
-@dataclass(frozen=True)
-class Arrays:
-    info: DatasetInfo
-    inputs: NDArray[Any]
-    """[rows, *info.shape]; uint8 means pixels."""
-    targets: NDArray[Any]
-    test_rows: NDArray[np.intp] | None = None
-    """Set where the dataset fixes its own test rows."""
-    validation_rows: NDArray[np.intp] | None = None
-    """Set where the dataset fixes its own validation rows."""
+class Traits(NamedTuple):
+    """What sets a dataset apart, beyond its columns and shape."""
+
+    subject: Subject
+    """What its rows show, which decides the defaults."""
+    test_rows: int | None = None
+    """How many rows a published set keeps for testing. Such a set is used as it is."""
+    validation_rows: int | None = None
+    """How many it keeps for validation. None leaves that to the job."""
+    exhaustive: bool = False
+    """Its rows are all that there can be, so they also judge the model."""
+
+    @property
+    def published(self) -> bool:
+        return self.test_rows is not None
 
 
-Dataset = Table | Arrays
+class Selection(NamedTuple):
+    """What a job learns from, and what it predicts."""
+
+    target: Column
+    used: list[Column]
+    """Empty where a row's values have no names."""
+    left_out: dict[str, str]
+    """The reason, by column name."""
+    needs: dict[str, Any]
+    """What held-out rows must offer, in the form of `Encoding.describe`."""
+    width: int
+    """About how many inputs the network gets."""
+    row_bytes: int
+    """About how much memory a row takes during training."""
+
+
+class Outline(Protocol):
+    """What is known of a dataset without loading its rows."""
+
+    @property
+    def info(self) -> DatasetInfo: ...
+
+    @property
+    def traits(self) -> Traits: ...
+
+    def select(self, roles: Roles) -> Selection:
+        """Refuses roles that don't fit, by the field that gave them."""
+
+    def check_offers(self, needs: Mapping[str, Any], field: str) -> None:
+        """Refuse, as `field`, unless the rows hold what `Encoding.describe` says."""
+
+
+class Dataset(Source, Protocol):
+    """Rows in memory. A `name` is a column's; where only the targets have one, it is unused."""
+
+    @property
+    def outline(self) -> Outline: ...
+
+    @property
+    def info(self) -> DatasetInfo: ...
+
+    @property
+    def test_rows(self) -> Indices | None:
+        """Set where the dataset fixes its own test rows."""
+
+    @property
+    def validation_rows(self) -> Indices | None: ...
+
+    def take(self, rows: Indices) -> Self:
+        """A copy of these rows."""
+
+    def values(self, name: str | None) -> NDArray[Any]: ...
+
+    def levels(self, name: str | None) -> tuple[list[Any], Indices]:
+        """The different values, sorted, and each row's place among them: past the end if empty."""
+
+    def hashes(self, selection: Selection) -> NDArray[Any]:
+        """For each row, a number that rows with the same inputs share."""
+
+    def varieties(self, selection: Selection) -> Iterable[int]:
+        """How many different values each input has."""
+
+    def fit(
+        self, selection: Selection, rows: Indices, targets: NDArray[Any], parent: Encoding | None
+    ) -> Encoding:
+        """The encoding for training on `rows`: the `parent`'s, if there is one.
+
+        `targets` are their class indices or standardised values.
+        """
+
+    def shown(self, names: Sequence[str]) -> "pl.DataFrame":
+        """Columns in the form that users know them in: 17, not 17.0, and dates as dates."""
+
+    def dump(self) -> bytes:
+        """The stored form. The same rows give the same bytes, whatever file they came from."""

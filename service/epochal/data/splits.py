@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Indices = NDArray[np.intp]
+from epochal.data.protocols import Indices
 
 
 class Splitter(NamedTuple):

@@ -1,7 +1,7 @@
 """How to read an uploaded file, and what is known of a dataset without loading its rows."""
 
 import csv
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, field_validator
 
@@ -108,3 +108,20 @@ class DatasetInfo(BaseModel):
     pixels: bool = False
     """For arrays, the inputs are pixels from 0 to 255."""
     warnings: list[str] = []
+
+    @property
+    def is_grey_image(self) -> bool:
+        return self.pixels and len(self.shape) == 2
+
+
+class Roles(NamedTuple):
+    """The fields of a job spec that name columns."""
+
+    target: str | None
+    time_column: str | None
+    ignore: list[str]
+    keep: list[str]
+
+    def by_field(self) -> dict[str, list[str]]:
+        fields = self._asdict().items()
+        return {field: [one] if isinstance(one, str) else one or [] for field, one in fields}

@@ -1,14 +1,17 @@
-"""The job spec. A posted spec is partial; `training.resolve` fills in the rest."""
+"""The job spec. A posted spec is partial; `learning.planning` fills in the rest."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveInt
 
 from epochal.specs.base import AliasName, Name, Spec
+from epochal.specs.dataset import Roles
 from epochal.specs.network import Fraction, ModelSpec, TrainingSpec
 
 Task = Literal["classification", "regression"]
 Metric = Literal["accuracy", "log_loss", "rmse"]
+Fields = dict[str, Any]
+"""Some fields of a spec, as JSON."""
 ClassWeight = Annotated[float, Field(ge=1e-6, le=1e6)]
 
 
@@ -62,3 +65,13 @@ class JobSpec(Spec):
     """End the job, with its best model so far, after this much training time."""
     alias: AliasName | None = None
     """Take this alias on success, if the model beats its holder on the same validation rows."""
+
+    @property
+    def roles(self) -> Roles:
+        return Roles(self.target, self.time_column, self.ignore, self.keep)
+
+    @property
+    def held_out(self) -> dict[str, str]:
+        """The other datasets that give rows, by the field that names each."""
+        named = {"validation_dataset": self.validation_dataset, "test_dataset": self.test_dataset}
+        return {field: name for field, name in named.items() if name}

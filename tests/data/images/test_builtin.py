@@ -24,7 +24,7 @@ def test_xor_blobs_are_fixed_unit_normals_around_four_centres(tmp_path):
 
 def test_mnist_ends_with_its_published_test_rows(data_dir, tmp_path):
     mnist = load_builtin("mnist", data_dir, tmp_path)
-    assert mnist.inputs.shape == (BUILTIN["mnist"].rows, *BUILTIN["mnist"].shape)
+    assert mnist.inputs.shape == (BUILTIN["mnist"].info.rows, *BUILTIN["mnist"].info.shape)
     assert mnist.inputs.dtype == np.uint8
     assert mnist.validation_rows is None
     assert len(mnist.test_rows) == 10_000

@@ -1,6 +1,6 @@
 import pytest
 
-from epochal.data.tables.reading import read_dataset
+from epochal.data.uploads import read_dataset
 from epochal.limits import Limits
 from epochal.specs.dataset import ReadOptions
 

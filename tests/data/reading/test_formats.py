@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 from epochal.data import storage
-from epochal.data.tables.reading import dump_dataset, restore_dataset
+from epochal.data.kinds import restore_dataset
 from epochal.errors import Invalid, TooLarge
 
 CSV = """zip,share,count,day,at,opens,paid
@@ -148,13 +148,13 @@ def test_limits_count_after_decompression(read, content):
 
 def test_a_table_is_restored_as_it_was(read):
     table = read(CSV)
-    assert restore_dataset(table.info, dump_dataset(table)).frame.equals(table.frame)
+    assert restore_dataset(table.info, table.dump()).frame.equals(table.frame)
 
 
 @pytest.mark.parametrize("labels", [["cat", "émeu"], [0.5, 2.0], [3, 9]])
 def test_arrays_are_restored_as_they_were(read, labels):
     arrays = read(npz(x=np.eye(2).T, y=labels, x_val=[[2, 3]], y_val=labels[:1]))
-    restored = restore_dataset(arrays.info, dump_dataset(arrays))
+    restored = restore_dataset(arrays.info, arrays.dump())
     assert restored.inputs.tolist() == [[1, 0], [0, 1], [2, 3]]
     assert restored.targets.tolist() == [*labels, labels[0]]
     assert (restored.validation_rows.tolist(), restored.test_rows) == ([2], None)
@@ -165,6 +165,6 @@ def test_a_newer_stored_format_is_refused(read, content, monkeypatch):
     dataset = read(content)
     with monkeypatch.context() as newer:
         newer.setattr(storage, "FORMAT", storage.FORMAT + 1)
-        stored = dump_dataset(dataset)
+        stored = dataset.dump()
     with pytest.raises(Invalid, match="Upgrade"):
         restore_dataset(dataset.info, stored)

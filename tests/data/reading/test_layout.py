@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from epochal.data.tables.reading import dump_dataset
 from epochal.errors import Invalid, TooLarge
 
 CLEAN = """city,price,day,rooms
@@ -62,7 +61,7 @@ def test_a_file_saved_another_way_is_the_same_dataset(read, how):
         "day": [1706659200, 1706745600, 1706832000],
         "rooms": [3, None, 5],
     }
-    assert dump_dataset(table) == dump_dataset(read(CLEAN))
+    assert table.dump() == read(CLEAN).dump()
 
 
 @pytest.mark.parametrize("how", ["title", "units", "totals", "joined files", "group names"])

@@ -12,14 +12,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from epochal.data.tables.reading import (
-    array_from_csv,
-    columns_from_csv,
-    columns_from_rows,
-    columns_from_table,
-    series,
-)
+from epochal.data.tables.reading import series
+from epochal.data.tables.reading.batches import array_from_csv, columns_from_csv, columns_from_table
 from epochal.data.tables.reading.cells import Unreadable, read_category, read_quantity
+from epochal.data.tables.reading.records import columns_from_rows
 from epochal.errors import Invalid, TooLarge
 from epochal.limits import Limits
 from epochal.server.serving.csv_output import to_csv
@@ -216,7 +212,7 @@ def test_bad_arrays_from_csv(text, message):
 
 
 def test_json_rows_do_not_load_polars():
-    code = "import sys, epochal.data.tables.reading; sys.exit('polars' in sys.modules)"
+    code = "import sys, epochal.model.trained; sys.exit('polars' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -12,7 +12,7 @@ import pytest
 from epochal.data.arrays.encoding import ArrayEncoding
 from epochal.data.tables.encoding.features import Feature
 from epochal.engine.activations import ACTIVATIONS
-from epochal.model.answers import Target
+from epochal.model.decoding import Decoding
 from epochal.model.trained import Model
 from tests.server.serving.customers import as_csv, as_tensors, customers
 
@@ -56,10 +56,10 @@ def check_agreement(api, model_id, tensors, rows):
 
 
 def test_the_exporter_knows_every_field_of_an_encoding():
-    """If this fails, teach export/ the change first."""
-    kinds = [ArrayEncoding, *get_args(Feature), *get_args(Target)]
+    """If this fails, teach `to_onnx` the change first."""
+    kinds = [ArrayEncoding, *get_args(Feature), *get_args(Decoding)]
     assert {kind.__name__: " ".join(kind.__struct_fields__) for kind in kinds} == {
-        "ArrayEncoding": "shape pixels centre factor",
+        "ArrayEncoding": "shape pixels centre factor digits",
         "Number": "column centre scale knots gain missing period origin",
         "Category": "column values slots gain",
         "Classes": "labels",

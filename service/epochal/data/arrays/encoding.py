@@ -1,6 +1,7 @@
 """The fitted encoding of an array dataset: pixels are scaled, other numbers standardised."""
 
 import math
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
@@ -8,12 +9,10 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from epochal.data.dataset import Arrays, Dataset
-from epochal.data.tables import reading
-from epochal.data.tables.encoding.features import LARGEST, Floats
+from epochal.data.protocols import LARGEST, ArraySchema, Floats, Indices, Inputs, Source
+from epochal.data.tensors import Block, Graph, Tensor
 from epochal.engine import Rows
 from epochal.errors import Invalid
-from epochal.limits import Limits
 
 BOUND = 100.0
 """Standard scores are clipped to this size."""
@@ -33,16 +32,32 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
     centre: list[float] = []
     factor: list[float] = []
     """0 for an input that was constant in training."""
+    digits: bool = False
+    """Picture files are brought into MNIST's form, unless a request says otherwise."""
+
+    target = None
+    variables = ()
 
     @property
     def width(self) -> int:
         return math.prod(self.shape)
 
-    def describe(self) -> dict[str, Any]:
-        return {"shape": self.shape, "pixels": self.pixels}
+    @property
+    def axes(self) -> list[str] | None:
+        return ["Input 1", "Input 2"] if self.width == 2 else None
 
-    def read_rows(self, rows: Any) -> NDArray[Any]:
-        """Check rows that are flat or of `shape`, and return them as [rows, width]."""
+    @property
+    def picture(self) -> list[int] | None:
+        return self.shape if self.pixels and len(self.shape) > 1 else None
+
+    def describe(self) -> dict[str, Any]:
+        return {"shape": self.shape, "pixels": self.pixels} | (
+            {"digits": True} if self.digits else {}
+        )
+
+    def read(self, source: Source) -> Inputs:
+        """Take rows that are flat or of `shape`, and warn of any pixels from 0 to 1."""
+        rows = source.numbers(ArraySchema(self.shape, self.pixels, self.digits))
         array = _as_numbers(rows)
         if array is None or list(array.shape[1:]) not in ([self.width], self.shape):
             rows = rows if array is None else array
@@ -50,30 +65,25 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
         array = array.reshape(len(array), -1)
         if array.dtype != np.uint8:
             self._check_values(array)
-        return array
+        return _brightened(array) if self.pixels else Inputs(array, [])
 
-    def read_csv(self, body: bytes, limits: Limits) -> NDArray[Any]:
-        return self.read_rows(reading.array_from_csv(body, self.width, limits))
+    def encode(self, values: NDArray[Any]) -> Rows:
+        if self.pixels:
+            return Rows.from_dense(values, scale=1 / 255)
+        return Rows.from_dense(self._standardise(values))
 
-    def read_dataset(self, dataset: Dataset) -> NDArray[Any]:
-        if not isinstance(dataset, Arrays):
-            raise Invalid("The model was trained on arrays, but this dataset is a table.")
-        return self.read_rows(dataset.inputs)
+    def tensors(self, taken: Collection[str]) -> list[Tensor]:
+        return [Tensor("input", "FP32", [-1, self.width])]
 
-    def encode(self, array: NDArray[Any], first_row: int = 0) -> tuple[Rows, list[str]]:
-        """The encoded rows, and a warning if any were pixels from 0 to 1."""
-        if not self.pixels:
-            return Rows.from_dense(self._standardise(array)), []
-        warnings = []
-        brightest = array.max(axis=1)
-        if brightest.min() <= 1 and (dim := (brightest <= 1) & (brightest > 0)).any():
-            array = array.astype(np.float32)
-            array[dim] *= 255
-            warnings.append(
-                f"Pixels run from 0 to 255. Rows with no value above 1 ({dim.sum():,}, from row "
-                f"{first_row + dim.argmax() + 1} on) were read as running from 0 to 1."
-            )
-        return Rows.from_dense(array, scale=1 / 255), warnings
+    def to_onnx(self, op: Graph) -> list[Block]:
+        x = op.inputs[0].name
+        if self.pixels:
+            is_scaled = op("LessOrEqual", op("ReduceMax", x, axes=[1]), np.float32(1))
+            x = op("Mul", x, op("Where", is_scaled, np.float32(1), np.float32(1 / 255)))
+        else:
+            scores = op("Mul", op("Sub", op.cast(x, "FP64"), self.centre), self.factor)
+            x = op.cast(op("Clip", scores, -BOUND, BOUND), "FP32")
+        return [Block(x, list(range(self.width)))]
 
     def _standardise(self, array: NDArray[Any]) -> NDArray[np.float32]:
         centre, factor = self._statistics
@@ -115,7 +125,7 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
         raise Invalid(f"Row {row + 1}: value {place + 1} is {shown}. {rule}.", "inputs")
 
 
-def fit_arrays(inputs: NDArray[Any], rows: NDArray[np.intp], shape: list[int]) -> ArrayEncoding:
+def fit_arrays(inputs: NDArray[Any], rows: Indices, shape: list[int]) -> ArrayEncoding:
     """Fit on `rows` of `inputs`, which is [all rows, width]."""
     if inputs.dtype == np.uint8:
         return ArrayEncoding(shape, pixels=True)
@@ -139,6 +149,19 @@ def fit_arrays(inputs: NDArray[Any], rows: NDArray[np.intp], shape: list[int]) -
     centre = np.where(sparse, 0, mean + origin)
     factor = np.where(sparse, np.sqrt(share), 1) * varies / np.where(varies, spread, 1)
     return ArrayEncoding(shape, False, centre.tolist(), factor.tolist())
+
+
+def _brightened(pixels: NDArray[Any]) -> Inputs:
+    brightest = pixels.max(axis=1)
+    if brightest.min() > 1 or not (dim := (brightest <= 1) & (brightest > 0)).any():
+        return Inputs(pixels, [])
+    pixels = pixels.astype(np.uint8 if pixels.dtype == np.uint8 else np.float32)
+    pixels[dim] *= 255
+    warning = (
+        f"Pixels run from 0 to 255. Rows with no value above 1 ({dim.sum():,}, from row "
+        f"{dim.argmax() + 1} on) were read as running from 0 to 1."
+    )
+    return Inputs(pixels, [warning])
 
 
 def _bounded(array: NDArray[Any], bound: float) -> Floats:

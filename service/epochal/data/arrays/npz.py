@@ -11,7 +11,7 @@ import polars as pl
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from epochal.data.dataset import Arrays
+from epochal.data.arrays.dataset import Arrays
 from epochal.data.tables.reading.cells import quoted
 from epochal.data.tables.reading.names import listed
 from epochal.data.tables.reading.summary import describe

@@ -1,17 +1,15 @@
 """What a model has learned, in bounded samples for the dashboard to draw."""
 
-import base64
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from msgspec import Struct
 
-from epochal.data.dataset import Arrays
-from epochal.data.tables.encoding.features import Floats
-from epochal.data.tables.encoding.table import TableEncoding
 from epochal.learning.evaluation import scores
-from epochal.learning.preparation.parts import Part
-from epochal.model.answers import Classes
+from epochal.learning.evaluation.evaluate import Evaluation
+from epochal.learning.labelled import Labelled
+from epochal.model.decoding import Label
 from epochal.model.trained import Model
 
 _PAIRS = 500
@@ -22,82 +20,97 @@ _IMPORTANCE_ROWS = 2_000
 _IMPORTANCE_PRODUCTS = 3e10  # multiplications in all: a second or two
 
 
-def insight(model: Model, part: Part, outputs: NDArray[np.float32]) -> dict[str, Any]:
-    """`outputs` are the network's for the part's rows."""
-    found: dict[str, Any] = {}
-    encoding, target = model.encoding, model.target
-    if not isinstance(target, Classes):
-        shown = np.linspace(0, part.size - 1, min(_PAIRS, part.size)).astype(int)
-        pairs = np.column_stack([target.decode(outputs[shown]), part.targets[shown]])
-        found["predicted_actual"] = pairs.tolist()
-    if isinstance(encoding, TableEncoding):
-        found["importance"] = _importance(model, encoding, part)
-        plane = [item.type for item in encoding.inputs] == ["number", "number"]
-    else:
-        plane = encoding.width == 2
-        if encoding.pixels and len(encoding.shape) > 1 and model.classes:
-            found["misclassified"] = _misclassified(model.classes, part, outputs)
-    if plane:
-        found["points"] = _points(model, part.sample(_POINTS))
-    return found
+class Importance(Struct, frozen=True):
+    column: str
+    importance: float
+    """How much log loss or RMSE rises when the column is shuffled."""
 
 
-def _importance(model: Model, encoding: TableEncoding, part: Part) -> list[dict[str, Any]]:
-    """How much log loss or RMSE rises when one column is shuffled, largest first."""
-    network = model.network
-    per_row = len(network.parameters) * (
-        3 * len(encoding.features) * network.widths[1]
-        + sum(a * b for a, b in zip(network.widths[1:], network.widths[2:], strict=False))
+class Mistake(Struct, frozen=True):
+    pixels: bytes
+    """In JSON, as base64."""
+    label: Label
+    predicted: Label
+
+
+class Insight(Struct, frozen=True, omit_defaults=True):
+    """Each part is there for the models that it suits."""
+
+    rows: str
+    """Which were looked at: test, validation or training."""
+    predicted_actual: list[list[float]] | None = None
+    importance: list[Importance] | None = None
+    misclassified: list[Mistake] | None = None
+    points: list[list[Any]] | None = None
+    """x, y and the target, where a row is a point in a plane."""
+
+
+def insight(evaluation: Evaluation, name: str) -> Insight:
+    model, rows = evaluation.model, evaluation.rows
+    encoding = model.encoding
+    return Insight(
+        name,
+        None if model.classes else _predicted_actual(evaluation),
+        _importance(model, rows) if encoding.variables else None,
+        _misclassified(evaluation) if encoding.picture and model.classes else None,
+        _points(model, rows.sample(_POINTS)) if encoding.axes else None,
     )
-    rows = int(np.clip(_IMPORTANCE_PRODUCTS / per_row / len(encoding.inputs), 10, _IMPORTANCE_ROWS))
-    sample = part.sample(rows)
-    # A small part is repeated, which averages over several shuffles.
-    repeats = int(np.clip(rows // sample.size, 1, 10))
-    cells = np.tile(encoding.cells(encoding.read_dataset(sample.dataset())), repeats)
+
+
+def _predicted_actual(evaluation: Evaluation) -> list[list[float]]:
+    rows = evaluation.rows
+    shown = np.linspace(0, rows.size - 1, min(_PAIRS, rows.size)).astype(int)
+    return list(np.column_stack([evaluation.estimates[shown], rows.targets[shown]]).tolist())
+
+
+def _importance(model: Model, rows: Labelled) -> list[Importance]:
+    """The largest first."""
+    network, owners = model.network, [variable.column for variable in model.encoding.variables]
+    columns = dict.fromkeys(owners)
+    widths = 3 * len(owners), *network.widths[1:]  # A variable sets at most three inputs.
+    per_row = network.members * sum(a * b for a, b in pairwise(widths))
+    count = int(np.clip(_IMPORTANCE_PRODUCTS / per_row / len(columns), 10, _IMPORTANCE_ROWS))
+    sample = rows.sample(count)
+    # A few rows are repeated, which averages over several shuffles.
+    repeats = int(np.clip(count // sample.size, 1, 10))
+    cells = np.tile(sample.read(model.encoding).T, repeats)
     actual = np.tile(sample.targets, repeats)
     order = np.random.default_rng(0).permutation(len(actual))
 
-    def loss(cells: Floats) -> float:
-        outputs = network.predict(encoding.encode_cells(cells))
-        if isinstance(model.target, Classes):
-            return scores.log_loss(outputs, actual)
-        return scores.rmse(model.target.decode(outputs), actual)
+    def loss() -> float:
+        estimates = model.estimate(cells.T)
+        return (scores.log_loss if model.classes else scores.rmse)(estimates, actual)
 
-    usual = loss(cells)
-    owners = np.array([feature.column for feature in encoding.features])
-    rises = {}
-    for item in encoding.inputs:
-        own = owners == item.name
+    usual, found, names = loss(), [], np.array(owners)
+    for column in columns:
+        own = names == column
         original = cells[own]
         cells[own] = original[:, order]
-        rises[item.name] = loss(cells) - usual
+        found.append(Importance(column, loss() - usual))
         cells[own] = original
-    ranked = sorted(rises.items(), key=lambda pair: -pair[1])
-    return [{"column": name, "importance": rise} for name, rise in ranked]
+    return sorted(found, key=lambda item: -item.importance)
 
 
-def _points(model: Model, sample: Part) -> list[list[Any]]:
-    read: Any = model.encoding.read_dataset(sample.dataset())
-    places = np.column_stack([*read.values()]) if isinstance(read, dict) else read
+def _points(model: Model, sample: Labelled) -> list[list[Any]]:
+    places = sample.read(model.encoding)
     known = np.isfinite(places).all(axis=1)
     targets = sample.targets[known].tolist()
-    labels = [model.classes[index] for index in targets] if model.classes else targets
+    labels = [sample.classes.labels[index] for index in targets] if sample.classes else targets
     return [[x, y, label] for (x, y), label in zip(places[known].tolist(), labels, strict=True)]
 
 
-def _misclassified(
-    labels: list[int | str], part: Part, probabilities: NDArray[np.float32]
-) -> list[dict[str, Any]]:
+def _misclassified(evaluation: Evaluation) -> list[Mistake]:
     """The most confident mistakes first."""
-    assert isinstance(part.source, Arrays)
-    images, actual, predicted = part.source.inputs, part.targets, probabilities.argmax(axis=1)
+    model, rows, probabilities, _ = evaluation
+    assert model.classes
+    actual, predicted = rows.targets, probabilities.argmax(axis=1)
     wrong = np.flatnonzero(predicted != actual)
     wrong = wrong[np.argsort(-probabilities[wrong, predicted[wrong]], kind="stable")]
+    wrong = wrong[: min(_MISTAKES, _MISTAKE_BYTES // model.encoding.width)]
+    if not len(wrong):
+        return []
+    images = rows._replace(rows=rows.rows[wrong]).read(model.encoding).astype(np.uint8)
     return [
-        {
-            "pixels": base64.b64encode(images[part.rows[row]].tobytes()).decode(),
-            "label": labels[actual[row]],
-            "predicted": labels[predicted[row]],
-        }
-        for row in wrong[: min(_MISTAKES, _MISTAKE_BYTES // images[0].nbytes)]
+        Mistake(image.tobytes(), model.classes[actual[row]], model.classes[predicted[row]])
+        for row, image in zip(wrong, images, strict=True)
     ]

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from epochal.data.tables.encoding.features import Floats, Number
-from epochal.data.tables.encoding.table import TableEncoding
-from epochal.learning.preparation.parts import Part
+from epochal.data.protocols import Encoding, Floats
+from epochal.learning.labelled import Labelled
 
 _SAMPLE = 4_000
 _FEWEST_ROWS = 20
@@ -17,21 +16,19 @@ _SUMMED = 1e-4
 """The share of the target's variation left unexplained, below which columns are named."""
 
 
-def find_leaks(train: Part, encoding: TableEncoding, classes: bool) -> list[str]:
+def find_leaks(train: Labelled, encoding: Encoding) -> list[str]:
     sample = train.sample(_SAMPLE)
-    target = sample.targets
-    if sample.size < _FEWEST_ROWS or target.min() == target.max():
+    target, classes = sample.targets, bool(train.classes)
+    if not encoding.variables or sample.size < _FEWEST_ROWS or target.min() == target.max():
         return []
-    cells = encoding.cells(encoding.read_dataset(sample.dataset()))
     if not classes:
         target = _standardised(target)
     leaks, numbers = [], {}
-    for feature, values in zip(encoding.features, cells, strict=True):
-        ordered = isinstance(feature, Number)
-        if _unexplained(values, target, ordered, classes) < _ALONE:
-            leaks.append(feature.column)
-        elif isinstance(feature, Number) and not feature.period:
-            numbers[feature.column] = np.nan_to_num(values, nan=0)
+    for variable, values in zip(encoding.variables, sample.read(encoding).T, strict=True):
+        if _unexplained(values, target, variable.ordered, classes) < _ALONE:
+            leaks.append(variable.column)
+        elif variable.ordered and not variable.cyclic:
+            numbers[variable.column] = np.nan_to_num(values, nan=0)
     if not classes and 1 < len(numbers) <= min(_MOST_SUMMED, sample.size // 3):
         leaks += _summands(numbers, target)
     return list(dict.fromkeys(leaks))

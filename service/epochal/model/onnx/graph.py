@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from epochal.model.signature import Tensor
+from epochal.data.tensors import Tensor
 
 # Old enough for runtimes from 2022 on.
 IR_VERSION = 8
@@ -22,7 +22,7 @@ _TYPES = {
 }
 
 
-class Graph:
+class GraphBuilder:
     def __init__(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         self.inputs, self.outputs = inputs, outputs
         self._nodes: list[NodeProto] = []
@@ -31,7 +31,6 @@ class Graph:
         self._names = (name for n in itertools.count() if (name := f"t{n}") not in taken)
 
     def __call__(self, operator: str, *operands: Any, **attributes: Any) -> str:
-        """Add a node, and name its result. An operand is a name, or else a constant."""
         names = [item if isinstance(item, str) else self._constant(item) for item in operands]
         result = next(self._names)
         self._nodes.append(helper.make_node(operator, names, [result], **attributes))

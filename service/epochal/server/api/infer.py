@@ -1,20 +1,21 @@
 """One inference request of /v2, from its body to its reply."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 from wsgiref.types import WSGIEnvironment
 
 import numpy as np
 import orjson
 from pydantic import ValidationError
 
-from epochal.data.arrays.encoding import ArrayEncoding
-from epochal.data.tables.encoding.table import TableEncoding
-from epochal.data.tables.reading import Columns, columns_from_rows
+from epochal.data.protocols import ArraySchema, Columns, TableSchema
 from epochal.data.tables.reading.names import listed, match_names
+from epochal.data.tables.reading.records import columns_from_rows
+from epochal.data.tensors import Tensor
 from epochal.errors import Invalid, Malformed, NotFound, TooLarge
 from epochal.limits import Limits
-from epochal.model.signature import Tensor, input_tensors, output_tensors
-from epochal.model.trained import Model, Prediction
+from epochal.model.decoding import Prediction
+from epochal.model.trained import Model
 from epochal.server.api.bodies import read_body
 from epochal.server.api.context import Context
 from epochal.server.api.documents import (
@@ -56,12 +57,8 @@ def _infer(name: str, served: Served, body: bytes, length: int, limits: Limits) 
     asked = _read_request(body[:length], limits)
     inputs = inputs_by_name(asked.inputs, memoryview(body)[length:])
     outputs = _outputs(asked, model)
-    if isinstance(model.encoding, ArrayEncoding):
-        prediction = model.predict(_array(inputs, model.encoding, limits))
-    else:
-        with refusing_deep_nesting():
-            columns = _columns(inputs, input_tensors(model), model.encoding, limits)
-        prediction = model.predict_columns(columns)
+    with refusing_deep_nesting():
+        prediction = model.predict_from(_Tensors(inputs, model.input_tensors, limits))
     head: dict[str, Any] = {"model_name": name, "model_version": served.id}
     if asked.id is not None:
         head["id"] = asked.id
@@ -106,27 +103,40 @@ def _row_count(given: Input, limits: Limits) -> int:
     return rows
 
 
-def _array(inputs: dict[str, Input], encoding: ArrayEncoding, limits: Limits) -> Any:
+class _Tensors(NamedTuple):
+    inputs: dict[str, Input]
+    signature: list[Tensor]
+    limits: Limits
+
+    def columns(self, schema: TableSchema) -> Columns:
+        return _columns(self.inputs, self.signature, schema, self.limits)
+
+    def numbers(self, schema: ArraySchema) -> Any:
+        return _array(self.inputs, schema, self.limits)
+
+
+def _array(inputs: dict[str, Input], schema: ArraySchema, limits: Limits) -> Any:
+    width = math.prod(schema.shape)
     if len(inputs) != 1:  # Its name is free, as clients such as MLServer's make one up.
         raise Invalid(f"this model takes one tensor, 'input', not {len(inputs)}.", "inputs")
     (given,) = inputs.values()
     shape = given.tensor.shape
-    if shape[1:] not in ([encoding.width], encoding.shape):
-        raise given.invalid(f"has shape {shape}, but the model takes [rows, {encoding.width}]")
+    if shape[1:] not in ([width], schema.shape):
+        raise given.invalid(f"has shape {shape}, but the model takes [rows, {width}]")
     rows = _row_count(given, limits)
     return given.numbers().reshape(rows, -1)
 
 
 def _columns(
-    inputs: dict[str, Input], tensors: list[Tensor], encoding: TableEncoding, limits: Limits
+    inputs: dict[str, Input], tensors: list[Tensor], schema: TableSchema, limits: Limits
 ) -> Columns:
     # A tensor that had to be renamed may still come under its column's name.
-    pairs = zip(tensors, encoding.wanted, strict=True)
+    pairs = zip(tensors, schema.wanted, strict=True)
     names = [column.name if column.name in inputs else tensor.name for tensor, column in pairs]
-    found = [inputs[name] for name in match_names(names, inputs, encoding.names, "The request")]
+    found = [inputs[name] for name in match_names(names, inputs, schema.names, "The request")]
     rows = _row_count(found[0], limits)
     columns: Columns = {}
-    for given, column in zip(found, encoding.wanted, strict=True):
+    for given, column in zip(found, schema.wanted, strict=True):
         if given.tensor.shape not in ([rows], [rows, 1]):
             raise given.invalid(f"has shape {given.tensor.shape}, not [{rows}]: one value a row")
         if column.type in ("number", "date") and given.tensor.datatype != "BYTES":
@@ -141,7 +151,7 @@ def _columns(
 
 def _outputs(asked: InferenceRequest, model: Model) -> list[tuple[Tensor, bool]]:
     """The tensors to send, and for each whether as binary data."""
-    offered = {tensor.name: tensor for tensor in output_tensors(model)}
+    offered = {tensor.name: tensor for tensor in model.output_tensors}
     default = bool(asked.parameters and asked.parameters.binary_data_output)
     if not asked.outputs:
         return [(tensor, default) for tensor in offered.values()]

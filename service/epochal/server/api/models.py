@@ -46,7 +46,7 @@ def get_insight(path: Ref) -> Response:
 def export_model(path: Ref, query: Export) -> Response:
     """Download a model with all that prediction needs"""
     if query.format == "onnx":
-        from epochal.model.onnx.onnx_model import to_onnx  # Slow to import, and seldom needed.
+        from epochal.model.onnx.export import to_onnx  # Slow to import, and seldom needed.
 
         model_id, model, *_ = context().models.get(path.ref)
         content = to_onnx(model)

@@ -7,7 +7,6 @@ import orjson
 from flask import Response, request
 from pydantic import BaseModel, Field
 
-from epochal.model.signature import input_tensors, output_tensors
 from epochal.server.api.context import context, service
 from epochal.server.api.infer import HEADER_LENGTH, answer, find_model
 from epochal.server.api.routing import BINARY, Answer, blueprint, described, reply
@@ -75,8 +74,8 @@ def describe_model(path: Named) -> Response:
         "name": path.name,
         "versions": [model_id],
         "platform": "epochal",
-        "inputs": [tensor._asdict() for tensor in input_tensors(model)],
-        "outputs": [tensor._asdict() for tensor in output_tensors(model)],
+        "inputs": [tensor._asdict() for tensor in model.input_tensors],
+        "outputs": [tensor._asdict() for tensor in model.output_tensors],
         "parameters": {"classes": orjson.dumps(model.classes)} if model.classes else {},
     }
     return reply(ModelMetadata.model_validate(metadata))

@@ -1,7 +1,6 @@
 """/v1/models/{ref}/predict"""
 
 import json
-from typing import Any
 from wsgiref.types import WSGIEnvironment
 
 import orjson
@@ -10,9 +9,11 @@ from werkzeug.datastructures import MIMEAccept
 from werkzeug.http import parse_accept_header
 
 from epochal.data.arrays.encoding import ArrayEncoding
-from epochal.errors import Invalid, Malformed, TooLarge, UnsupportedMedia
+from epochal.data.sources import Csv, Picture
+from epochal.errors import Invalid, Malformed, TooLarge
 from epochal.limits import Limits
-from epochal.model.trained import Model, Prediction
+from epochal.model.decoding import Prediction
+from epochal.model.trained import Model
 from epochal.server.api.bodies import read_body
 from epochal.server.api.context import LARGE_BODY_BYTES, Context, context
 from epochal.server.api.documents import (
@@ -24,7 +25,6 @@ from epochal.server.api.documents import (
     refusing_deep_nesting,
 )
 from epochal.server.api.routing import BINARY, Answer, Ref, blueprint, described
-from epochal.server.serving.model_cache import Served
 from epochal.specs.predictions import PredictionOptions, PredictionRows
 from epochal.specs.resources import Predictions
 
@@ -65,9 +65,9 @@ def answer(
     media_type = environ.get("CONTENT_TYPE", "").partition(";")[0].strip().lower()
     with context.turn(body):
         if media_type in CSV_TYPES:
-            prediction = served.model.predict_csv(body, limits)
+            prediction = served.model.predict_from(Csv(body, limits))
         elif media_type.startswith("image/"):
-            prediction = served.model.predict(_read_picture(body, served, query.digit, limits))
+            prediction = served.model.predict_from(Picture(body, limits, query.digit))
         else:  # Whatever the type, so that a bare `curl -d` works.
             prediction = _predict_json(body, media_type, served.model, limits)
     if _prefers_csv(environ.get("HTTP_ACCEPT", "")):
@@ -97,21 +97,6 @@ def _predict_json(body: bytes, media_type: str, model: Model, limits: Limits) ->
         return model.predict(numbers)
     with refusing_deep_nesting():
         return model.predict([plain(row) for row in rows])
-
-
-def _read_picture(body: bytes, served: Served, digit: bool | None, limits: Limits) -> Any:
-    # Pillow and SciPy are slow to import, and most servers never see a picture.
-    from epochal.data.images.digits import read_digit
-    from epochal.data.images.pictures import read_picture
-
-    encoding = served.model.encoding
-    if not isinstance(encoding, ArrayEncoding) or not encoding.pixels:
-        raise UnsupportedMedia("This model was not trained on images. Send JSON or text/csv.")
-    if digit is None:
-        digit = served.dataset_name == "mnist"
-    if digit and len(encoding.shape) != 2:
-        raise Invalid(f"needs a model of grey images, not of shape {encoding.shape}.", "digit")
-    return (read_digit if digit else read_picture)(body, encoding.shape, limits)[None]
 
 
 def _prefers_csv(accept: str) -> bool:

@@ -7,8 +7,8 @@ from pathlib import Path
 from sqlalchemy import Connection
 
 from epochal.data.builtin import BUILTIN, load_builtin
-from epochal.data.dataset import Dataset
-from epochal.data.tables.reading import dump_dataset, read_dataset, restore_dataset
+from epochal.data.dataset import Dataset, Outline
+from epochal.data.kinds import outline_of, restore_dataset
 from epochal.errors import Conflict, Invalid, NotFound
 from epochal.server.operations.service import Service
 from epochal.server.store import blobs, datasets
@@ -25,7 +25,7 @@ _reading = threading.Lock()
 class DatasetRef:
     id: str
     name: str
-    info: DatasetInfo
+    outline: Outline
 
 
 def find_dataset(connection: Connection, ref: str, field: str) -> DatasetRef:
@@ -33,7 +33,8 @@ def find_dataset(connection: Connection, ref: str, field: str) -> DatasetRef:
     if ref in BUILTIN:
         return DatasetRef(ref, ref, BUILTIN[ref])
     if row := datasets.find(connection, ref):
-        return DatasetRef(row["id"], row["name"], DatasetInfo.model_validate(row["info"]))
+        outline = outline_of(DatasetInfo.model_validate(row["info"]))
+        return DatasetRef(row["id"], row["name"], outline)
     raise Invalid(
         f"there is no dataset {ref!r}. Use {', '.join(BUILTIN)}, "
         "or the id or name of one uploaded to POST /v1/datasets.",
@@ -57,11 +58,13 @@ def load_dataset(service: Service, dataset_id: str) -> Dataset:
 def upload_dataset(
     service: Service, path: Path, name: str | None, options: ReadOptions
 ) -> StoredDataset:
+    from epochal.data.uploads import read_dataset  # This loads Polars.
+
     if name in BUILTIN:
         raise Conflict(f"{name!r} is the name of a built-in dataset. Choose another.")
     with _reading:
         dataset = read_dataset(path, options, service.settings)
-        info, content = dataset.info.model_dump(mode="json"), dump_dataset(dataset)
+        info, content = dataset.info.model_dump(mode="json"), dataset.dump()
         del dataset
         with service.database.write() as connection:
             return _describe(datasets.add(connection, name, info, content))

@@ -1,9 +1,8 @@
 """Submitting and reading scoring runs: jobs of their own kind, whose `epoch` counts rows."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -45,8 +44,8 @@ def submit_scoring(service: Service, request: ScoringSpec, idempotency_key: str 
 def _enqueue(connection: Connection, request: ScoringSpec, service: Service) -> Row:
     model = find_model(connection, request.model, "model")
     dataset = find_dataset(connection, request.dataset, "dataset")
-    _check_fit(model["inputs"], dataset.info)
-    keep = _columns_to_keep(request.keep, dataset.info)
+    dataset.outline.check_offers(model["inputs"], "dataset")
+    keep = _columns_to_keep(request.keep, dataset.outline.info)
     spec = request.model_copy(update={"model": model["id"], "dataset": dataset.id, "keep": keep})
     check_queue_length(connection, service.settings)
     return jobs.add(
@@ -59,15 +58,6 @@ def _enqueue(connection: Connection, request: ScoringSpec, service: Service) -> 
         priority=0,
         threads=1,
     )
-
-
-def _check_fit(inputs: dict[str, Any], info: DatasetInfo) -> None:
-    if "columns" in inputs and info.kind == "table":
-        _match([column["name"] for column in inputs["columns"]], info, "dataset")
-    elif (shape := inputs.get("shape")) is None or info.shape not in (shape, [math.prod(shape)]):
-        takes = f"arrays of shape {shape}" if shape else "a table"
-        holds = f"arrays of shape {info.shape}" if info.shape else "a table"
-        raise Invalid(f"the model takes {takes}, but this dataset holds {holds}.", "dataset")
 
 
 def _columns_to_keep(asked: list[str] | None, info: DatasetInfo) -> list[str]:

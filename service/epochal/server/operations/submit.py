@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from sqlalchemy import Connection
 
 from epochal.data.builtin import BUILTIN
 from epochal.errors import Busy
-from epochal.learning.planning.resolve import footprint, resolve
+from epochal.learning.planning.resolve import Parent, resolve
 from epochal.limits import Limits
 from epochal.server.operations.aliases import check_alias_name
 from epochal.server.operations.datasets import DatasetRef, find_dataset
@@ -39,34 +38,24 @@ class Plan:
 
 def plan_job(connection: Connection, request: JobSpec, limits: Limits) -> Plan:
     """Replace names by ids, fill in the defaults and check the limits."""
-    dataset = find_dataset(connection, request.dataset, "dataset")
-    held_out = {
-        field: find_dataset(connection, ref, field)
-        for field in ("validation_dataset", "test_dataset")
-        if (ref := getattr(request, field))
-    }
-    ids = {field: found.id for field, found in held_out.items()}
-    inherited: dict[str, Any] = {}
+    named = {"dataset": request.dataset, **request.held_out}
+    found = {field: find_dataset(connection, ref, field) for field, ref in named.items()}
+    ids, parent = {field: dataset.id for field, dataset in found.items()}, None
     if request.init_from:
-        parent = find_model(connection, request.init_from, "init_from")
-        ids["init_from"] = parent["id"]
-        parent_spec = JobSpec.model_validate(jobs.get(connection, parent["job_id"])["spec"])
-        inherited = {"parent": parent_spec, "parent_inputs": parent["inputs"]}
+        model = find_model(connection, request.init_from, "init_from")
+        ids["init_from"] = model["id"]
+        parent_spec = JobSpec.model_validate(jobs.get(connection, model["job_id"])["spec"])
+        parent = Parent(parent_spec, model["inputs"])
     if request.alias:
         check_alias_name(request.alias, "alias")
-    spec = resolve(
-        request.model_copy(update=ids),
-        dataset.info,
-        dataset_id=dataset.id,
-        held_out={field: found.info for field, found in held_out.items()},
-        **inherited,
-    )
+    outlines = {dataset.id: dataset.outline for dataset in found.values()}
+    plan = resolve(request.model_copy(update=ids), outlines, parent)
+    spec = plan.spec
     limits.check("max_epochs", spec.training.epochs, "training.epochs")
     limits.check("max_threads", spec.training.threads, "training.threads")
-    size = footprint(spec, dataset.info)
-    limits.check("max_parameters", size.parameters, "Parameters of model.hidden and model.ensemble")
-    limits.check("max_job_memory_bytes", size.memory_bytes, "Estimated memory, in bytes")
-    return Plan(spec, dataset)
+    limits.check("max_parameters", plan.parameters, "Parameters of model.hidden and model.ensemble")
+    limits.check("max_job_memory_bytes", plan.memory_bytes, "Estimated memory, in bytes")
+    return Plan(spec, found["dataset"])
 
 
 def check_queue_length(connection: Connection, limits: Limits) -> None:

@@ -7,7 +7,8 @@ from contextlib import suppress
 from sqlalchemy import Connection
 
 from epochal.errors import Invalid, Outage
-from epochal.learning.search.defaults import default_space
+from epochal.learning.planning.defaults.held_out import SMALL_VALIDATION
+from epochal.learning.planning.defaults.searches import DEFAULT_TRIALS, default_space
 from epochal.learning.search.space import SHARED, check_space, grid_points, with_params
 from epochal.limits import Limits
 from epochal.server.operations.service import Service
@@ -19,9 +20,6 @@ from epochal.server.store.idempotency import Submission
 from epochal.specs.job import JobSpec
 from epochal.specs.sweep import Space, Sweep, SweepSpec
 
-DEFAULT_TRIALS = 20
-# For tables so small that a single job would train on all their rows.
-SMALL_TABLE_VALIDATION = 0.2
 PROBES = 50
 
 
@@ -59,10 +57,14 @@ def _plan_base(connection: Connection, base: JobSpec, limits: Limits) -> tuple[J
         )
     try:
         plan = plan_job(connection, base, limits)
-        if not (plan.spec.validation or plan.spec.validation_dataset or base.dataset == "xor"):
+        if not (
+            plan.spec.validation
+            or plan.spec.validation_dataset
+            or plan.dataset.outline.traits.exhaustive
+        ):
             if "validation" in base.model_fields_set or base.init_from:
                 raise Invalid("validation rows choose the winner. Hold some out.", "validation")
-            base = with_params(base, {"validation": SMALL_TABLE_VALIDATION})
+            base = with_params(base, {"validation": SMALL_VALIDATION})
             plan = plan_job(connection, base, limits)
     except Invalid as error:
         field = f"base.{error.field}" if error.field else "base"
@@ -78,7 +80,7 @@ def _resolve(
 ) -> tuple[SweepSpec, list[str]]:
     if request.sampler == "grid" and not request.space:
         raise Invalid("a grid has no default space. List each field's `choices`.", "space")
-    space: Space = request.space or default_space(base, plan.spec, plan.dataset.info)
+    space: Space = request.space or default_space(base, plan.spec, plan.dataset.outline.traits)
     space, trials, warnings = check_space(space, base), request.trials or DEFAULT_TRIALS, []
     if request.sampler == "grid":
         size = math.prod(map(len, grid_points(space, limits.max_trials).values()))

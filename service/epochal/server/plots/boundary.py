@@ -12,8 +12,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from epochal.data.tables.encoding.features import LARGEST
-from epochal.model.trained import Model, Prediction
+from epochal.data.protocols import LARGEST, Inputs
+from epochal.model.decoding import Prediction
+from epochal.model.trained import Model
 from epochal.server.plots.figures import Palette, render, shorten
 
 Array = NDArray[Any]
@@ -29,18 +30,16 @@ _LEAST_SIDE, _MOST_SIDE = 24, 240
 
 def draw_boundary(model: Model, points: Sequence[Sequence[Any]], dark: bool) -> bytes:
     """Each of `points` is [x, y, label or value]."""
-    names = [column["name"] for column in model.inputs.get("columns", [])]
     x, y, targets = map(list, zip(*points, strict=True))
     side = _grid_side(model)
     grid = np.stack(np.meshgrid(*(np.linspace(*_span(values), side) for values in (x, y))))
-    cells = grid.reshape(2, -1)
-    answers = model.predict_columns(dict(zip(names, cells, strict=True)) if names else cells.T)
+    answers = model.answer(Inputs(grid.reshape(2, -1).T, []))
 
     def draw(figure: Figure, palette: Palette) -> None:
         figure.set_size_inches(6.25, 5)
         figure.set_layout_engine("constrained")
         axes = figure.subplots()
-        x_name, y_name = (shorten(name, 50) for name in names or ["Input 1", "Input 2"])
+        x_name, y_name = (shorten(name, 50) for name in model.encoding.axes or ())
         axes.set(xlabel=x_name, ylabel=y_name, xlim=_span(x), ylim=_span(y))
         dots = {"s": np.clip(4000 / len(points), 16, 110), "edgecolors": palette.paper}
         dots |= {"linewidths": 0.5, "zorder": 1.5}

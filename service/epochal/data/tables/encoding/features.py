@@ -10,12 +10,7 @@ from typing import Any
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-
-LARGEST = 1e150
-"""Numbers are first clipped to this size, so that no square or difference overflows."""
 SCORE_BOUND = 3.0
 UNSEEN = -1.0
 

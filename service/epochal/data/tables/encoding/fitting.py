@@ -8,11 +8,12 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from epochal.data.tables.encoding.features import LARGEST, Category, Feature, Floats, Number
+from epochal.data.protocols import LARGEST, Columns, Floats, TableSchema
+from epochal.data.tables.encoding.features import Category, Feature, Number
+from epochal.data.tables.encoding.fitted import Input, TableEncoding
 from epochal.data.tables.encoding.knots import place_knots
 from epochal.data.tables.encoding.relevance import ROWS_PER_FEATURE, relevance
-from epochal.data.tables.encoding.table import Input, TableEncoding
-from epochal.data.tables.reading import Columns
+from epochal.errors import Invalid
 from epochal.specs.dataset import Column
 
 DAY = 86_400.0
@@ -29,9 +30,7 @@ _MOST_SLOTS = 2_000
 _MOST_VALUES = 50_000
 
 
-def fit_table(
-    columns: Columns, targets: NDArray[Any], used: list[Column], names: list[str], target: str
-) -> TableEncoding:
+def fit_table(columns: Columns, targets: NDArray[Any], schema: TableSchema) -> TableEncoding:
     """Fit on training rows, whose `targets` are class indices or standardised values.
 
     Columns that turn out to be constant in these rows are left out.
@@ -39,7 +38,7 @@ def fit_table(
     signal = _signal(targets)
     inputs: list[Input] = []
     features: list[Feature] = []
-    for column in used:
+    for column in schema.wanted:
         cells: Any = columns[column.name]
         if column.type == "number":
             fitted = _fit_number(column.name, cells, signal)
@@ -52,8 +51,11 @@ def fit_table(
             example = _example(column, cells, fitted[0])
             notation = column.notation.model_dump(exclude_defaults=True)
             inputs.append(Input(column.name, column.type, example, notation))
-    encoding = TableEncoding(inputs, features, names, target)
-    if not features or len(targets) >= ROWS_PER_FEATURE * len(features):
+    if not features:
+        raise Invalid("no column varies among the training rows. Hold out fewer rows.", "dataset")
+    assert schema.target
+    encoding = TableEncoding(inputs, features, list(schema.names), schema.target)
+    if len(targets) >= ROWS_PER_FEATURE * len(features):
         weights = [1.0] * len(features)
     else:
         numbers = [isinstance(feature, Number) for feature in features]
@@ -145,7 +147,7 @@ def _example(column: Column, cells: Any, feature: Feature) -> float | str | None
     return str(np.datetime64(int(middle), "s")).removesuffix("T00:00:00")
 
 
-def estimate_size(used: list[Column], rows: int) -> tuple[int, int]:
+def estimate_size(used: list[Column]) -> tuple[int, int]:
     """About how many inputs these columns become, and how many of them a row sets."""
     inputs = per_row = 0
     for column in used:

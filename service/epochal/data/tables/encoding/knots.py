@@ -7,7 +7,7 @@ only let it learn noise. So a column gets the fewest knots that can follow the t
 import numpy as np
 from numpy.typing import NDArray
 
-from epochal.data.tables.encoding.features import Floats
+from epochal.data.protocols import Floats
 
 MOST_KNOTS = 256
 _ROWS_PER_KNOT = 10

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from epochal.data.tables.encoding.features import Floats
+from epochal.data.protocols import Floats
 
 ROWS_PER_FEATURE = 1_000
 """With this many rows for each feature, none needs turning down."""

@@ -6,7 +6,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from epochal.data.tables.encoding.features import LARGEST, SCORE_BOUND, Feature, Floats, Number
+from epochal.data.protocols import LARGEST, Floats
+from epochal.data.tables.encoding.features import SCORE_BOUND, Feature, Number
 from epochal.engine import Rows
 
 _NUMBER_FIELDS = ("centre", "scale", "missing", "period", "origin")

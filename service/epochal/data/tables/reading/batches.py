@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from epochal.data.dataset import Table
+from epochal.data.protocols import Columns
+from epochal.data.tables.dataset import Table
 from epochal.data.tables.reading import series
 from epochal.data.tables.reading.cells import Unreadable
 from epochal.data.tables.reading.column_types import as_strings
@@ -14,7 +15,7 @@ from epochal.data.tables.reading.dates import iso
 from epochal.data.tables.reading.delimited import read_delimited
 from epochal.data.tables.reading.grid import Grid
 from epochal.data.tables.reading.names import match_names, names_by_position
-from epochal.data.tables.reading.records import Columns, read_values
+from epochal.data.tables.reading.records import read_values
 from epochal.errors import Invalid, TooLarge
 from epochal.limits import Limits
 from epochal.specs.dataset import Column, Notation, ReadOptions

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from epochal.data.dataset import Table
+from epochal.data.tables.dataset import Table
 from epochal.data.tables.reading import series
 from epochal.data.tables.reading.categories import category_notation, category_or_text
 from epochal.data.tables.reading.cells import SPREADSHEET_DAYS, quoted

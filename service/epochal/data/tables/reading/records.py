@@ -4,21 +4,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import groupby
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from epochal.data.protocols import Columns
 from epochal.data.tables.reading.cells import Unreadable, as_text, read_category, read_quantity
 from epochal.data.tables.reading.names import match_names, names_by_position
 from epochal.errors import Invalid
 from epochal.specs.dataset import Column
-
-if TYPE_CHECKING:
-    import polars as pl
-
-Columns: TypeAlias = dict[str, "NDArray[np.float64] | Sequence[str | None] | pl.Series"]
-"""Numbers and dates as arrays, where NaN is missing; categories as strings or None."""
 
 NUMERIC = {int, float, type(None)}
 

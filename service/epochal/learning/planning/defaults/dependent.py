@@ -2,7 +2,8 @@
 
 import math
 
-from epochal.learning.planning.defaults.presets import Fields
+from epochal.learning.planning.defaults.subjects import rounded
+from epochal.specs.job import Fields
 from epochal.specs.network import TrainingSpec
 
 _FULL_BATCH_EPOCHS = 200
@@ -36,19 +37,15 @@ def _rate(usual: TrainingSpec, wanted: TrainingSpec, given: Fields) -> float:
         # Squared error has no bound on its slope, and a table's inputs are smaller than an array's.
         rate = 0.2 if given["task"] == "classification" else 0.06 if "target" in given else 0.02
         rate *= math.sqrt(1 - wanted.momentum)
-        return _rounded(rate * _batch_share(wanted.batch_size, _SGD_BATCH) ** 0.75)
+        return rounded(rate * _batch_share(wanted.batch_size, _SGD_BATCH) ** 0.75)
     rate = _ADAM_RATE if usual.optimizer == "sgd" else usual.learning_rate
     if (wanted.batch_size, wanted.schedule) == (usual.batch_size, usual.schedule):
         return rate
     if wanted.schedule == "constant" != usual.schedule:
         rate /= 4  # the usual rate is the peak of a cycle
     usual_batch = 4 if usual.batch_size == "full" else usual.batch_size
-    return _rounded(rate * math.sqrt(_batch_share(wanted.batch_size, usual_batch)))
+    return rounded(rate * math.sqrt(_batch_share(wanted.batch_size, usual_batch)))
 
 
 def _batch_share(batch_size: int | str, usual: int) -> float:
     return min(batch_size, usual) / usual if isinstance(batch_size, int) else 1.0
-
-
-def _rounded(rate: float) -> float:
-    return float(f"{rate:.2g}")

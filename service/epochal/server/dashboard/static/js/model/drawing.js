@@ -75,7 +75,7 @@ export function drawingCard(model) {
   clear();
   return card(
     [
-      model.dataset_name === "mnist" ? "Draw a digit" : "Draw an image",
+      model.inputs.digits ? "Draw a digit" : "Draw an image",
       h("small", "In the black square"),
     ],
     h("div.trial.drawing", h("div.stack", pad, buttons), answer.element),

@@ -1,43 +1,22 @@
-"""A model's encoding as ONNX nodes. It restates data/encoding, whose docstrings say what it is."""
+"""A table's features as ONNX nodes. They restate `features`, whose docstrings say what each is."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
-from epochal.data.arrays.encoding import BOUND, ArrayEncoding
-from epochal.data.tables.encoding.features import LARGEST, SCORE_BOUND, Category, Number
-from epochal.data.tables.encoding.table import TableEncoding
-from epochal.data.tables.reading import columns_from_rows
+from epochal.data.protocols import LARGEST
+from epochal.data.tables.encoding.features import SCORE_BOUND, Category, Feature, Number
 from epochal.data.tables.reading.cells import MISSING
-from epochal.model.onnx.graph import Graph
+from epochal.data.tables.reading.records import columns_from_rows
+from epochal.data.tensors import Block, Graph
 from epochal.specs.dataset import Column
 
 
-class Block(NamedTuple):
-    """Some of the network's inputs."""
-
-    name: str
-    """FP32 [rows, inputs]. With a `gain`, INT64 [rows]: the one input that is set, or -1."""
-    inputs: list[int]
-    gain: float | None = None
-
-
-def encode_arrays(op: Graph, encoding: ArrayEncoding) -> list[Block]:
-    x = op.inputs[0].name
-    if encoding.pixels:
-        is_scaled = op("LessOrEqual", op("ReduceMax", x, axes=[1]), np.float32(1))
-        x = op("Mul", x, op("Where", is_scaled, np.float32(1), np.float32(1 / 255)))
-    else:
-        scores = op("Mul", op("Sub", op.cast(x, "FP64"), encoding.centre), encoding.factor)
-        x = op.cast(op("Clip", scores, -BOUND, BOUND), "FP32")
-    return [Block(x, list(range(encoding.width)))]
-
-
-def encode_table(op: Graph, encoding: TableEncoding) -> list[Block]:
-    columns = {column.name: column for column in encoding.wanted}
+def feature_nodes(op: Graph, wanted: Sequence[Column], features: Sequence[Feature]) -> list[Block]:
+    columns = {column.name: column for column in wanted}
     tensors = {name: tensor.name for name, tensor in zip(columns, op.inputs, strict=True)}
     blocks, numbers, first = [], [], 0
-    for feature in encoding.features:
+    for feature in features:
         cells, inputs = tensors[feature.column], list(range(first, first + feature.width))
         first += feature.width
         if isinstance(feature, Category):

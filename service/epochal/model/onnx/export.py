@@ -3,18 +3,15 @@
 from collections.abc import Callable
 from functools import reduce
 
+import msgspec
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 from onnx import helper
 
-from epochal.data.arrays.encoding import ArrayEncoding
+from epochal.data.tensors import Block, Graph
 from epochal.engine import Network
 from epochal.engine.activations import LEAK
-from epochal.model.answers import Classes
-from epochal.model.onnx.graph import Graph
-from epochal.model.onnx.onnx_encoding import Block, encode_arrays, encode_table
-from epochal.model.signature import input_tensors, output_tensors
+from epochal.model.onnx.graph import GraphBuilder
 from epochal.model.trained import Model
 
 
@@ -41,20 +38,12 @@ ACTIVATIONS: dict[str, Step] = {
 
 
 def to_onnx(model: Model) -> bytes:
-    op = Graph(input_tensors(model), output_tensors(model))
-    encoding, network, target = model.encoding, model.network, model.target
-    if isinstance(encoding, ArrayEncoding):
-        blocks = encode_arrays(op, encoding)
-    else:
-        blocks = encode_table(op, encoding)
+    op, network = GraphBuilder(model.input_tensors, model.output_tensors), model.network
+    blocks = model.encoding.to_onnx(op)
     mean = op("Mean", *(_member(op, blocks, network, index) for index in range(network.members)))
-    if isinstance(target, Classes):
-        labels = np.array(target.labels, object if isinstance(target.labels[0], str) else np.int64)
-        graph = op.finish([op("Gather", labels, op("ArgMax", mean, axis=1, keepdims=0)), mean])
-        helper.set_model_props(graph, {"classes": orjson.dumps(target.labels).decode()})
-    else:
-        value = op.cast(op("Squeeze", mean, [1]), "FP64")
-        graph = op.finish([op("Add", op("Mul", value, target.scale), target.centre)])
+    graph = op.finish(model.decoding.to_onnx(op, mean))
+    if model.classes:
+        helper.set_model_props(graph, {"classes": msgspec.json.encode(model.classes).decode()})
     return bytes(graph.SerializeToString())
 
 

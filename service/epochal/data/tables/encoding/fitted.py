@@ -1,5 +1,6 @@
 """The fitted encoding of a table: from rows of raw cells to the network's inputs."""
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
@@ -7,15 +8,13 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from epochal.data.dataset import Dataset, Table
-from epochal.data.tables import reading
-from epochal.data.tables.encoding.features import UNSEEN, Category, Feature, Floats
+from epochal.data.protocols import Columns, Floats, Inputs, Source, TableSchema, Variable
+from epochal.data.tables.encoding.features import UNSEEN, Category, Feature, Number
+from epochal.data.tables.encoding.onnx_nodes import feature_nodes
 from epochal.data.tables.encoding.sparse import SparseEncoder
-from epochal.data.tables.reading import Columns
 from epochal.data.tables.reading.cells import quoted
+from epochal.data.tensors import Block, Graph, Tensor
 from epochal.engine import Rows
-from epochal.errors import Invalid
-from epochal.limits import Limits
 from epochal.specs.dataset import Column, ColumnType
 
 _WARNINGS_PER_COLUMN = 10
@@ -38,12 +37,28 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
     inputs: list[Input]
     features: list[Feature]
     names: list[str]
-    """Every column of the training table, in order: the meaning of a row sent as a list."""
+    """Every column of the training table."""
     target: str
+
+    picture = None
 
     @property
     def width(self) -> int:
         return self._encoder.width
+
+    @property
+    def variables(self) -> list[Variable]:
+        return [
+            Variable(feature.column, True, bool(feature.period))
+            if isinstance(feature, Number)
+            else Variable(feature.column, False, False)
+            for feature in self.features
+        ]
+
+    @property
+    def axes(self) -> list[str] | None:
+        is_plane = [item.type for item in self.inputs] == ["number", "number"]
+        return [item.name for item in self.inputs] if is_plane else None
 
     def describe(self) -> dict[str, Any]:
         columns = {
@@ -55,24 +70,29 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
             columns[feature.column] |= {"categories": shown}  # type: ignore[dict-item]
         return {"columns": list(columns.values())}
 
-    def read_rows(self, rows: Any) -> Columns:
-        """Take objects by column name, lists in column order, an array or a data frame."""
-        if not isinstance(rows, list):
-            rows = _as_list(rows)
-        return reading.columns_from_rows(rows, self.wanted, self.names, self.target)
-
-    def read_csv(self, body: bytes, limits: Limits) -> Columns:
-        return reading.columns_from_csv(body, self.wanted, self.names, limits, self.target)
-
-    def read_dataset(self, dataset: Dataset) -> Columns:
-        if not isinstance(dataset, Table):
-            raise Invalid("The model was trained on a table, but this dataset holds arrays.")
-        return reading.columns_from_table(dataset, self.wanted)
-
-    def encode(self, columns: Columns, first_row: int = 0) -> tuple[Rows, list[str]]:
-        """The encoded rows, and warnings about values that training never saw."""
+    def read(self, source: Source) -> Inputs:
+        """A value for each feature, and warnings about categories that training never saw."""
+        columns = source.columns(self._schema)
         cells = self.cells(columns)
-        return self.encode_cells(cells), self._unseen(cells, columns, first_row)
+        return Inputs(cells.T, self._unseen(cells, columns))
+
+    def encode(self, values: Floats) -> Rows:
+        return self._encoder.encode(np.ascontiguousarray(values.T))
+
+    def tensors(self, taken: Collection[str]) -> list[Tensor]:
+        """One for each of `inputs`, in order."""
+        names, tensors = {*taken, *(item.name for item in self.inputs)}, []
+        for item in self.inputs:
+            name = item.name
+            while item.name in taken and name in names:
+                name += "_input"
+            tensors.append(
+                Tensor(name, "FP64" if item.type in ("number", "date") else "BYTES", [-1])
+            )
+        return tensors
+
+    def to_onnx(self, op: Graph) -> list[Block]:
+        return feature_nodes(op, self._schema.wanted, self.features)
 
     def cells(self, columns: Columns) -> Floats:
         """[features, rows]: numbers as they are, categories as their slots."""
@@ -82,17 +102,14 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
             cells[index] = feature.look_up(column) if isinstance(feature, Category) else column
         return cells
 
-    def encode_cells(self, cells: Floats) -> Rows:
-        return self._encoder.encode(cells)
-
-    def _unseen(self, cells: Floats, columns: Columns, first_row: int) -> list[str]:
+    def _unseen(self, cells: Floats, columns: Columns) -> list[str]:
         warnings: list[str] = []
         if not (cells == UNSEEN).any():
             return warnings
         for index, feature in self._categories:
             name, rows = feature.column, np.flatnonzero(cells[index] == UNSEEN)
             warnings += [
-                f"Row {first_row + row + 1}, column {name!r}: training never saw "
+                f"Row {row + 1}, column {name!r}: training never saw "
                 f"{quoted(columns[name][row])}, so the prediction rests on the other columns."
                 for row in rows[:_WARNINGS_PER_COLUMN].tolist()
             ]
@@ -109,16 +126,7 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
         return [(i, item) for i, item in enumerate(self.features) if isinstance(item, Category)]
 
     @cached_property
-    def wanted(self) -> list[Column]:
-        return [
-            Column.model_validate(asdict(item) | {"missing": 0, "distinct": 0})
-            for item in self.inputs
-        ]
-
-
-def _as_list(rows: Any) -> list[Any]:
-    if hasattr(rows, "to_dicts"):  # Polars
-        return list(rows.to_dicts())
-    if hasattr(rows, "notna"):  # pandas, whose several missing markers become None
-        return list(rows.astype(object).where(rows.notna(), None).to_dict("records"))
-    return list(rows.tolist() if isinstance(rows, np.ndarray) else rows)
+    def _schema(self) -> TableSchema:
+        unknown = {"missing": 0, "distinct": 0}
+        wanted = [Column.model_validate(asdict(item) | unknown) for item in self.inputs]
+        return TableSchema(wanted, self.names, self.target)

@@ -3,19 +3,24 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from epochal.data.arrays.dataset import Arrays
 from epochal.data.builtin import BUILTIN, load_builtin
-from epochal.data.dataset import Arrays
+from epochal.data.kinds import outline_of
 from epochal.errors import Invalid
 from epochal.learning.evaluation.report import report
-from epochal.learning.planning.resolve import footprint, resolve
+from epochal.learning.planning.resolve import resolve
 from epochal.learning.preparation.problem import prepare
 from epochal.specs.dataset import Column, DatasetInfo
 from epochal.specs.job import JobSpec
 
 
-def resolved(dataset, info=None, **fields):
+def planned(dataset, outline=None, **fields):
     request = JobSpec.model_validate({"dataset": dataset, **fields})
-    return resolve(request, info or BUILTIN[dataset], dataset_id=dataset)
+    return resolve(request, {dataset: outline or BUILTIN[dataset]})
+
+
+def resolved(dataset, outline=None, **fields):
+    return planned(dataset, outline, **fields).spec
 
 
 def finish(run):
@@ -25,8 +30,8 @@ def finish(run):
 
 
 def scores(name, dataset, **fields):
-    problem = prepare(resolved(name, dataset.info, **fields), lambda _: dataset)
-    return report(problem, problem.model(finish(problem.start()))).test
+    problem = prepare(resolved(name, dataset.outline, **fields), lambda _: dataset)
+    return report(problem.model(finish(problem.start())), problem.parts).test
 
 
 def array_info(rows, shape, pixels, classes=None):
@@ -43,17 +48,17 @@ def mnist(data_dir):
 
 def test_the_defaults_solve_xor_on_any_seed(tmp_path):
     xor = load_builtin("xor", tmp_path, tmp_path)
-    assert {scores("xor", xor, seed=seed)["accuracy"] for seed in range(100)} == {1}
+    assert {scores("xor", xor, seed=seed).accuracy for seed in range(100)} == {1}
 
 
 @pytest.mark.parametrize("preset", [None, "online-relu"])
 def test_xor_blobs_come_near_the_best_possible(tmp_path, preset):
     blobs = load_builtin("xor-blobs", tmp_path, tmp_path)
-    assert scores("xor-blobs", blobs, preset=preset)["accuracy"] >= 0.94
+    assert scores("xor-blobs", blobs, preset=preset).accuracy >= 0.94
 
 
 def test_the_defaults_reach_98_percent_on_mnist(mnist):
-    assert scores("mnist", mnist)["accuracy"] >= 0.98
+    assert scores("mnist", mnist).accuracy >= 0.98
 
 
 def test_the_defaults_fit_a_regression_on_arrays():
@@ -61,7 +66,7 @@ def test_the_defaults_fit_a_regression_on_arrays():
     inputs = random.uniform(-2, 2, (1500, 4))
     targets = 1000 + 50 * np.sin(inputs[:, 0] * inputs[:, 1]) + 10 * inputs[:, 2]
     dataset = Arrays(array_info(1500, [4], pixels=False), inputs, targets)
-    assert scores("upload", dataset)["r2"] > 0.95
+    assert scores("upload", dataset).r2 > 0.95
 
 
 def test_an_augmented_run_resumes_to_the_same_weights(mnist):
@@ -85,7 +90,7 @@ def test_an_augmented_run_resumes_to_the_same_weights(mnist):
 
 def test_the_recipes_have_their_published_sizes():
     def parameters(dataset, preset):
-        return footprint(resolved(dataset, preset=preset), BUILTIN[dataset]).parameters
+        return planned(dataset, preset=preset).parameters
 
     assert parameters("mnist", "full-batch-sigmoid") == 13_002
     assert parameters("mnist", "online-relu") == 785 * 20 + 21 * 10
@@ -118,7 +123,7 @@ def test_senseless_distortions_are_refused():
     st.sampled_from(["classification", "regression"]),
 )
 def test_any_arrays_get_a_complete_spec(rows, shape, pixels, preset, task):
-    info = array_info(rows, shape, pixels, classes=3)
-    spec = resolved("upload", info, preset=preset, task=task)
-    assert resolve(spec, info, dataset_id="upload") == spec
+    outline = outline_of(array_info(rows, shape, pixels, classes=3))
+    spec = resolved("upload", outline, preset=preset, task=task)
+    assert resolve(spec, {"upload": outline}).spec == spec
     assert 5 <= spec.training.epochs <= 200

@@ -1,0 +1,97 @@
+"""Arrays of inputs and targets in memory, and their stored form, which is safetensors."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import safetensors.numpy
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from epochal.data import storage
+from epochal.data.arrays.encoding import ArrayEncoding, fit_arrays
+from epochal.data.arrays.outline import ArrayOutline
+from epochal.data.dataset import Selection, Traits
+from epochal.data.protocols import ArraySchema, Columns, Encoding, Indices, TableSchema
+from epochal.errors import Invalid
+from epochal.specs.dataset import DatasetInfo
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass(frozen=True)
+class Arrays:
+    info: DatasetInfo
+    inputs: NDArray[Any]
+    """[rows, *info.shape]; uint8 means pixels."""
+    targets: NDArray[Any]
+    test_rows: Indices | None = None
+    validation_rows: Indices | None = None
+    traits: Traits | None = None
+
+    @property
+    def outline(self) -> ArrayOutline:
+        return ArrayOutline(self.info, self.traits)
+
+    def columns(self, schema: TableSchema) -> Columns:
+        raise Invalid("The model was trained on a table, but this dataset holds arrays.")
+
+    def numbers(self, schema: ArraySchema) -> NDArray[Any]:
+        return self.inputs
+
+    def take(self, rows: Indices) -> Self:
+        return type(self)(self.info, self.inputs.take(rows, axis=0), self.targets[rows])
+
+    def values(self, name: str | None) -> NDArray[Any]:
+        return self.targets
+
+    def levels(self, name: str | None) -> tuple[list[Any], Indices]:
+        levels = np.unique(self.targets)
+        return levels.tolist(), np.searchsorted(levels, self.targets)
+
+    def hashes(self, selection: Selection) -> NDArray[Any]:
+        return np.fromiter((hash(row.tobytes()) for row in self.inputs), np.int64)
+
+    def varieties(self, selection: Selection) -> Iterable[int]:
+        return (len(np.unique(place)) for place in self._flat.T)
+
+    def fit(
+        self, selection: Selection, rows: Indices, targets: NDArray[Any], parent: Encoding | None
+    ) -> Encoding:
+        encoding = parent or fit_arrays(self._flat, rows, self.info.shape)
+        assert isinstance(encoding, ArrayEncoding)
+        return replace(encoding, digits=self.outline.traits.subject == "handwriting")
+
+    def shown(self, names: Sequence[str]) -> "pl.DataFrame":
+        import polars as pl
+
+        return pl.DataFrame(dict.fromkeys(names, self.targets))
+
+    def dump(self) -> bytes:
+        tensors = {
+            storage.FORMAT_KEY: np.array([storage.FORMAT]),
+            "inputs": self.inputs,
+            "test_rows": self.test_rows,
+            "validation_rows": self.validation_rows,
+        }
+        if self.targets.dtype.kind == "U":  # safetensors has no strings
+            tensors["label_characters"] = self.targets[:, None].view(np.uint32)
+        else:
+            tensors["targets"] = self.targets
+        given = {name: array for name, array in tensors.items() if array is not None}
+        return safetensors.numpy.save({name: np.ascontiguousarray(given[name]) for name in given})
+
+    @classmethod
+    def restore(cls, info: DatasetInfo, content: bytes) -> Self:
+        tensors = safetensors.numpy.load(content)
+        storage.check_format(int(tensors[storage.FORMAT_KEY][0]))
+        if (characters := tensors.get("label_characters")) is not None:
+            tensors["targets"] = characters.view(f"U{characters.shape[1]}")[:, 0]
+        held_out = tensors.get("test_rows"), tensors.get("validation_rows")
+        return cls(info, tensors["inputs"], tensors["targets"], *held_out)
+
+    @property
+    def _flat(self) -> NDArray[Any]:
+        return self.inputs.reshape(len(self.inputs), -1)

@@ -1,0 +1,101 @@
+"""How a model meets rows. Tables and arrays each have an `Encoding`; each way in is a `Source`."""
+
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from epochal.data.tensors import Block, Graph, Tensor
+from epochal.specs.dataset import Column
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from epochal.engine import Rows
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Columns: TypeAlias = dict[str, "Floats | Sequence[str | None] | pl.Series"]
+"""Numbers and dates as arrays, where NaN is missing; categories as strings or None."""
+
+LARGEST = 1e150
+"""Numbers are first clipped to this size, so that no square or difference overflows."""
+
+
+class TableSchema(NamedTuple):
+    wanted: Sequence[Column]
+    """The columns to read, each with the type and notation that it had in training."""
+    names: Sequence[str]
+    """Every column of the training table, in order: the meaning of a row without names."""
+    target: str | None = None
+
+
+class ArraySchema(NamedTuple):
+    shape: Sequence[int]
+    pixels: bool = False
+    digits: bool = False
+    """Pictures are digits, to be brought into MNIST's form."""
+
+
+class Source(Protocol):
+    """Rows as they arrive. An encoding asks for the view that it needs, which may be refused."""
+
+    def columns(self, schema: TableSchema) -> Columns: ...
+
+    def numbers(self, schema: ArraySchema) -> Any:
+        """An array or a list, with an item for each row. The encoding checks them."""
+
+
+class Inputs(NamedTuple):
+    """Rows that an encoding has read and checked."""
+
+    values: NDArray[Any]
+    """[rows, any]"""
+    warnings: list[str]
+
+
+class Variable(NamedTuple):
+    """What one place in a row of `Inputs.values` stands for."""
+
+    column: str
+    ordered: bool
+    """A quantity. Otherwise only equal values are alike."""
+    cyclic: bool
+
+
+class Encoding(Protocol):
+    """From raw rows to the network's inputs. It is fitted once, and is plain data."""
+
+    @property
+    def width(self) -> int:
+        """How many inputs the network gets."""
+
+    @property
+    def target(self) -> str | None:
+        """The name of the column that held the targets, if they had one."""
+
+    @property
+    def variables(self) -> Sequence[Variable]:
+        """One for each of a row's values, or none if those have no names."""
+
+    @property
+    def axes(self) -> Sequence[str] | None:
+        """The names of a row's values, if it is a point in a plane."""
+
+    @property
+    def picture(self) -> Sequence[int] | None:
+        """The shape of a row, if it is a picture."""
+
+    def describe(self) -> dict[str, Any]:
+        """What a row must hold, as the API shows it."""
+
+    def read(self, source: Source) -> Inputs: ...
+
+    def encode(self, values: NDArray[Any]) -> "Rows": ...
+
+    def tensors(self, taken: Collection[str]) -> list[Tensor]:
+        """The inputs of /v2 and ONNX. None has a name that is `taken`."""
+
+    def to_onnx(self, op: Graph) -> list[Block]:
+        """`read` and `encode`, as nodes that start from `tensors`."""

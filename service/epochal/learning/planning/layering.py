@@ -1,0 +1,47 @@
+"""Laying sets of spec fields over one another."""
+
+from epochal.errors import Invalid
+from epochal.specs.dataset import DatasetInfo
+from epochal.specs.job import Fields, JobSpec
+
+_ARCHITECTURE = ("hidden", "activation", "output", "ensemble")
+_ENCODING = ("target", "task", "ignore", "keep")
+_SPLIT = ("validation", "test", "split_seed", "time_column", "validation_dataset", "test_dataset")
+
+
+def merge(*layers: Fields) -> Fields:
+    """Later layers win, field by field, also inside `model`, `training` and its `augmentation`."""
+    merged: Fields = {}
+    for layer in layers:
+        for name, value in layer.items():
+            if name in ("model", "training", "augmentation") and value and merged.get(name):
+                value = merge(merged[name], value)
+            if value != {} or name not in ("model", "training"):
+                merged[name] = value
+    return merged
+
+
+def inherit(given: Fields, parent: JobSpec, info: DatasetInfo) -> Fields:
+    """Add what a parent fixes, and refuse given fields that differ from it."""
+    same_dataset = given["dataset"] == parent.dataset
+    fixed = {name: getattr(parent, name) for name in _ENCODING + _SPLIT * same_dataset}
+    if not same_dataset:  # the parent's encoding picks its own columns
+        names = {column.name for column in info.columns}
+        for field in ("ignore", "keep"):
+            fixed[field] = [name for name in fixed[field] if name in names]
+    architecture = {name: getattr(parent.model, name) for name in _ARCHITECTURE}
+    for prefix, asked, carried in (
+        ("", given, fixed),
+        ("model.", given.get("model"), architecture),
+    ):
+        for name, value in carried.items():
+            wanted = (asked or {}).get(name, value)
+            if name in ("ignore", "keep"):
+                wanted, value = sorted(set(wanted)), sorted(set(value))
+            if wanted != value:
+                raise Invalid(
+                    f"the model of init_from has {value!r}, which carries over, not {wanted!r}. "
+                    "Leave the field out, or train a new model without init_from.",
+                    prefix + name,
+                )
+    return merge({"split_seed": parent.split_seed}, given, fixed, {"model": architecture})
