@@ -15,7 +15,7 @@ from sqlalchemy import select
 
 from benchmarks.service import print_table
 from epochal.server.store.database import Database
-from epochal.server.store.schema import jobs
+from epochal.server.store.schema import jobs, work
 from epochal.settings import Settings
 from harness.servers import until
 from harness.stack import STACKS, open_stack
@@ -113,9 +113,10 @@ def many_stored_jobs(stack):
     url = stack.env.get("EPOCHAL_DATABASE_URL")
     database = Database(Settings(home=stack.env["EPOCHAL_HOME"], database_url=url))
     with database.write() as connection:
-        row = dict(connection.execute(select(jobs).where(jobs.c.id == job["id"])).mappings().one())
-        del row["seq"]
-        connection.execute(jobs.insert(), [row | {"id": f"copy_{n}"} for n in range(100_000)])
+        for table in (work, jobs):
+            row = connection.execute(select(table).where(table.c.id == job["id"])).mappings().one()
+            copy = {name: value for name, value in row.items() if name != "seq"}
+            connection.execute(table.insert(), [copy | {"id": f"copy_{n}"} for n in range(100_000)])
     database.engine.dispose()
     for what, path in [
         ("a poll", f"/v1/jobs/{job['id']}"),

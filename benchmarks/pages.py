@@ -32,7 +32,7 @@ window.shown = new Promise((resolve, reject) => {
 def copy_row(database, table, row_id, **changed):
     """Add copies of a row. `changed` holds SQL for some columns, in which `n` counts the copies."""
     names = [name for _, name, *_ in database.execute(f"PRAGMA table_info({table})")]
-    names.remove("seq")
+    names = [name for name in names if name != "seq"]
     values = ", ".join(changed.get(name, name) for name in names)
     database.execute(
         "WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < ?) "
@@ -46,6 +46,7 @@ def store_copies(stack, job):
     job_id, model_id = "printf('job_%016x', n)", "printf('model_%016x', n)"
     path = Path(stack.env["EPOCHAL_HOME"]) / "epochal.db"
     with closing(sqlite3.connect(path, timeout=60)) as database, database:
+        copy_row(database, "work", job["id"], id=job_id)
         copy_row(database, "jobs", job["id"], id=job_id, model_id=model_id)
         copy_row(database, "models", job["model_id"], id=model_id, job_id=job_id)
 

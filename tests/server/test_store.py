@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import true
 
-from epochal.server.store import blobs, jobs, queue
+from epochal.server.store import blobs, queue, work
 from epochal.server.store.database import Database
 from epochal.server.store.migrate import migrate
 from epochal.server.store.schema import metadata
@@ -34,14 +34,15 @@ def databases(kind, tmp_path_factory):
 @pytest.fixture
 def database(databases):
     with databases[0].write() as connection:
-        connection.execute(metadata.tables["jobs"].delete())
+        connection.execute(metadata.tables["work"].delete())
     return databases[0]
 
 
 def add_jobs(database, threads):
-    columns = {"spec": {}, "dataset_id": "xor", "dataset_name": "xor", "priority": 0}
     with database.write() as connection:
-        return [jobs.add(connection, "job", needs=[], threads=n, **columns)["id"] for n in threads]
+        return [
+            work.add(connection, "job", work.Order({}, "xor", "xor", threads=n)) for n in threads
+        ]
 
 
 def claim(database, slot):
@@ -90,13 +91,14 @@ def test_a_stale_attempt_is_fenced_out(database):
 def test_only_crashes_without_progress_count(database, attempts, status):
     (job_id,) = add_jobs(database, [1])
     for attempt in attempts.split():
-        assert claim(database, queue.Slot("worker", 0, cores=1))
+        job = claim(database, queue.Slot("worker", 0, cores=1))
+        assert job
         with database.write() as connection:
             if attempt == "progress":
-                queue.update(connection, job_id, crashes=0)
+                queue.record_progress(connection, job, fraction=0, seconds=1, warnings=[], epoch=1)
             queue.release(connection, true(), crashed=attempt != "drain")
     with database.read() as connection:
-        assert jobs.get(connection, job_id)["status"] == status
+        assert work.get(connection, "job", job_id)["status"] == status
 
 
 def test_a_wide_job_waits_for_cores_and_is_not_overtaken(database):

@@ -1,1 +1,1 @@
-"""The Celery side: claim a job, run it, and store what it produces."""
+"""A training slot: it claims work, keeps the lease on it, and calls its kind's run function."""

@@ -42,7 +42,7 @@ def main(worker_id: str, number: str, cores: str) -> None:
     def run_next_job() -> None:
         try:
             with working:
-                runner.run_queued_jobs()
+                runner.run_queued_work()
         finally:
             exit_if_drained()
 

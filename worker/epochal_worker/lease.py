@@ -1,4 +1,4 @@
-"""A slot's hold on a job: renewed from a thread, and checked by every write."""
+"""A slot's hold on its work: renewed from a thread, and checked by every write."""
 
 import threading
 import time
@@ -17,12 +17,14 @@ CHECK_SECONDS = 0.1
 
 
 class LeaseLost(Exception):
-    """The job belongs to another attempt now, or has been stopped."""
+    """The work belongs to another attempt now, or has been stopped."""
 
 
 class Lease:
-    def __init__(self, service: Service, job: Row, draining: threading.Event) -> None:
-        self.job = job
+    """The `Attempt` that a run function is given."""
+
+    def __init__(self, service: Service, work: Row, draining: threading.Event) -> None:
+        self.work = work
         self._database, self._seconds = service.database, service.settings.lease_seconds
         self._draining = draining
         self._renewed = time.monotonic()
@@ -38,15 +40,14 @@ class Lease:
 
     @property
     def should_stop(self) -> bool:
-        """Time to store the work so far and return: on a cancel, a pause, a drain or an outage."""
+        """On a cancel, a pause, a drain or an outage."""
         lapsed = time.monotonic() - self._renewed > self._seconds
         return self._unwanted or lapsed or self._draining.is_set()
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
-        """A transaction that runs only while this attempt has the job."""
         with self._database.write() as connection:
-            if not queue.fence(connection, self.job, self._seconds):
+            if not queue.fence(connection, self.work, self._seconds):
                 raise LeaseLost
             self._renewed = time.monotonic()
             yield connection
@@ -55,7 +56,7 @@ class Lease:
         while not self._ended.wait(CHECK_SECONDS):
             with suppress(Outage, LeaseLost):
                 with self._database.read() as connection:
-                    self._unwanted = not queue.is_wanted(connection, self.job)
+                    self._unwanted = not queue.is_wanted(connection, self.work)
                 if time.monotonic() - self._renewed > self._seconds / 4:
                     with self.transaction():
                         pass

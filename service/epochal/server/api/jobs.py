@@ -17,8 +17,9 @@ from epochal.server.api.routing import (
     reply,
     waiting,
 )
-from epochal.server.operations import control, jobs, submit
-from epochal.server.operations.events import follow_job
+from epochal.server.operations.jobs import manage, submit
+from epochal.server.operations.jobs.events import follow_job
+from epochal.server.operations.jobs.manage import JOBS
 from epochal.specs.job import JobSpec
 from epochal.specs.queries import JobFilter, MetricsQuery, Paging, Wait
 from epochal.specs.resources import Checkpoint, EpochMetrics, Job, Page
@@ -41,54 +42,51 @@ def submit_job(body: JobSpec, header: Idempotency) -> Response:
 @routes.get("", responses={200: Page[Job]})
 def list_jobs(query: JobFilter) -> Response:
     """List jobs, newest first"""
-    return reply(jobs.list_jobs(service(), query))
+    return reply(JOBS.page(service(), query))
 
 
 @routes.get("/<id>", responses={200: Job})
 def get_job(path: Id, query: Wait) -> Response:
     """Get a job, or wait for it to end"""
     with waiting(query):
-        return reply(jobs.get_job(service(), path.id, query.wait))
+        return reply(JOBS.get(service(), path.id, query.wait))
 
 
 @routes.delete("/<id>", responses={204: None})
 def delete_job(path: Id) -> Response:
     """Delete an ended job, with its metrics and models"""
-    jobs.delete_job(service(), path.id)
+    JOBS.delete(service(), path.id)
     return no_content()
 
 
 @routes.get("/<id>/metrics", responses={200: Page[EpochMetrics]})
 def list_metrics(path: Id, query: MetricsQuery) -> Response:
     """List a job's losses and scores, by epoch"""
-    return reply(jobs.list_metrics(service(), path.id, query))
+    return reply(manage.list_metrics(service(), path.id, query))
 
 
 @routes.get("/<id>/checkpoints", responses={200: Page[Checkpoint]})
 def list_checkpoints(path: Id, query: Paging) -> Response:
     """List a job's stored checkpoints"""
-    return reply(jobs.list_checkpoints(service(), path.id))
+    return reply(manage.list_checkpoints(service(), path.id))
 
 
 @routes.post("/<id>/cancel", responses={200: Job})
 def cancel_job(path: Id) -> Response:
     """Cancel a job, which keeps its best model"""
-    control.stop_job(service(), path.id, "cancelled")
-    return reply(jobs.get_job(service(), path.id))
+    return reply(JOBS.stop(service(), path.id, "cancelled"))
 
 
 @routes.post("/<id>/pause", responses={200: Job})
 def pause_job(path: Id) -> Response:
     """Pause a job and free its slot"""
-    control.stop_job(service(), path.id, "paused")
-    return reply(jobs.get_job(service(), path.id))
+    return reply(JOBS.stop(service(), path.id, "paused"))
 
 
 @routes.post("/<id>/resume", responses={200: Job})
 def resume_job(path: Id) -> Response:
     """Put a paused job back in the queue"""
-    control.resume_job(service(), path.id)
-    return reply(jobs.get_job(service(), path.id))
+    return reply(JOBS.resume(service(), path.id))
 
 
 @routes.get("/<id>/events", responses={200: {"content": {"text/event-stream": {}}}})
@@ -98,7 +96,7 @@ def stream_events(path: Id, header: LastEvent) -> Response:
     A `metrics` event for each epoch, whose id is the epoch, and a `job` event at each change.
     The stream ends with the job.
     """
-    jobs.get_job(service(), path.id)
+    JOBS.get(service(), path.id)
     counted = ExitStack()
     counted.enter_context(context().waiting_client())
     response = Response(

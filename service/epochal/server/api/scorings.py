@@ -13,7 +13,8 @@ from epochal.server.api.routing import (
     reply,
     waiting,
 )
-from epochal.server.operations import control, jobs, scorings
+from epochal.server.operations import scorings
+from epochal.server.operations.scorings import SCORINGS
 from epochal.specs.queries import Wait
 from epochal.specs.resources import Page
 from epochal.specs.scoring import Scoring, ScoringFilter, ScoringSpec
@@ -33,28 +34,27 @@ def submit_scoring(body: ScoringSpec, header: Idempotency) -> Response:
 @routes.get("", responses={200: Page[Scoring]})
 def list_scorings(query: ScoringFilter) -> Response:
     """List scoring runs, newest first"""
-    return reply(scorings.list_scorings(service(), query))
+    return reply(SCORINGS.page(service(), query))
 
 
 @routes.get("/<id>", responses={200: Scoring})
 def get_scoring(path: Id, query: Wait) -> Response:
     """Get a scoring run, or wait for it to end"""
     with waiting(query):
-        return reply(scorings.get_scoring(service(), path.id, query.wait))
+        return reply(SCORINGS.get(service(), path.id, query.wait))
 
 
 @routes.delete("/<id>", responses={204: None})
 def delete_scoring(path: Id) -> Response:
     """Delete an ended scoring run and its result"""
-    jobs.delete_job(service(), path.id, "scoring")
+    SCORINGS.delete(service(), path.id)
     return no_content()
 
 
 @routes.post("/<id>/cancel", responses={200: Scoring})
 def cancel_scoring(path: Id) -> Response:
     """Cancel a scoring run"""
-    control.stop_job(service(), path.id, "cancelled", "scoring")
-    return reply(scorings.get_scoring(service(), path.id))
+    return reply(SCORINGS.stop(service(), path.id, "cancelled"))
 
 
 @routes.get(

@@ -4,7 +4,7 @@ from flask import Response
 
 from epochal.server.api.context import service
 from epochal.server.api.routing import Id, Idempotency, blueprint, no_content, reply, waiting
-from epochal.server.operations import sweeps, sweeps_submit
+from epochal.server.operations.sweeps import manage, submit
 from epochal.specs.queries import Paging, Wait
 from epochal.specs.resources import Page
 from epochal.specs.sweep import Sweep, SweepSpec, SweepSummary
@@ -15,32 +15,32 @@ routes = blueprint("sweeps", "/v1/sweeps")
 @routes.post("", responses={202: Sweep})
 def submit_sweep(body: SweepSpec, header: Idempotency) -> Response:
     """Submit a sweep"""
-    sweep = sweeps_submit.submit_sweep(service(), body, header.key)
+    sweep = submit.submit_sweep(service(), body, header.key)
     return reply(sweep, 202, f"/v1/sweeps/{sweep.id}")
 
 
 @routes.get("", responses={200: Page[SweepSummary]})
 def list_sweeps(query: Paging) -> Response:
     """List sweeps, newest first, without their trials"""
-    return reply(sweeps.list_sweeps(service(), query))
+    return reply(manage.list_sweeps(service(), query))
 
 
 @routes.get("/<id>", responses={200: Sweep})
 def get_sweep(path: Id, query: Wait) -> Response:
     """Get a sweep and its leaderboard, or wait for it to end"""
     with waiting(query):
-        return reply(sweeps.get_sweep(service(), path.id, query.wait))
+        return reply(manage.get_sweep(service(), path.id, query.wait))
 
 
 @routes.delete("/<id>", responses={204: None})
 def delete_sweep(path: Id) -> Response:
     """Delete an ended sweep, with its trials' jobs and models"""
-    sweeps.delete_sweep(service(), path.id)
+    manage.delete_sweep(service(), path.id)
     return no_content()
 
 
 @routes.post("/<id>/cancel", responses={200: Sweep})
 def cancel_sweep(path: Id) -> Response:
     """Cancel a sweep, which keeps its best model"""
-    sweeps.cancel_sweep(service(), path.id)
-    return reply(sweeps.get_sweep(service(), path.id))
+    manage.cancel_sweep(service(), path.id)
+    return reply(manage.get_sweep(service(), path.id))

@@ -1,7 +1,10 @@
 """Uploading, finding and loading datasets."""
 
 import threading
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -26,15 +29,24 @@ class DatasetRef:
     id: str
     name: str
     outline: Outline
+    load: Callable[[Service], Dataset]
+    needs: frozenset[str] = frozenset()
+    """What work must hold to keep it from being deleted. Empty if it cannot be."""
 
 
-def find_dataset(connection: Connection, ref: str, field: str) -> DatasetRef:
-    """The built-in or uploaded dataset that a spec's `field` names."""
+def find_dataset(connection: Connection, ref: str, field: str | None = None) -> DatasetRef:
+    """The dataset that a spec's `field` names. Nothing else knows that some are built in."""
     if ref in BUILTIN:
-        return DatasetRef(ref, ref, BUILTIN[ref])
+
+        def load(service: Service) -> Dataset:
+            downloads = service.settings.downloads_dir
+            return load_builtin(ref, service.settings.data_dir or downloads, downloads)
+
+        return DatasetRef(ref, ref, BUILTIN[ref], load)
     if row := datasets.find(connection, ref):
-        outline = outline_of(DatasetInfo.model_validate(row["info"]))
-        return DatasetRef(row["id"], row["name"], outline)
+        info = DatasetInfo.model_validate(row["info"])
+        outline, restore = outline_of(info), partial(_restore, row, info)
+        return DatasetRef(row["id"], row["name"], outline, restore, frozenset([row["id"]]))
     raise Invalid(
         f"there is no dataset {ref!r}. Use {', '.join(BUILTIN)}, "
         "or the id or name of one uploaded to POST /v1/datasets.",
@@ -43,16 +55,17 @@ def find_dataset(connection: Connection, ref: str, field: str) -> DatasetRef:
 
 
 def load_dataset(service: Service, dataset_id: str) -> Dataset:
-    settings = service.settings
-    if dataset_id in BUILTIN:
-        data_dir = settings.data_dir or settings.downloads_dir
-        return load_builtin(dataset_id, data_dir, settings.downloads_dir)
     with service.database.read() as connection:
-        row = datasets.get(connection, dataset_id)
+        dataset = find_dataset(connection, dataset_id)
+    return dataset.load(service)
+
+
+def _restore(row: Row, info: DatasetInfo, service: Service) -> Dataset:
+    with service.database.read() as connection:
         content = blobs.get(connection, row["sha256"])
     if content is None:
-        raise NotFound(f"{dataset_id} has been deleted.")
-    return restore_dataset(DatasetInfo.model_validate(row["info"]), content)
+        raise NotFound(f"{row['id']} has been deleted.")
+    return restore_dataset(info, content)
 
 
 def upload_dataset(
@@ -60,8 +73,9 @@ def upload_dataset(
 ) -> StoredDataset:
     from epochal.data.uploads import read_dataset  # This loads Polars.
 
-    if name in BUILTIN:
-        raise Conflict(f"{name!r} is the name of a built-in dataset. Choose another.")
+    with suppress(Invalid), service.database.read() as connection:
+        if name and not find_dataset(connection, name).needs:
+            raise Conflict(f"{name!r} is the name of a built-in dataset. Choose another.")
     with _reading:
         dataset = read_dataset(path, options, service.settings)
         info, content = dataset.info.model_dump(mode="json"), dataset.dump()

@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from epochal.errors import Conflict, Invalid, NotFound
 from epochal.server.operations.service import Service
-from epochal.server.store import aliases, jobs, models, queue
+from epochal.server.store import aliases, models, work
 from epochal.server.store.sql import Row
 from epochal.specs.queries import ModelFilter
 from epochal.specs.resources import ENDED, Insight, Page, StoredModel
@@ -46,7 +46,7 @@ def model_content(service: Service, ref: str) -> tuple[str, bytes]:
 def delete_model(service: Service, ref: str) -> None:
     with service.database.write() as connection:
         model = models.get(connection, ref)
-        job = jobs.get(connection, model["job_id"])
+        job = work.get(connection, "job", model["job_id"])
         is_best = job["model_id"] == model["id"]
         if is_best and job["status"] not in ENDED:
             raise Conflict(
@@ -55,7 +55,7 @@ def delete_model(service: Service, ref: str) -> None:
             )
         models.delete(connection, [model["id"]])
         if is_best:
-            queue.update(connection, job["id"], model_id=None)
+            work.set_state(connection, "job", job["id"], model_id=None)
 
 
 def _describe(connection: Connection, rows: Sequence[Row]) -> list[StoredModel]:

@@ -1,7 +1,7 @@
 """The state of the service as a whole."""
 
 from epochal.server.operations.service import Service
-from epochal.server.store import jobs, workers
+from epochal.server.store import work, workers
 from epochal.specs.queries import Paging
 from epochal.specs.resources import Page, Worker
 
@@ -9,7 +9,7 @@ from epochal.specs.resources import Page, Worker
 def list_workers(service: Service, paging: Paging) -> Page[Worker]:
     with service.database.read() as connection:
         rows, cursor = workers.page(connection, paging)
-        running = workers.running_jobs(connection)
+        running = workers.running_work(connection)
     items = [
         {
             **worker,
@@ -24,7 +24,7 @@ def list_workers(service: Service, paging: Paging) -> Page[Worker]:
 def census(service: Service) -> tuple[dict[str, int], int]:
     """The number of jobs in each status, and of live slots."""
     with service.database.read() as connection:
-        return jobs.count_by_status(connection), workers.live_slots(connection)
+        return work.count_by_status(connection), workers.live_slots(connection)
 
 
 def check_database(service: Service) -> None:

@@ -6,7 +6,7 @@ import time
 from epochal.errors import Outage
 from epochal.server.logs import log
 from epochal.server.operations.service import Service
-from epochal.server.store import jobs, queue, sweeps, workers
+from epochal.server.store import queue, sweeps, work, workers
 
 # After an outage, slots that lived through it get this long to hand their jobs back
 # themselves. Else the outage would count against those jobs as a crash.
@@ -49,8 +49,8 @@ class Reconciler:
 
     def _wake_idle_slots(self) -> None:
         with self._service.database.read() as connection:
-            if queued := jobs.count(connection, "queued"):
-                idle = workers.live_slots(connection) - jobs.count(connection, "running")
+            if queued := work.count(connection, "queued"):
+                idle = workers.live_slots(connection) - work.count(connection, "running")
                 self._service.waker.wake(min(queued, idle))
 
     def _advance_sweeps(self) -> None:
@@ -58,6 +58,6 @@ class Reconciler:
             running = sweeps.running(connection)
         for sweep_id in running:
             # Planning a trial loads the engine, which a supervisor otherwise never needs.
-            from epochal.server.operations.sweeps_progress import advance_sweep
+            from epochal.server.operations.sweeps.advance import advance_sweep
 
             advance_sweep(self._service, sweep_id)

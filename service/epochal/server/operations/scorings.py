@@ -1,27 +1,34 @@
-"""Submitting and reading scoring runs: jobs of their own kind, whose `epoch` counts rows."""
+"""Scoring runs: the kind of work that predicts every row of a dataset."""
 
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from epochal.data.builtin import BUILTIN
+from epochal.data.protocols import Inputs
 from epochal.data.tables.reading.names import match_names
 from epochal.errors import Conflict, Invalid, Outage
+from epochal.model.trained import Model
+from epochal.server.operations.attempt import Attempt, SlotCache
 from epochal.server.operations.datasets import find_dataset
-from epochal.server.operations.jobs import seconds_left, warnings_of
 from epochal.server.operations.models import find_model
 from epochal.server.operations.service import Service
-from epochal.server.operations.submit import check_queue_length, queue_once
-from epochal.server.operations.waiting import wait_for
-from epochal.server.store import blobs, jobs
+from epochal.server.operations.work import Kind
+from epochal.server.store import blobs, models, queue, work
 from epochal.server.store.idempotency import Submission
-from epochal.server.store.sql import Row
 from epochal.specs.dataset import DatasetInfo
-from epochal.specs.queries import JobFilter
-from epochal.specs.resources import ENDED, Page
-from epochal.specs.scoring import Scoring, ScoringFilter, ScoringSpec
+from epochal.specs.resources import ENDED
+from epochal.specs.scoring import Scoring, ScoringSpec
+
+SCORINGS = Kind("scoring", Scoring)
+
+# A part is a fraction of a second's work, and a few megabytes.
+PART_ROWS = 20_000
+PART_CELLS = 500_000
+PART_MULTIPLICATIONS = 10**10
+MAX_WARNINGS = 30
 
 
 class Result(NamedTuple):
@@ -31,71 +38,99 @@ class Result(NamedTuple):
 
 
 def submit_scoring(service: Service, request: ScoringSpec, idempotency_key: str | None) -> Scoring:
-    submission = Submission(idempotency_key, request)
-    with service.database.write() as connection:
-        job = queue_once(
-            connection, submission, "scoring", lambda: _enqueue(connection, request, service)
-        )
-        scoring = _describe(connection, [job])[0]
-    service.waker.wake()
-    return scoring
+    def order(connection: Connection) -> work.Order:
+        model = find_model(connection, request.model, "model")
+        dataset = find_dataset(connection, request.dataset, "dataset")
+        dataset.outline.check_offers(model["inputs"], "dataset")
+        keep = _columns_to_keep(request.keep, dataset.outline.info)
+        resolved = {"model": model["id"], "dataset": dataset.id, "keep": keep}
+        spec = request.model_dump(mode="json") | resolved
+        return work.Order(spec, dataset.id, dataset.name, dataset.needs | {model["id"]})
 
-
-def _enqueue(connection: Connection, request: ScoringSpec, service: Service) -> Row:
-    model = find_model(connection, request.model, "model")
-    dataset = find_dataset(connection, request.dataset, "dataset")
-    dataset.outline.check_offers(model["inputs"], "dataset")
-    keep = _columns_to_keep(request.keep, dataset.outline.info)
-    spec = request.model_copy(update={"model": model["id"], "dataset": dataset.id, "keep": keep})
-    check_queue_length(connection, service.settings)
-    return jobs.add(
-        connection,
-        "scoring",
-        needs={spec.model, spec.dataset}.difference(BUILTIN),
-        spec=spec.model_dump(mode="json"),
-        dataset_id=dataset.id,
-        dataset_name=dataset.name,
-        priority=0,
-        threads=1,
-    )
+    return SCORINGS.submit(service, Submission(idempotency_key, request), order)
 
 
 def _columns_to_keep(asked: list[str] | None, info: DatasetInfo) -> list[str]:
-    if asked is None:
-        return [column.name for column in info.columns]
-    return _match(list(dict.fromkeys(asked)), info, "keep")
-
-
-def _match(names: list[str], info: DatasetInfo, field: str) -> list[str]:
     given = dict.fromkeys(column.name for column in info.columns)
+    if asked is None:
+        return list(given)
     try:
-        return match_names(names, given, where="the dataset")
+        return match_names(list(dict.fromkeys(asked)), given, where="the dataset")
     except Invalid as error:
-        raise Invalid(str(error), field) from None
+        raise Invalid(str(error), "keep") from None
 
 
-def get_scoring(service: Service, scoring_id: str, wait: float = 0) -> Scoring:
-    def read() -> Scoring:
-        with service.database.read() as connection:
-            return _describe(connection, [jobs.get(connection, scoring_id, "scoring")])[0]
+def score(service: Service, attempt: Attempt, cache: SlotCache) -> bool:
+    """Each part of the result is stored with the count of rows so far, so a run can resume."""
+    # These load Polars, which a slot may never need.
+    from epochal.server.serving import results
+    from epochal.server.serving.csv_output import to_csv
 
-    return wait_for(service.job_watch, scoring_id, wait, read, lambda run: run.status in ENDED)
-
-
-def list_scorings(service: Service, wanted: ScoringFilter) -> Page[Scoring]:
+    run = attempt.work
+    started = time.monotonic() - run["seconds"]
+    spec = ScoringSpec.model_validate(run["spec"])
     with service.database.read() as connection:
-        rows, cursor = jobs.page(connection, JobFilter(**wanted.model_dump()), "scoring")
-        return Page[Scoring](items=_describe(connection, rows), next=cursor)
+        model = Model.from_bytes(models.content(connection, spec.model))
+    dataset = cache.load(spec.dataset)
+    inputs = model.encoding.read(dataset)
+    kept = dataset.shown(spec.keep or [])
+    total, step = dataset.info.rows, _part_rows(model, kept.width)
+    warnings = _first_warnings(inputs.warnings)
+
+    for start in range(run["rows"], total, step):
+        if attempt.should_stop:
+            return False
+        rows = slice(start, min(start + step, total))
+        prediction = model.answer(Inputs(inputs.values[rows], []))
+        frame = results.results_frame(prediction, kept[rows])
+        if spec.format == "csv":
+            part = to_csv(results.with_short_times(frame), spec.verbatim, header=start == 0)
+        else:
+            part = results.to_parquet(frame)
+        with attempt.transaction() as connection:
+            blobs.append_chunk(connection, run["id"], part)
+            queue.record_progress(
+                connection,
+                run,
+                fraction=rows.stop / total,
+                seconds=time.monotonic() - started,
+                warnings=warnings,
+                rows=rows.stop,
+            )
+
+    joined = None
+    if spec.format == "parquet":  # Parts of a CSV file join up as they are.
+        with service.database.read() as connection:
+            parts = blobs.get_chunks(connection, run["id"])
+        joined = results.join_parquet(parts)
+    with attempt.transaction() as connection:
+        if joined:
+            blobs.delete(connection, [run["id"]])
+            blobs.put(connection, run["id"], joined)
+        queue.settle(connection, run["id"], "succeeded", seconds=time.monotonic() - started)
+    return True
+
+
+def _part_rows(model: Model, kept_columns: int) -> int:
+    by_size = PART_CELLS // (kept_columns + model.decoding.width)
+    by_work = PART_MULTIPLICATIONS // model.network.parameters.size
+    return max(1, min(PART_ROWS, by_size, by_work))
+
+
+def _first_warnings(warnings: list[str]) -> list[str]:
+    if len(warnings) <= MAX_WARNINGS:
+        return warnings
+    return [*warnings[:MAX_WARNINGS], "Other columns have warnings too."]
 
 
 def open_result(service: Service, scoring_id: str) -> Result:
     with service.database.read() as connection:
-        job = jobs.get(connection, scoring_id, "scoring")
-        if job["status"] != "succeeded":
-            remedy = "Submit it again." if job["status"] in ENDED else "Wait for it with ?wait=60."
-            raise Conflict(f"{scoring_id} is {job['status']}, so it has no result. {remedy}")
+        run = work.get(connection, "scoring", scoring_id)
+        if run["status"] != "succeeded":
+            remedy = "Submit it again." if run["status"] in ENDED else "Wait for it with ?wait=60."
+            raise Conflict(f"{scoring_id} is {run['status']}, so it has no result. {remedy}")
         count, size = blobs.measure(connection, scoring_id)
-    return Result(job["spec"]["format"], size, _read_chunks(service, scoring_id, count))
+    return Result(run["spec"]["format"], size, _read_chunks(service, scoring_id, count))
 
 
 def _read_chunks(service: Service, scoring_id: str, count: int) -> Iterator[bytes]:
@@ -107,12 +142,3 @@ def _read_chunks(service: Service, scoring_id: str, count: int) -> Iterator[byte
             if chunk is None:
                 return
             yield chunk
-
-
-def _describe(connection: Connection, rows: Sequence[Row]) -> list[Scoring]:
-    described = []
-    for job, warnings in zip(rows, warnings_of(connection, rows), strict=True):
-        progress = {**job, "rows": job["epoch"], "seconds_left": seconds_left(job)}
-        shown = {"progress": progress, "warnings": warnings}
-        described.append(Scoring.model_validate({**job, **shown}))
-    return described

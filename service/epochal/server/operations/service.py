@@ -2,7 +2,7 @@
 
 from epochal.server.dispatch.waker import Waker
 from epochal.server.store.database import Database
-from epochal.server.store.schema import jobs, sweeps
+from epochal.server.store.schema import sweeps, work
 from epochal.server.store.watch import Watch
 from epochal.settings import Settings
 
@@ -12,5 +12,5 @@ class Service:
         self.settings = settings
         self.database = Database(settings)
         self.waker = Waker(settings)
-        self.job_watch = Watch(self.database, jobs.c.id, jobs.c.status, jobs.c.fraction)
+        self.work_watch = Watch(self.database, work.c.id, work.c.status, work.c.fraction)
         self.sweep_watch = Watch(self.database, sweeps.c.id, sweeps.c.status)

@@ -14,21 +14,17 @@ single_file = threading.Lock()
 
 
 def wait_for(
-    watch: Watch,
-    row_id: str,
-    seconds: float,
-    read: Callable[[], State],
-    is_final: Callable[[State], bool],
+    watch: Watch, row_id: str, seconds: float, read: Callable[[], tuple[State, bool]]
 ) -> State:
-    """`read()`, as soon as that is final or `seconds` have passed."""
+    """The state that `read` gives, as soon as it calls that final or `seconds` have passed."""
     deadline = time.monotonic() + seconds
-    state = read()
-    if not seconds or is_final(state):
+    state, final = read()
+    if not seconds or final:
         return state
     with watch.changes(row_id) as changed:
-        while not is_final(state) and (left := deadline - time.monotonic()) > 0:
+        while not final and (left := deadline - time.monotonic()) > 0:
             changed.wait(left)
             changed.clear()
             with single_file:
-                state = read()
+                state, final = read()
     return state

@@ -1,6 +1,7 @@
 """Makes a repeated submission return what the first one created."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import orjson
@@ -29,10 +30,15 @@ class Submission:
             raise Conflict("This Idempotency-Key was used with another body. Use a new key.")
         return row["resource_id"] if row else None
 
-    def remember(self, connection: Connection, resource_id: str) -> None:
+    def once(self, connection: Connection, create: Callable[[], str]) -> str:
+        """The id of what `create` makes, unless this key has created something before."""
+        if earlier := self.earlier(connection):
+            return earlier
+        resource_id = create()
         if self.key is not None:
             row = {"key": self.key, "request_sha256": self._digest(), "resource_id": resource_id}
             connection.execute(idempotency_keys.insert(), row)
+        return resource_id
 
     def _digest(self) -> str:
         given = self.request.model_dump(mode="json", exclude_unset=True)

@@ -8,13 +8,14 @@ from sqlalchemy import Connection, exists, select, union_all
 from epochal.errors import Conflict, NotFound
 from epochal.server.store import blobs, holds, schema
 from epochal.server.store.database import announce
-from epochal.server.store.schema import aliases, jobs, models
+from epochal.server.store.schema import aliases, jobs, models, work
 from epochal.server.store.sql import Now, Row, RowPage, new_id, newest_first, one
 from epochal.specs.queries import ModelFilter
 
 KEPT_PER_JOB = 4
 
-_listed = select(*(c for c in models.c if c.name != "insight"), jobs.c.dataset_name).join(jobs)
+_shown = (column for column in models.c if column.name != "insight")
+_listed = select(*_shown, work.c.dataset_name).select_from(models.join(work).join(jobs))
 
 
 def add(connection: Connection, content: bytes, **columns: Any) -> str:

@@ -32,12 +32,16 @@ def replace_checkpoint(
     connection: Connection, job_id: str, content: bytes, epoch: int, platform: str
 ) -> None:
     """One checkpoint is enough, because a transaction stores all of it or none."""
-    old = checkpoints.delete().where(checkpoints.c.job_id == job_id).returning(checkpoints.c.id)
-    blobs.delete(connection, connection.scalars(old).all())
+    delete_checkpoint(connection, job_id)
     checkpoint_id = new_id("checkpoint")
     row = {"id": checkpoint_id, "job_id": job_id, "epoch": epoch, "platform": platform}
     connection.execute(checkpoints.insert().values(created_at=Now()), row | {"bytes": len(content)})
     blobs.put(connection, checkpoint_id, content)
+
+
+def delete_checkpoint(connection: Connection, job_id: str) -> None:
+    old = checkpoints.delete().where(checkpoints.c.job_id == job_id).returning(checkpoints.c.id)
+    blobs.delete(connection, connection.scalars(old).all())
 
 
 def checkpoint(connection: Connection, job_id: str) -> Row | None:

@@ -29,11 +29,17 @@ def _identity() -> list[Column[Any]]:
 
 
 def _job_key(**options: Any) -> Column[Any]:
-    return Column("job_id", Text, ForeignKey("jobs.id", ondelete="CASCADE"), **options)
+    return Column("job_id", Text, ForeignKey("work.id", ondelete="CASCADE"), **options)
 
 
-jobs = Table(
-    "jobs",
+def _state(name: str, *columns: Column[Any]) -> Table:
+    key = Column("id", Text, ForeignKey("work.id", ondelete="CASCADE"), primary_key=True)
+    return Table(name, metadata, key, *columns, sqlite_with_rowid=False)
+
+
+# What was ordered, and where it stands in the queue, whatever its kind.
+work = Table(
+    "work",
     metadata,
     *_identity(),
     Column("kind", Text, nullable=False),
@@ -45,7 +51,7 @@ jobs = Table(
     Column("priority", Integer, nullable=False),
     Column("threads", Integer, nullable=False),
     Column("status", Text, nullable=False),
-    # The status that a user has asked a running job to stop in.
+    # The status that a user has asked running work to stop in.
     Column("requested", Text),
     Column("attempts", Integer, nullable=False, default=0),
     # Attempts in a row that died without storing progress. The running one counts until it does.
@@ -53,26 +59,33 @@ jobs = Table(
     Column("worker_id", Text),
     Column("slot", Integer),
     Column("lease_until", Double),
-    Column("epoch", Integer, nullable=False, default=0),
     Column("fraction", Double, nullable=False, default=0),
     Column("seconds", Double, nullable=False, default=0),
-    Column("model_id", Text),
-    Column("score", Double),
     Column("warnings", JSON, nullable=False, default=[]),
     Column("error", Text),
     Column("started_at", Double),
     Column("finished_at", Double),
-    Index("jobs_by_status", "status", "seq"),
-    Index("jobs_by_name", "name", "seq"),
-    Index("jobs_by_dataset", "dataset_id", "seq"),
-    Index("jobs_by_sweep", "sweep_id", "seq"),
+    Index("work_by_status", "status", "seq"),
+    Index("work_by_name", "name", "seq"),
+    Index("work_by_dataset", "dataset_id", "seq"),
+    Index("work_by_sweep", "sweep_id", "seq"),
 )
-Index("jobs_in_queue_order", jobs.c.status, jobs.c.priority.desc(), jobs.c.seq)
+Index("work_in_queue_order", work.c.status, work.c.priority.desc(), work.c.seq)
+
+jobs = _state(
+    "jobs",
+    Column("epoch", Integer, nullable=False, default=0),
+    Column("model_id", Text),
+    Column("score", Double),
+)
+scorings = _state("scorings", Column("rows", BigInteger, nullable=False, default=0))
+STATES = {"job": jobs, "scoring": scorings}
+"""For each kind of work, the table of what it has done so far."""
 
 tags = Table(
     "tags",
     metadata,
-    Column("job_seq", BigInteger, ForeignKey("jobs.seq", ondelete="CASCADE"), primary_key=True),
+    Column("job_seq", BigInteger, ForeignKey("work.seq", ondelete="CASCADE"), primary_key=True),
     Column("tag", Text, primary_key=True),
     Index("tags_by_name", "tag", "job_seq"),
 )
@@ -150,7 +163,7 @@ trials = Table(
     metadata,
     Column("sweep_id", Text, ForeignKey("sweeps.id", ondelete="CASCADE"), primary_key=True),
     Column("number", Integer, primary_key=True),
-    Column("job_id", Text, ForeignKey("jobs.id"), unique=True),
+    Column("job_id", Text, ForeignKey("work.id"), unique=True),
     Column("params", JSON, nullable=False),
     Column("rungs", JSON, nullable=False, default=[]),
     # Set only where no job can tell them: the trial was pruned or refused, or its job is deleted.

@@ -7,19 +7,19 @@ from sqlalchemy import Connection, func, select
 
 from epochal.errors import Conflict, NotFound
 from epochal.server.store import holds, idempotency
-from epochal.server.store.schema import jobs, models, sweeps, trials
+from epochal.server.store.schema import jobs, models, sweeps, trials, work
 from epochal.server.store.sql import Now, Row, RowPage, new_id, newest_first, one
 from epochal.specs.queries import Paging
 from epochal.specs.resources import ENDED
 from epochal.specs.sweep import SweepStatus
 
-_OUTCOME = ("status", "score", "error")
+_OUTCOME = {"status": work.c.status, "score": jobs.c.score, "error": work.c.error}
 
 _trials = select(
     *(column for column in trials.c if column.name not in _OUTCOME),
-    *(func.coalesce(trials.c[name], jobs.c[name]).label(name) for name in _OUTCOME),
+    *(func.coalesce(trials.c[name], of_job).label(name) for name, of_job in _OUTCOME.items()),
     jobs.c.model_id,
-).select_from(trials.outerjoin(jobs))
+).select_from(trials.outerjoin(work).outerjoin(jobs))
 
 
 def add(connection: Connection, needs: Collection[str], **columns: Any) -> str:
@@ -87,18 +87,18 @@ def rungs_of(connection: Connection, job_id: str) -> list[float]:
 
 
 def unfinished_jobs(connection: Connection, sweep_id: str) -> Sequence[str]:
-    query = select(jobs.c.id).where(jobs.c.sweep_id == sweep_id, jobs.c.status.not_in(ENDED))
-    return connection.scalars(query.order_by(jobs.c.seq)).all()
+    query = select(work.c.id).where(work.c.sweep_id == sweep_id, work.c.status.not_in(ENDED))
+    return connection.scalars(query.order_by(work.c.seq)).all()
 
 
 def seconds_running(connection: Connection, sweep_id: str) -> float:
     """The time since the first trial started."""
-    query = select(Now() - func.min(jobs.c.started_at)).where(jobs.c.sweep_id == sweep_id)
+    query = select(Now() - func.min(work.c.started_at)).where(work.c.sweep_id == sweep_id)
     return connection.scalar(query) or 0
 
 
 def model_ids(connection: Connection, sweep_id: str) -> Sequence[str]:
-    query = select(models.c.id).join(jobs).where(jobs.c.sweep_id == sweep_id)
+    query = select(models.c.id).join(work).where(work.c.sweep_id == sweep_id)
     return connection.scalars(query).all()
 
 

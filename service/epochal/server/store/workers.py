@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, func, or_, select
 
-from epochal.server.store.schema import jobs, workers
+from epochal.server.store.schema import work, workers
 from epochal.server.store.sql import Now, Row, RowPage, newest_first
 from epochal.specs.queries import Paging
 
@@ -39,6 +39,6 @@ def page(connection: Connection, paging: Paging) -> RowPage:
     return newest_first(connection, select(workers).where(_alive), workers.c.seq, paging)
 
 
-def running_jobs(connection: Connection) -> Sequence[Row]:
-    query = select(jobs.c.id, jobs.c.worker_id).where(jobs.c.status == "running")
+def running_work(connection: Connection) -> Sequence[Row]:
+    query = select(work.c.id, work.c.worker_id).where(work.c.status == "running")
     return connection.execute(query).mappings().all()

@@ -8,27 +8,27 @@ from sqlalchemy import Connection
 
 from epochal.errors import Conflict, NotFound
 from epochal.learning.search.ranking import ranked, winner
-from epochal.server.operations.control import stop_job
-from epochal.server.operations.jobs import delete_job
+from epochal.server.operations.jobs.manage import JOBS
 from epochal.server.operations.service import Service
-from epochal.server.operations.sweeps_progress import cancel_trials, read_trials
+from epochal.server.operations.sweeps.advance import cancel_trials, read_trials
 from epochal.server.operations.waiting import wait_for
-from epochal.server.store import models, sweeps, workers
+from epochal.server.operations.work import check_ended, check_stoppable, no_worker_warning
+from epochal.server.store import models, sweeps
 from epochal.server.store.sql import Row
 from epochal.specs.queries import Paging
 from epochal.specs.resources import ENDED, Page
 from epochal.specs.sweep import Sweep, SweepSummary
 
-NO_WORKER = "No worker is alive, so this sweep is waiting. Start one with `epochal worker`."
 PAUSED = "A trial is paused and keeps its place. Resume or cancel its job, for the sweep to end."
 
 
 def get_sweep(service: Service, sweep_id: str, wait: float = 0) -> Sweep:
-    def read() -> Sweep:
+    def read() -> tuple[Sweep, bool]:
         with service.database.read() as connection:
-            return Sweep(**_describe(connection, sweeps.get(connection, sweep_id)))
+            sweep = Sweep(**_describe(connection, sweeps.get(connection, sweep_id)))
+        return sweep, sweep.status in ENDED
 
-    return wait_for(service.sweep_watch, sweep_id, wait, read, lambda sweep: sweep.status in ENDED)
+    return wait_for(service.sweep_watch, sweep_id, wait, read)
 
 
 def list_sweeps(service: Service, paging: Paging) -> Page[SweepSummary]:
@@ -41,28 +41,25 @@ def list_sweeps(service: Service, paging: Paging) -> Page[SweepSummary]:
 def cancel_sweep(service: Service, sweep_id: str) -> None:
     """Returns once every trial has stopped. The sweep keeps its best model."""
     with service.database.write() as connection:
-        status = sweeps.get(connection, sweep_id, locked=True)["status"]
-        if status in ENDED:
-            raise Conflict(f"{sweep_id} is already {status}, so it cannot be cancelled.")
+        check_stoppable(sweeps.get(connection, sweep_id, locked=True), "cancelled")
         cancel_trials(connection, sweep_id)
         sweeps.end(connection, sweep_id, "cancelled")
         stopping = sweeps.unfinished_jobs(connection, sweep_id)
     for job_id in stopping:
         with suppress(Conflict, NotFound):  # It has stopped meanwhile.
-            stop_job(service, job_id, "cancelled")
+            JOBS.stop(service, job_id, "cancelled")
 
 
 def delete_sweep(service: Service, sweep_id: str) -> None:
     """Delete an ended sweep, with its trials' jobs and models."""
     with service.database.write() as connection:
-        if sweeps.get(connection, sweep_id)["status"] not in ENDED:
-            raise Conflict(f"{sweep_id} is running. Cancel it, or wait for it to end.")
+        check_ended(sweeps.get(connection, sweep_id))
         models.refuse_if_in_use(connection, sweeps.model_ids(connection, sweep_id))
         job_ids = [trial["job_id"] for trial in sweeps.trials_of(connection, sweep_id)]
     # A transaction for each, since a large sweep holds gigabytes and others need to write too.
     for job_id in filter(None, job_ids):
         with suppress(NotFound):
-            delete_job(service, job_id)
+            JOBS.delete(service, job_id)
     with service.database.write() as connection:
         sweeps.delete(connection, sweep_id)
 
@@ -72,8 +69,8 @@ def _describe(connection: Connection, sweep: Row) -> dict[str, Any]:
     trials = ranked(read_trials(connection, sweep["id"]), metric)
     counts = Counter(trial.status for trial in trials)
     warnings = [*sweep["warnings"], *[PAUSED] * bool(counts["paused"])]
-    if sweep["status"] == "running" and not workers.live_slots(connection):
-        warnings.append(NO_WORKER)
+    if sweep["status"] == "running":
+        warnings += no_worker_warning(connection, "sweep")
     best = winner(trials, metric)
     return {
         **sweep,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from epochal.server.operations.jobs import get_job, list_metrics
+from epochal.server.operations.jobs.manage import JOBS, list_metrics
 from epochal.server.operations.service import Service
 from epochal.server.operations.waiting import single_file
 from epochal.specs.queries import MetricsQuery
@@ -18,12 +18,12 @@ def follow_job(service: Service, job_id: str, epoch: int) -> Iterator[list[Epoch
     An empty batch comes when nothing has happened for a while.
     """
     shown = None
-    with service.job_watch.changes(job_id) as changed:
+    with service.work_watch.changes(job_id) as changed:
         while shown is None or shown.status not in ENDED:
             changed.clear()
             with single_file:
                 # The job is read first: if it has ended, all its epochs are stored.
-                job = get_job(service, job_id)
+                job = JOBS.get(service, job_id)
                 wanted = MetricsQuery(cursor=str(epoch), limit=EPOCHS_AT_ONCE)
                 page = list_metrics(service, job_id, wanted)
             batch: list[EpochMetrics | Job] = [*page.items]

@@ -1,8 +1,6 @@
-"""What a training job does besides when it is a sweep's trial."""
+"""Pruning: a sweep's trial is compared with the others at each rung of its training."""
 
-import dataclasses
 import math
-from collections.abc import Callable
 
 from sqlalchemy import Connection
 
@@ -12,25 +10,6 @@ from epochal.learning.training.run import Run
 from epochal.server.operations.service import Service
 from epochal.server.store import sweeps
 from epochal.server.store.sql import Row
-from epochal.specs.job import JobSpec
-
-_problems: dict[object, Problem] = {}
-
-
-def shared_problem(job: Row, spec: JobSpec, prepare: Callable[[], Problem]) -> Problem:
-    """Trials in a row share their encoded rows, which can take longer than a pruned trial."""
-    if not job["sweep_id"]:
-        return prepare()
-    rest = spec.model_dump_json(exclude={"model", "training", "seed", "name"})
-    key = job["sweep_id"], rest, bool(spec.training.augmentation)
-    if key not in _problems:
-        forget_problem()
-        _problems[key] = prepare()
-    return dataclasses.replace(_problems[key], spec=spec)
-
-
-def forget_problem() -> None:
-    _problems.clear()
 
 
 class Pruned(Exception):

@@ -26,9 +26,12 @@ class Contest:
         holds.lock_references(connection)
         return _holder_id(connection, self.alias) == self.holder_id
 
-    def award(self, connection: Connection, model_id: str) -> None:
-        if self.refusal is None:
-            aliases.point(connection, self.alias, model_id, "job")
+    def conclude(self, connection: Connection, model_id: str) -> list[str]:
+        """Move the alias, or return the warning that says why it stays."""
+        if self.refusal:
+            return [self.refusal]
+        aliases.point(connection, self.alias, model_id, "job")
+        return []
 
 
 def challenge(service: Service, spec: JobSpec, problem: Problem, model: Model) -> Contest | None:

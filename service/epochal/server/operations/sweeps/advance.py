@@ -13,10 +13,9 @@ from epochal.errors import Invalid, NotFound, Outage
 from epochal.learning.search.ranking import winner
 from epochal.learning.search.space import with_params
 from epochal.server.logs import log
-from epochal.server.operations.control import request_stop
+from epochal.server.operations.jobs.submit import plan_job
 from epochal.server.operations.service import Service
-from epochal.server.operations.submit import enqueue, plan_job
-from epochal.server.store import jobs, sweeps, workers
+from epochal.server.store import queue, sweeps, work, workers
 from epochal.server.store.sql import Row
 from epochal.specs.resources import ENDED
 from epochal.specs.sweep import Params, SweepSpec, Trial
@@ -58,9 +57,9 @@ def read_trials(connection: Connection, sweep_id: str) -> list[Trial]:
 
 def cancel_trials(connection: Connection, sweep_id: str) -> None:
     for job_id in sweeps.unfinished_jobs(connection, sweep_id):
-        job = jobs.get(connection, job_id, locked=True)
+        job = work.get(connection, "job", job_id, locked=True)
         if job["status"] not in ENDED:
-            request_stop(connection, job, "cancelled")
+            queue.request_stop(connection, job, "cancelled")
 
 
 def _step(service: Service, sweep_id: str) -> bool:
@@ -130,7 +129,7 @@ def _add_trial(
     except Invalid as error:
         outcome = {"status": "failed", "error": str(error)}
     else:
-        outcome = {"job_id": enqueue(connection, plan, sweep_id)["id"]}
+        outcome = {"job_id": work.add(connection, "job", plan.order(sweep_id))}
     sweeps.add_trial(connection, sweep_id, number, params=params, **outcome)
 
 

@@ -11,10 +11,11 @@ from epochal.learning.planning.defaults.held_out import SMALL_VALIDATION
 from epochal.learning.planning.defaults.searches import DEFAULT_TRIALS, default_space
 from epochal.learning.search.space import SHARED, check_space, grid_points, with_params
 from epochal.limits import Limits
+from epochal.server.operations.jobs.submit import PlannedJob, plan_job
 from epochal.server.operations.service import Service
-from epochal.server.operations.submit import Plan, check_queue_length, plan_job
-from epochal.server.operations.sweeps import get_sweep
-from epochal.server.operations.sweeps_progress import advance_sweep
+from epochal.server.operations.sweeps.advance import advance_sweep
+from epochal.server.operations.sweeps.manage import get_sweep
+from epochal.server.operations.work import check_queue_length
 from epochal.server.store import sweeps
 from epochal.server.store.idempotency import Submission
 from epochal.specs.job import JobSpec
@@ -24,30 +25,34 @@ PROBES = 50
 
 
 def submit_sweep(service: Service, request: SweepSpec, idempotency_key: str | None = None) -> Sweep:
-    submission, limits = Submission(idempotency_key, request), service.settings
+    submission = Submission(idempotency_key, request)
     with service.database.read() as connection:
-        if sweep_id := submission.earlier(connection):
-            plan = None
-        else:
-            base, plan = _plan_base(connection, request.base, limits)
-            spec, warnings = _resolve(request, base, plan, limits)
-            _check_some_trial_is_valid(connection, spec, limits)
-    if plan:
-        with service.database.write() as connection:
-            if not (sweep_id := submission.earlier(connection)):
-                check_queue_length(connection, limits)
-                stored = spec.model_dump(mode="json")
-                stored["base"] = base.model_dump(mode="json", exclude_unset=True)
-                columns = {"name": spec.name, "dataset_name": plan.dataset.name, "spec": stored}
-                sweep_id = sweeps.add(connection, plan.needs, warnings=warnings, **columns)
-                submission.remember(connection, sweep_id)
-    assert sweep_id
+        earlier = submission.earlier(connection)
+    sweep_id = earlier or _add(service, request, submission)
     with suppress(Outage):  # The sweep is stored, so a reconciler will start it.
         advance_sweep(service, sweep_id)
     return get_sweep(service, sweep_id)
 
 
-def _plan_base(connection: Connection, base: JobSpec, limits: Limits) -> tuple[JobSpec, Plan]:
+def _add(service: Service, request: SweepSpec, submission: Submission) -> str:
+    limits = service.settings
+    with service.database.read() as connection:  # Too slow for a transaction.
+        base, plan = _plan_base(connection, request.base, limits)
+        spec, warnings = _resolve(request, base, plan, limits)
+        _check_some_trial_is_valid(connection, spec, limits)
+    stored = spec.model_dump(mode="json")
+    stored["base"] = base.model_dump(mode="json", exclude_unset=True)
+    columns = {"name": spec.name, "dataset_name": plan.dataset.name, "spec": stored}
+
+    def add() -> str:
+        check_queue_length(connection, limits)
+        return sweeps.add(connection, plan.needs, warnings=warnings, **columns)
+
+    with service.database.write() as connection:
+        return submission.once(connection, add)
+
+
+def _plan_base(connection: Connection, base: JobSpec, limits: Limits) -> tuple[JobSpec, PlannedJob]:
     """Fix what trials must share. The rest stays open, for defaults to follow a trial's values."""
     if base.alias:
         raise Invalid(
@@ -76,7 +81,7 @@ def _plan_base(connection: Connection, base: JobSpec, limits: Limits) -> tuple[J
 
 
 def _resolve(
-    request: SweepSpec, base: JobSpec, plan: Plan, limits: Limits
+    request: SweepSpec, base: JobSpec, plan: PlannedJob, limits: Limits
 ) -> tuple[SweepSpec, list[str]]:
     if request.sampler == "grid" and not request.space:
         raise Invalid("a grid has no default space. List each field's `choices`.", "space")

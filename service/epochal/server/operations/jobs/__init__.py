@@ -1,0 +1,1 @@
+"""Training jobs: the kind of work that makes models."""

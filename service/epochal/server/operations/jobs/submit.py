@@ -1,0 +1,72 @@
+"""From a posted spec to a queued job."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from epochal.learning.planning.resolve import Parent, resolve
+from epochal.limits import Limits
+from epochal.server.operations.aliases import check_alias_name
+from epochal.server.operations.datasets import DatasetRef, find_dataset
+from epochal.server.operations.jobs.manage import JOBS
+from epochal.server.operations.models import find_model
+from epochal.server.operations.service import Service
+from epochal.server.store import work
+from epochal.server.store.idempotency import Submission
+from epochal.specs.job import JobSpec
+from epochal.specs.resources import Job
+
+
+@dataclass(frozen=True)
+class PlannedJob:
+    """A resolved spec that is within the limits."""
+
+    spec: JobSpec
+    dataset: DatasetRef
+    needs: set[str]
+    """The stored datasets and models that the job reads."""
+
+    def order(self, sweep_id: str | None = None) -> work.Order:
+        spec = self.spec
+        return work.Order(
+            spec.model_dump(mode="json"),
+            self.dataset.id,
+            self.dataset.name,
+            self.needs,
+            name=spec.name,
+            tags=spec.tags,
+            sweep_id=sweep_id,
+            priority=spec.priority,
+            threads=spec.training.threads,
+        )
+
+
+def plan_job(connection: Connection, request: JobSpec, limits: Limits) -> PlannedJob:
+    """Replace names by ids, fill in the defaults and check the limits."""
+    named = {"dataset": request.dataset, **request.held_out}
+    found = {field: find_dataset(connection, ref, field) for field, ref in named.items()}
+    ids, parent = {field: dataset.id for field, dataset in found.items()}, None
+    needs = {held for dataset in found.values() for held in dataset.needs}
+    if request.init_from:
+        model = find_model(connection, request.init_from, "init_from")
+        ids["init_from"] = model["id"]
+        needs.add(model["id"])
+        parent_spec = JobSpec.model_validate(work.get(connection, "job", model["job_id"])["spec"])
+        parent = Parent(parent_spec, model["inputs"])
+    if request.alias:
+        check_alias_name(request.alias, "alias")
+    outlines = {dataset.id: dataset.outline for dataset in found.values()}
+    plan = resolve(request.model_copy(update=ids), outlines, parent)
+    spec = plan.spec
+    limits.check("max_epochs", spec.training.epochs, "training.epochs")
+    limits.check("max_threads", spec.training.threads, "training.threads")
+    limits.check("max_parameters", plan.parameters, "Parameters of model.hidden and model.ensemble")
+    limits.check("max_job_memory_bytes", plan.memory_bytes, "Estimated memory, in bytes")
+    return PlannedJob(spec, found["dataset"], needs)
+
+
+def submit_job(service: Service, request: JobSpec, idempotency_key: str | None = None) -> Job:
+    def order(connection: Connection) -> work.Order:
+        return plan_job(connection, request, service.settings).order()
+
+    return JOBS.submit(service, Submission(idempotency_key, request), order)

@@ -1,0 +1,1 @@
+"""Sweeps: each queues training jobs as its trials, and ranks them."""
