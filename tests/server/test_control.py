@@ -4,6 +4,7 @@ import gzip
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import numpy as np
 import pytest
 
 from harness.servers import until
@@ -78,6 +79,39 @@ def test_max_seconds_ends_a_job_with_a_scored_model(api):
     job = api.train(ONE_LONG_EPOCH | {"max_seconds": 0.2})
     assert any("max_seconds" in warning for warning in job["warnings"])
     assert api.model(job)["metrics"]["test"]["accuracy"] > 0
+
+
+@pytest.mark.parametrize("paused", [False, True])
+def test_a_continued_job_cut_short_in_its_first_epoch_serves_what_it_reports(api, paused):
+    points = np.random.default_rng(0).normal(size=(100_200, 2)).round(3)
+    labels = np.where(points.sum(axis=1) > 0, "up", "down")
+    lines = [f"{x},{y},{label}\n" for (x, y), label in zip(points, labels, strict=True)]
+    train, held_out = (api.upload("x,y,z\n" + "".join(part)) for part in (lines[200:], lines[:200]))
+    rows, alias = [{"x": x, "y": y} for x, y in points[:200]], f"continued-{paused}".lower()
+
+    def accuracy(job):
+        return np.mean(api.predict(job["model_id"], rows)["predictions"] == labels[:200])
+
+    untrained = {
+        "model": {"hidden": [512, 512], "ensemble": 1},
+        "training": {"epochs": 1, "learning_rate": 1e-9},
+    }
+    parent = api.train({"dataset": held_out["id"], "target": "z", "alias": alias, **untrained})
+    slow = {"batch_size": 1, "learning_rate": 1e-3, "schedule": "constant", "averaging": 0}
+    data = {"dataset": train["id"], "validation_dataset": held_out["id"], "metric": "accuracy"}
+    job = api.submit(
+        data | {"init_from": alias, "alias": alias, "training": slow, "max_seconds": 0.6}
+    )
+    if paused:
+        until(lambda: api.job(job)["model_id"])
+        act(api, job, "pause").raise_for_status()
+        act(api, job, "resume").raise_for_status()
+    job = api.finish(job)
+    assert (job["status"], job["progress"]["epoch"]) == ("succeeded", 0)
+    assert api.read(f"/v1/aliases/{alias}")["model_id"] == job["model_id"]
+    reported = api.model(job)["metrics"]["validation"]["accuracy"]
+    assert [reported, job["score"]] == pytest.approx([accuracy(job)] * 2)
+    assert reported > accuracy(parent)
 
 
 def test_jobs_start_by_priority_then_age(api):

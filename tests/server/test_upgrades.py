@@ -1,29 +1,147 @@
-"""What each release stored opens, whole, in this one."""
+"""What each release stored opens, whole, in this one, on both databases."""
 
 import gzip
 import json
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from alembic import command
+from safetensors import safe_open
+from sqlalchemy import MetaData, create_engine, func, select
 
+from epochal.server.store.database import Database
+from epochal.server.store.migrate import alembic_config, migrate
+from epochal.settings import Settings
 from harness.stack import open_stack
-from tests.server.freeze import FOLDER, ROWS, SLOW
+from tests.server.freeze import FOLDER, LONG_ROWS, ONCE, ROWS, SLOW, STROKE
+
+RELEASES = sorted(path.stem for path in FOLDER.glob("*[0-9].json"))
 
 
-@pytest.mark.parametrize("release", sorted(path.stem for path in FOLDER.glob("*.json")))
-def test_a_frozen_database_serves_resumes_and_trains(release, tmp_path):
-    facts = json.loads((FOLDER / f"{release}.json").read_text())
-    content = gzip.decompress((FOLDER / f"{release}.db.gz").read_bytes())
-    (tmp_path / "epochal.db").write_bytes(content)
-    with open_stack(home=tmp_path) as stack:
+def tables_of(connection):
+    metadata = MetaData()
+    metadata.reflect(connection)
+    return metadata
+
+
+def rows_of(connection):
+    tables = tables_of(connection).tables
+    return {
+        name: [*map(dict, connection.execute(select(t).order_by(*t.primary_key)).mappings())]
+        for name, t in tables.items()
+    }
+
+
+def copy_to_postgresql(file, database):
+    source = create_engine(f"sqlite:///{file}")
+    with source.connect() as connection:
+        rows = rows_of(connection)
+    source.dispose()
+    with database.write() as connection:
+        config = alembic_config()
+        config.attributes["connection"] = connection
+        command.upgrade(config, rows.pop("alembic_version")[0]["version_num"])
+        for table in tables_of(connection).sorted_tables:
+            if rows.get(table.name):
+                connection.execute(table.insert(), rows[table.name])
+                if "seq" in table.c:
+                    counter = func.pg_get_serial_sequence(table.name, "seq")
+                    connection.execute(select(func.setval(counter, func.max(table.c.seq))))
+
+
+@contextmanager
+def thawed(name, kind, home):
+    """A stack that has not started yet, its frozen database, and the facts noted with that."""
+    file = home / "epochal.db"
+    file.write_bytes(gzip.decompress((FOLDER / f"{name}.db.gz").read_bytes()))
+    with open_stack(kind, home=home) as stack:
+        database = Database(Settings(home=home, database_url=stack.env.get("EPOCHAL_DATABASE_URL")))
+        try:
+            if kind == "scaled":
+                copy_to_postgresql(file, database)
+            yield stack, database, json.loads((FOLDER / f"{name}.json").read_text())
+        finally:
+            database.engine.dispose()
+
+
+def assert_resumed(api, job):
+    job = api.finish(job)
+    assert (job["status"], job["attempts"]) == ("succeeded", 2)
+    epochs = [row["epoch"] for row in api.items(f"/v1/jobs/{job['id']}/metrics")]
+    assert epochs == list(range(1, SLOW["training"]["epochs"] + 1))
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_frozen_database_serves_resumes_and_trains(release, kind, tmp_path):
+    with thawed(release, kind, tmp_path) as (stack, _, facts):
         stack.serve()
         api = stack.api
         probabilities = api.predict("shop", ROWS)["probabilities"]
         np.testing.assert_allclose(probabilities, facts["probabilities"], atol=1e-5)
         assert api.read(f"/v1/sweeps/{facts['sweep']}")["best_model_id"] == facts["best_model_id"]
         api.train(api.read(f"/v1/jobs/{facts['trained']}")["spec"])
+        assert_resumed(api, api.post(f"/v1/jobs/{facts['paused']}/resume").json())
+        assert api.delete(f"/v1/sweeps/{facts['sweep']}").status_code == 204
 
-        resumed = api.finish(api.post(f"/v1/jobs/{facts['paused']}/resume").json())
-        assert (resumed["status"], resumed["attempts"]) == ("succeeded", 2)
-        epochs = [row["epoch"] for row in api.items(f"/v1/jobs/{resumed['id']}/metrics")]
-        assert epochs == list(range(1, SLOW["training"]["epochs"] + 1))
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_unfinished_work_is_finished(release, kind, tmp_path):
+    with thawed(f"{release}-unfinished", kind, tmp_path) as (stack, _, facts):
+        stack.serve(workers=0)
+        api = stack.api
+        probabilities = api.predict("digits", [STROKE])["probabilities"]
+        np.testing.assert_allclose(probabilities, facts["probabilities"], atol=1e-5)
+        assert api.get(f"{facts['scored']}/result").text == facts["result"]
+        assert 0 < api.read(facts["half_scored"])["progress"]["rows"] < LONG_ROWS
+        assert api.delete("/v1/datasets/long").status_code == 409
+        assert api.post("/v1/jobs", **ONCE).json()["id"] == facts["queued"]
+        assert [job["id"] for job in api.items("/v1/jobs", tag="later")] == [facts["queued"]]
+
+        stack.worker()
+        assert_resumed(api, {"id": facts["running"]})
+        assert api.finish({"id": facts["queued"]})["status"] == "succeeded"
+        four_rows = np.loadtxt(facts["result"].splitlines()[1:5], delimiter=",")
+        for run, rows in ((facts["half_scored"], LONG_ROWS), (facts["unscored"], 200)):
+            assert api.read(run, wait=240)["status"] == "succeeded"
+            result = np.loadtxt(api.get(f"{run}/result").text.splitlines()[1:], delimiter=",")
+            np.testing.assert_allclose(result, np.tile(four_rows, (rows // 4, 1)), atol=1e-5)
+        assert api.delete("/v1/datasets/long").status_code == 204
+
+
+def model_file(rows, model, folder):
+    content = b"".join(blob["content"] for blob in rows["blobs"] if blob["owner_id"] == model["id"])
+    assert len(content) == model["bytes"]
+    (folder / "model").write_bytes(content)
+    with safe_open(folder / "model", "numpy") as file:
+        names = file.keys()
+        weights = {name: file.get_tensor(name).tolist() for name in names}
+        return json.loads(file.metadata()["epochal"]), weights
+
+
+@pytest.mark.parametrize("name", ["0.1.0", "0.1.0-unfinished"])
+def test_schema_0001_loses_no_row_and_only_mnist_models_change(name, kind, tmp_path):
+    with thawed(name, kind, tmp_path) as (_, database, _):
+        with database.read() as connection:
+            old = rows_of(connection)
+        migrate(database)
+        with database.read() as connection:
+            new = rows_of(connection)
+
+    states = {state["id"]: state for state in new["jobs"]}
+    for state in new["scorings"]:
+        states[state["id"]] = {"epoch": state["rows"], "model_id": None, "score": None}
+    assert [row | states[row["id"]] for row in new["work"]] == old["jobs"]
+
+    on_mnist = {job["id"] for job in old["jobs"] if job["dataset_id"] == "mnist"}
+    for before, after in zip(old["models"], new["models"], strict=True):
+        description, weights = model_file(old, before, tmp_path)
+        if before["job_id"] in on_mnist:
+            description["encoding"]["digits"] = before["inputs"]["digits"] = True
+            before["bytes"] = after["bytes"]
+        assert model_file(new, after, tmp_path) == (description, weights)
+    rewritten = {model["id"] for model in old["models"] if model["job_id"] in on_mnist}
+    for rows in (old, new):
+        rows["blobs"] = [blob for blob in rows["blobs"] if blob["owner_id"] not in rewritten]
+    for table in old.keys() - {"jobs", "alembic_version"}:
+        assert new[table] == old[table], table
