@@ -59,6 +59,19 @@ def test_a_session_works_only_from_our_own_pages(locked, stranger):
     assert stranger.get("/v1/jobs").status_code == 401
 
 
+@pytest.mark.parametrize("query", ["", "?verbatim=false"], ids=["express", "flask"])
+def test_a_session_predicts_only_from_our_own_pages(locked, stranger, query):
+    def status(origin):
+        path = f"/v1/models/{locked.model_id}/predict{query}"
+        return stranger.post(
+            path, json={"inputs": [[0, 1]]}, headers={"Origin": origin}
+        ).status_code
+
+    assert status(locked.url) == 401
+    stranger.post("/v1/session", json={"key": KEY})
+    assert (status(locked.url), status("http://127.0.0.1:1")) == (200, 403)
+
+
 @pytest.mark.parametrize(
     ("headers", "status"),
     [

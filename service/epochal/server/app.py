@@ -62,7 +62,7 @@ def create_app(service: Service) -> OpenAPI:
         app.config.update(SESSION_COOKIE_NAME="epochal", SESSION_COOKIE_SAMESITE="Strict")
 
     app.before_request(monitoring.start_timer)
-    app.before_request(access.check_access)
+    app.before_request(access.guard_request)
     app.after_request(monitoring.record_request)
     app.register_error_handler(Exception, problem_response)
     for resource in RESOURCES:

@@ -160,3 +160,10 @@ def test_a_table_needs_every_column_at_one_length(client, worth_model):
     del tensors["age"]
     with pytest.raises(InferenceServerException, match="no column 'age'"):
         infer(client, worth_model, tensors)
+
+
+def test_a_fault_inside_a_tensor_is_found_at_its_place_in_the_body(api, xor_model):
+    body = json.dumps({"inputs": [GOOD]}).encode().replace(b"[0, 1]", b'\n\n[0, "\xff"]')
+    reply = api.post(f"/v2/models/{xor_model}/infer", content=body)
+    assert reply.status_code == 400
+    assert "line 3" in reply.json()["error"]

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
-from epochal.server.api.context import LARGE_BODY_BYTES
+from epochal.server.serving.json_rows import LARGE_BODY_BYTES
 from tests.server.serving.customers import as_csv, customers, from_csv
 
 CSV = {"Content-Type": "text/csv"}
@@ -65,6 +65,7 @@ def test_pixels_may_be_flat_nested_compressed_or_csv(api, mnist_model, digits):
     expected = api.predict(mnist_model, flat)
     assert np.mean(np.equal(expected["predictions"], labels)) >= 0.85
     assert api.predict(mnist_model, images.astype(float).tolist()) == expected
+    assert api.predict(mnist_model, images[..., None].tolist()) == expected
     assert api.predict(mnist_model, [images[0].tolist(), *flat[1:]]) == expected
     packed = gzip.compress(json.dumps({"inputs": flat}).encode())
     assert post(api, mnist_model, packed, {"Content-Encoding": "gzip"}).json() == expected
@@ -146,3 +147,12 @@ def test_no_cell_is_a_fault_of_the_server(api, xor_model, plan_model, cells, col
         reply = post(api, model, json.dumps({"inputs": [row]}))
         assert reply.status_code in (200, 400, 422), reply.text
         assert reply.is_error or np.sum(reply.json()["probabilities"]) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("padding", [0, LARGE_BODY_BYTES], ids=["small", "large"])
+def test_a_fault_inside_a_row_is_found_at_its_place_in_the_body(api, plan_model, padding):
+    body = json.dumps({"inputs": ROWS}).encode() + b" " * padding
+    assert post(api, plan_model, body).json() == api.predict(plan_model, ROWS)
+    reply = post(api, plan_model, body.replace(b"}, {", b'},\n\n{"\xff": 0, ', 1))
+    assert reply.status_code == 400
+    assert "line 3" in reply.json()["detail"]

@@ -7,12 +7,12 @@ from wsgiref.types import WSGIEnvironment
 
 from flask import Request as FlaskRequest
 from flask import request
-from pydantic_core import from_json
 from werkzeug.wsgi import get_content_length, get_input_stream
 
 from epochal.errors import Invalid, Malformed, TooLarge, UnsupportedMedia
 from epochal.limits import Limits
 from epochal.server.api.context import service
+from epochal.server.serving.json_text import parse_json
 
 CHUNK_BYTES = 1 << 20
 GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
@@ -21,6 +21,10 @@ GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 def body_chunks(limit_name: str, stream: IO[bytes] | None = None) -> Iterator[bytes]:
     """The body in pieces, refused as soon as it is past the limit once decompressed."""
     return _chunks(stream or request.stream, request.environ, service().settings, limit_name)
+
+
+def request_body() -> bytes:
+    return read_body(request.environ, service().settings)
 
 
 def read_body(environ: WSGIEnvironment, limits: Limits) -> bytes:
@@ -60,16 +64,6 @@ def _inflate(chunks: Iterator[bytes]) -> Iterator[bytes]:
         raise Malformed(f"The body does not match its Content-Encoding: {error}") from None
     if not inflater.eof:
         raise Malformed("The compressed body is cut short.")
-
-
-def parse_json(body: bytes) -> Any:
-    """NaN and Infinity pass here, so that validation can name the field that holds them."""
-    try:
-        return from_json(body, allow_inf_nan=True)
-    except ValueError as error:
-        if "recursion limit" in str(error):
-            raise Invalid("The body is nested far past the limit max_nesting.") from None
-        raise Malformed(f"The body is not valid JSON: {error}.") from None
 
 
 def nesting(value: Any) -> int:

@@ -2,16 +2,20 @@
 
 from importlib.metadata import version
 from typing import Any
+from wsgiref.types import WSGIEnvironment
 
 import orjson
 from flask import Response, request
 from pydantic import BaseModel, Field
 
+from epochal.server.api.bodies import request_body
 from epochal.server.api.context import context, service
-from epochal.server.api.infer import HEADER_LENGTH, answer, find_model
-from epochal.server.api.routing import BINARY, Answer, blueprint, described, reply
+from epochal.server.api.express import express
+from epochal.server.api.routing import BINARY, blueprint, described, reply
 from epochal.server.operations import monitoring
+from epochal.server.serving.infer import HEADER_LENGTH, Infer, check_version
 from epochal.server.serving.model_cache import Served
+from epochal.server.serving.reply import Reply
 from epochal.specs.open_inference import (
     InferenceError,
     InferenceRequest,
@@ -43,7 +47,20 @@ class Versioned(Named):
 
 
 def _find(path: Named) -> Served:
-    return find_model(context(), path.name, getattr(path, "version", None))
+    served = context().models.get(path.name)
+    check_version(path.name, getattr(path, "version", None), served)
+    return served
+
+
+def _question(
+    environ: WSGIEnvironment, body: bytes, name: str, version: str | None = None
+) -> Infer:
+    return Infer(name, version, body, environ.get("HTTP_INFERENCE_HEADER_CONTENT_LENGTH"))
+
+
+def _infer(path: Named) -> Reply:
+    question = _question(request.environ, request_body(), **path.model_dump())
+    return context().predictor.answer(question)
 
 
 @routes.get("", responses={200: ServerMetadata})
@@ -89,9 +106,10 @@ def check_model_ready(path: Named) -> Response:
 
 
 @routes.post("/models/<name>/infer", **_INFER)
-def run_inference(path: Named) -> Answer:
+@express(_question)
+def run_inference(path: Named) -> Reply:
     """Predict from tensors"""
-    return answer(context(), request.environ, path.name)
+    return _infer(path)
 
 
 @routes.get("/models/<name>/versions/<version>", responses={200: ModelMetadata})
@@ -107,6 +125,7 @@ def check_version_ready(path: Versioned) -> Response:
 
 
 @routes.post("/models/<name>/versions/<version>/infer", **_INFER)
-def run_version(path: Versioned) -> Answer:
+@express(_question)
+def run_version(path: Versioned) -> Reply:
     """Predict from tensors, if the name still stands for this version"""
-    return answer(context(), request.environ, path.name, path.version)
+    return _infer(path)

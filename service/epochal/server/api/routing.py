@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, NamedTuple
+from typing import Any
 
 from flask import Response
 from flask_openapi import APIBlueprint
@@ -13,13 +13,6 @@ from epochal.server.api.context import context
 from epochal.specs.queries import Query, Wait
 
 BINARY = {"schema": {"type": "string", "format": "binary"}}
-
-
-class Answer(NamedTuple):
-    """A successful reply, from code that also runs outside Flask. Views may return it as it is."""
-
-    content: bytes
-    headers: dict[str, str]
 
 
 class Id(BaseModel):

@@ -33,6 +33,7 @@ def load_app() -> "Flask":
     from epochal.learning.warm import warm_up
     from epochal.server.app import create_app
     from epochal.server.operations.service import Service
+    from epochal.server.serving import json_numbers
 
     configure_logs()
     # A prediction gives up the GIL several times. Beside busy threads, each wait is this long.
@@ -42,6 +43,7 @@ def load_app() -> "Flask":
 
     def get_ready() -> None:
         service.waker.wake()  # Connects to the broker, which the first job would wait for.
+        json_numbers.warm_up()
         warm_up()
         gc.freeze()  # Else each full collection walks all that was imported, for 80 ms.
 

@@ -22,7 +22,6 @@ PLOT_BYTES = 300_000
 class Served(NamedTuple):
     id: str
     model: Model
-    dataset_name: str
     plots: dict[tuple[str, str], bytes]
     """Those drawn so far, by kind and theme."""
 
@@ -68,7 +67,7 @@ class ModelCache:
                     served = self._models.get(row["id"])
                 if served is None:
                     model = Model.from_bytes(models.content(connection, row["id"]))
-                    served = Served(row["id"], model, row["dataset_name"], {})
+                    served = Served(row["id"], model, {})
             with self._memory:
                 self._models[served.id] = served
                 if self._drops == drops:  # Else what was read may be stale already.

@@ -7,10 +7,17 @@ from itertools import chain
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
+from msgspec import Raw
 from numpy.typing import NDArray
 
-from epochal.errors import Invalid
-from epochal.server.api.documents import ARRAYS, flat_numbers, plain
+from epochal.data.protocols import ArraySchema, Columns, TableSchema
+from epochal.data.tables.reading.names import match_names
+from epochal.data.tables.reading.records import read_values
+from epochal.data.tensors import Tensor
+from epochal.errors import Invalid, TooLarge
+from epochal.limits import Limits
+from epochal.server.serving.json_numbers import read_numbers
+from epochal.server.serving.json_text import parse_json
 from epochal.specs.open_inference import Datatype, InputTensor
 
 DTYPES = {
@@ -29,9 +36,10 @@ class Input(NamedTuple):
         """The values, flat. A null is NaN."""
         if self.content is not None and self.tensor.datatype != "BYTES":
             return self._binary_numbers(self.content)
-        if (numbers := flat_numbers(self.tensor.data)) is not None:
-            self._check_count(len(numbers))
-            return numbers
+        data = self.tensor.data
+        if isinstance(data, Raw) and (numbers := read_numbers(data)) is not None:
+            self._check_count(numbers.size)
+            return numbers.ravel()
         cells = self.cells()
         with suppress(TypeError, ValueError, OverflowError):
             if (numbers := np.array(cells, np.float64)).ndim == 1:
@@ -41,9 +49,10 @@ class Input(NamedTuple):
     def cells(self) -> list[Any]:
         """The values, flat, as Python's own."""
         if self.content is None:
-            if not isinstance(self.tensor.data, ARRAYS):
+            data = self.tensor.data
+            cells: list[Any] = parse_json(bytes(data)) if isinstance(data, Raw) else data
+            if not isinstance(cells, list):
                 raise self.invalid("needs a list as its `data`, or a `binary_data_size`")
-            cells: list[Any] = plain(self.tensor.data)
             while cells and all(isinstance(cell, list) for cell in cells):
                 cells = list(chain.from_iterable(cells))
         elif self.tensor.datatype == "BYTES":
@@ -80,6 +89,51 @@ class Input(NamedTuple):
     def _check_count(self, count: int) -> None:
         if count != math.prod(self.tensor.shape):
             raise self.invalid(f"has {count} values, which don't fill {self.tensor.shape}")
+
+
+class Tensors(NamedTuple):
+    """A request's inputs, as a source of rows."""
+
+    inputs: dict[str, Input]
+    signature: list[Tensor]
+    limits: Limits
+
+    def numbers(self, schema: ArraySchema) -> NDArray[Any]:
+        if len(self.inputs) != 1:  # Its name is free, as clients such as MLServer's make one up.
+            count = len(self.inputs)
+            raise Invalid(f"this model takes one tensor, 'input', not {count}.", "inputs")
+        (given,) = self.inputs.values()
+        shape, width = given.tensor.shape, math.prod(schema.shape)
+        if shape[1:] not in ([width], list(schema.shape)):
+            raise given.invalid(f"has shape {shape}, but the model takes [rows, {width}]")
+        rows = self._row_count(given)
+        return given.numbers().reshape(rows, -1)
+
+    def columns(self, schema: TableSchema) -> Columns:
+        inputs = self.inputs
+        # A tensor that had to be renamed may still come under its column's name.
+        pairs = zip(self.signature, schema.wanted, strict=True)
+        names = [column.name if column.name in inputs else tensor.name for tensor, column in pairs]
+        found = [inputs[name] for name in match_names(names, inputs, schema.names, "The request")]
+        rows = self._row_count(found[0])
+        columns: Columns = {}
+        for given, column in zip(found, schema.wanted, strict=True):
+            if (shape := given.tensor.shape) not in ([rows], [rows, 1]):
+                raise given.invalid(f"has shape {shape}, not [{rows}]: one value a row")
+            if column.type in ("number", "date") and given.tensor.datatype != "BYTES":
+                columns[column.name] = numbers = given.numbers().astype(np.float64)
+                if (infinite := np.isinf(numbers)).any():
+                    raise given.invalid(f"is infinite in row {infinite.argmax() + 1}")
+            else:
+                columns[column.name] = read_values(given.cells(), column)
+        return columns
+
+    def _row_count(self, given: Input) -> int:
+        rows = given.tensor.shape[0]
+        self.limits.check("max_request_rows", rows, "Rows", TooLarge)
+        if not rows:
+            raise given.invalid("has no rows. Give at least one")
+        return rows
 
 
 def inputs_by_name(tensors: list[InputTensor], binary: memoryview) -> dict[str, Input]:
