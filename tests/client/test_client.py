@@ -10,9 +10,10 @@ import polars as pl
 import pytest
 
 import epochal
-from epochal.client import Unsuccessful, connection, payloads
+from epochal.client import Unsuccessful, connection, payloads, polling
 from epochal.errors import Conflict, Invalid, NotFound
 from epochal.specs.job import JobSpec
+from epochal.specs.resources import ENDED
 from tests.samples import sales_lines
 
 ENDLESS = {"training": {"epochs": 1_000_000, "early_stopping": None}}
@@ -261,6 +262,7 @@ def test_records_have_typed_fields_and_the_apis_json(client, api, churn):
     job = client.job(churn.job_id)
     assert job.raw == api.read(f"/v1/jobs/{job.id}")
     assert isinstance(job.created_at, datetime)
+    assert polling.ENDED == ENDED
     assert "progress" in dir(job)
     assert not hasattr(job, "progres")
     answer = churn.predict([churn.example_row()])

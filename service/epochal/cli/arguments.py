@@ -93,5 +93,6 @@ def _yaml() -> Any:
 
     yaml = YAML(typ="safe", pure=True)
     yaml.constructor.add_constructor("tag:yaml.org,2002:int", whole_number)
-    yaml.constructor.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+    for tag in ("timestamp", "value"):  # The second is a lone `=`.
+        yaml.constructor.add_constructor(f"tag:yaml.org,2002:{tag}", lambda _, node: node.value)
     return yaml

@@ -30,10 +30,16 @@ __all__ = [
     "is_picture",
 ]
 
+# Imported on first use, so that `epochal --help` loads no HTTP stack.
+_HOMES = {
+    "Client": "client",
+    "Record": "records",
+    "as_file": "transfers",
+    "is_picture": "transfers",
+}
+
 
 def __getattr__(name: str) -> Any:
-    """Imported on first use, so that `epochal --help` loads no HTTP stack."""
     if name not in __all__:
         raise AttributeError(f"module 'epochal.client' has no attribute {name!r}")
-    homes = (import_module(f"{__name__}.{module}") for module in ("client", "transfers"))
-    return next(getattr(home, name) for home in homes if hasattr(home, name))
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'handles')}"), name)

@@ -11,6 +11,7 @@ from epochal.client.errors import Unsuccessful
 from epochal.client.formatting import duration, score
 from epochal.client.records import Json
 
+ENDED = ("succeeded", "failed", "cancelled")  # Importing it would build the schemas.
 WATCHED_POLL_SECONDS = 0.25
 QUIET_POLL_SECONDS = 30
 
@@ -37,7 +38,7 @@ def wait(
                 draw(describe(work))
             if on_reply:
                 on_reply(work)
-            if work["status"] in ("succeeded", "failed", "cancelled"):
+            if work["status"] in ENDED:
                 return work
             if time.monotonic() >= deadline:
                 raise TimeoutError(f"{work['id']} is still {work['status']}, and goes on.")
