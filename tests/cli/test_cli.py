@@ -97,6 +97,7 @@ def test_values_are_read_as_people_mean_them(text, value):
         ("train xor --set epochs", 2, "NAME=VALUE"),
         ("train xor --set training.epoch=1", 1, "training.epoch: unknown field"),
         ("train xor --hidden 'a,[b'", 1, "--hidden"),
+        ("train xor --set 'name=%YAML 1.3\n---'", 1, "neither JSON nor YAML"),
         ("train absent.csv", 1, "no file absent.csv"),
         ("train sales.csv", 1, "'churn'"),
         ("train sales.csv -t age --learning-rate 1000", 1, "diverged"),

@@ -62,7 +62,7 @@ def parse(text: str | bytes, source: str) -> Any:
 
     try:
         return _yaml().load(text)
-    except (YAMLError, TypeError, ValueError, RecursionError) as error:
+    except (YAMLError, AssertionError, TypeError, ValueError, RecursionError) as error:
         reason = " ".join(str(error).split())
         raise Invalid(f"neither JSON nor YAML: {reason}", source) from None
 
