@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from epochal.engine.layout import chunk_limit
 from epochal.learning.training.run import Run
 from tests.engine.problems import examples, finish, make_data, make_spec, trained, untrained
 from tests.engine.reference import Reference, flatten
@@ -85,6 +84,6 @@ def test_the_gradient_under_dropout_is_that_of_the_thinned_network():
 def test_a_very_wide_layer_takes_fewer_rows_at_once():
     spec, (x, y) = make_spec({"hidden": [100_000]}, **ONE_PLAIN_STEP), make_data(60, 2, 2)
     start = untrained(spec, 2, 2)
-    assert chunk_limit(start.widths) < len(x)
+    assert start.layout.chunk_limit < len(x)
     expected = Reference(spec, start.widths).gradient(flatten(start.layers(0)), x, y)
     np.testing.assert_allclose(engine_gradient(spec, examples(x, y), start), expected, atol=1e-4)

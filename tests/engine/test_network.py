@@ -11,10 +11,8 @@ from hypothesis import strategies as st
 from numba.core import event
 from scipy.sparse import csr_array
 
-from epochal.engine import Examples, Network, Rows, warm_up
-from epochal.engine.activations import ACTIVATIONS
-from epochal.engine.compiler import SOURCE_HASH
-from epochal.engine.descent import descend
+from epochal.engine import ACTIVATIONS, Examples, Network, Rows, backprop, warm_up
+from epochal.engine.kernels.compiler import SOURCE_HASH
 from epochal.learning.training.run import Run
 from tests.engine.problems import finish, make_data, make_spec, untrained
 from tests.engine.reference import Reference, flatten
@@ -119,4 +117,4 @@ with event.install_recorder("numba:compile") as compiled:
 assert not compiled.buffer
 """
     subprocess.run([sys.executable, "-c", script], check=True)
-    assert SOURCE_HASH in descend._cache._impl.filename_base
+    assert SOURCE_HASH in backprop.train._cache._impl.filename_base

@@ -42,7 +42,7 @@ def outcome(run, results):
 @pytest.mark.parametrize("threads", [1, 2, 3])
 @pytest.mark.parametrize("case", CASES)
 def test_a_run_resumed_after_every_step_is_undisturbed_on_any_threads(case, threads, monkeypatch):
-    monkeypatch.setattr("epochal.engine.trainer.CORES", 3)
+    monkeypatch.setattr("epochal.engine.kernels.crew.CORES", 3)
     undisturbed = starter(case)()
     expected = outcome(undisturbed, finish(undisturbed))
 

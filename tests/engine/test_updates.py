@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from epochal.engine.descent import draw_order
+from epochal.engine.kernels.randomness import draw_order
 from tests.engine.problems import examples, make_data, make_spec, trained, untrained
 from tests.engine.reference import Reference, flatten
 

@@ -1,8 +1,24 @@
-"""A multilayer perceptron on float32 arrays, compiled by Numba. docs/engine.md is its map."""
+"""Neural networks on float32 arrays, compiled by Numba. Start at backprop.py, or docs/engine.md."""
 
-from epochal.engine.memory import training_bytes
+from epochal.engine.kernels.compiler import entry, inline
+from epochal.engine.layers.activation import ACTIVATIONS, LEAK
 from epochal.engine.network import Network
-from epochal.engine.rows import Examples, Rows
+from epochal.engine.rows import Examples, Rows, plain
+from epochal.engine.sizes import training_bytes
+from epochal.engine.trainer import Scorer, Trainer
 from epochal.engine.warming import warm_up
 
-__all__ = ["Examples", "Network", "Rows", "training_bytes", "warm_up"]
+__all__ = [
+    "ACTIVATIONS",
+    "LEAK",
+    "Examples",
+    "Network",
+    "Rows",
+    "Scorer",
+    "Trainer",
+    "entry",
+    "inline",
+    "plain",
+    "training_bytes",
+    "warm_up",
+]

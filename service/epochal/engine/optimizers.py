@@ -1,11 +1,10 @@
-"""Learning-rate schedules and weight updates."""
+"""Learning-rate schedules and the optimisers' changes to a gradient."""
 
 import math
 from typing import NamedTuple
 
-from epochal.engine.compiler import inline, kernel
-from epochal.engine.lanes import LANES, Lanes, Pointer, fma, if_above, load, magnitude, sqrt, store
-from epochal.engine.machine import address
+from epochal.engine.kernels.arrays import Numbers, sqrt, where
+from epochal.engine.kernels.compiler import inline
 
 OPTIMIZERS = ("sgd", "adam", "adamw")
 SGD, ADAM, ADAMW = range(len(OPTIMIZERS))
@@ -27,30 +26,24 @@ class Optimizer(NamedTuple):
     momentum: float
     weight_decay: float
     averaging: float
-
-
-class Tensors(NamedTuple):
-    """One member's parameters and what follows them, all laid out alike."""
-
-    parameters: Pointer
-    velocity: Pointer
-    variance: Pointer
-    average: Pointer
+    plain: bool
+    """SGD that needs nothing but `w -= rate * gradient`, on batches that fit in one chunk."""
 
 
 class Step(NamedTuple):
-    """All that one update needs but the gradient."""
+    """The numbers of one update."""
 
     optimizer: Optimizer
-    tensors: Tensors
     rate: float
-    adam_rate: float
-    adam_epsilon: float
+    epsilon: float
+    penalty: float
+    shrink: float
+    """Weight decay: `penalty * w` joins the gradient, or w is multiplied by `shrink`."""
     average_share: float
 
 
-@kernel
-def plan_step(optimizer: Optimizer, tensors: Tensors, step: int) -> Step:
+@inline
+def plan_step(optimizer: Optimizer, step: int) -> Step:
     """Update number `step`, counted from 0."""
     rate, done = optimizer.learning_rate, step / optimizer.steps
     if optimizer.schedule == ROBBINS_MONRO:
@@ -64,8 +57,14 @@ def plan_step(optimizer: Optimizer, tensors: Tensors, step: int) -> Step:
     first = second = 1.0
     if optimizer.kind != SGD:  # Adam's corrections for moments that start at zero
         first, second = 1 - BETA1 ** (step + 1.0), math.sqrt(1 - BETA2 ** (step + 1.0))
-    average_share = 1 / (1 + optimizer.averaging * step)
-    return Step(optimizer, tensors, rate, rate * second / first, EPSILON * second, average_share)
+    decay, share = optimizer.weight_decay, 1 / (1 + optimizer.averaging * step)
+    penalty, shrink = (0.0, 1 - rate * decay) if optimizer.kind == ADAMW else (decay, 1.0)
+    return Step(optimizer, rate * second / first, EPSILON * second, penalty, shrink, share)
+
+
+@inline
+def without_decay(step: Step) -> Step:
+    return Step(step.optimizer, step.rate, step.epsilon, 0.0, 1.0, step.average_share)
 
 
 @inline
@@ -74,34 +73,20 @@ def _ease(done: float) -> float:
 
 
 @inline
-def _flush(lanes: Lanes) -> Lanes:
+def momentum(gradient: Numbers, velocity: Numbers, step: Step) -> Numbers:
+    velocity[:] = _flush(step.optimizer.momentum * velocity + gradient)
+    return velocity
+
+
+@inline
+def adam(gradient: Numbers, velocity: Numbers, variance: Numbers, step: Step) -> Numbers:
+    mean = _flush(BETA1 * velocity + (1 - BETA1) * gradient)
+    square = BETA2 * variance + (1 - BETA2) * (gradient * gradient + 1e-30)
+    velocity[:], variance[:] = mean, square
+    return mean / (sqrt(square) + step.epsilon)
+
+
+@inline
+def _flush(values: Numbers) -> Numbers:
     """Zero what is about to decay into denormals, on which processors are slow."""
-    return if_above(magnitude(lanes), 1e-25, lanes)
-
-
-@kernel
-def update(step: Step, gradient: Pointer, start: int, count: int, decay: float) -> None:
-    """Move `count` parameters from `start` against the gradient that begins at `gradient`."""
-    optimizer, tensors = step.optimizer, step.tensors
-    penalty = 0.0 if optimizer.kind == ADAMW else decay
-    shrink = 1 - step.rate * decay if optimizer.kind == ADAMW else 1.0
-    for i in range(start, start + count, LANES):
-        weight = load(address(tensors.parameters, i), LANES)
-        slope = fma(weight, penalty, load(address(gradient, i - start), LANES))
-        velocity, variance = address(tensors.velocity, i), address(tensors.variance, i)
-        if optimizer.kind == SGD:
-            if optimizer.momentum:
-                slope = _flush(fma(load(velocity, LANES), optimizer.momentum, slope))
-                store(velocity, slope)
-            weight = fma(slope, -step.rate, weight)
-        else:
-            mean = _flush(fma(load(velocity, LANES), BETA1, slope * (1 - BETA1)))
-            square = fma(load(variance, LANES), BETA2, fma(slope, slope, 1e-30) * (1 - BETA2))
-            store(velocity, mean)
-            store(variance, square)
-            move = mean / (sqrt(square) + step.adam_epsilon)
-            weight = fma(move, -step.adam_rate, weight * shrink)
-        store(address(tensors.parameters, i), weight)
-        if optimizer.averaging:
-            average = load(address(tensors.average, i), LANES)
-            store(address(tensors.average, i), fma(weight - average, step.average_share, average))
+    return where(abs(values) > 1e-25, values, 0)

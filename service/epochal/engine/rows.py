@@ -5,20 +5,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from epochal.engine.compiler import entry
-from epochal.engine.machine import Floats, Integers, address
+from epochal.engine.kernels.machine import Floats
+from epochal.engine.kernels.stored import Storage, compress, copy_rows
 
 DENSE_FROM = 0.35
 """The share of nonzero values from which rows are stored in full."""
-
-
-class Storage(NamedTuple):
-    """Row r is values[starts[r]:starts[r + 1]]; unless dense, `indices` gives their columns."""
-
-    dense: bool
-    starts: Integers
-    indices: NDArray[np.int32]
-    values: Floats
 
 
 class Rows:
@@ -44,7 +35,7 @@ class Rows:
         step = 1 + 2**16 // width  # Converted a piece at a time, within the cache.
         for first in range(0, count, step):
             piece = plain(array[first : first + step], np.float32)
-            _compress(piece, np.float32(scale), starts[first:], indices, values)
+            compress(piece, np.float32(scale), starts[first:], indices, values)
         return cls(Storage(False, starts, indices[: starts[-1]], values[: starts[-1]]), width)
 
     @classmethod
@@ -82,7 +73,7 @@ class Rows:
         new = Storage(
             False, starts, np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
         )
-        _copy_rows(old, chosen, new)
+        copy_rows(old, chosen, new)
         return Rows(new, self.width)
 
 
@@ -98,27 +89,3 @@ def plain(array: ArrayLike, dtype: type[np.generic]) -> NDArray[Any]:
     """The one kind of array that kernels are compiled for: contiguous, aligned and writable."""
     result = np.asarray(array, dtype, order="C")
     return result if result.flags.behaved else result.copy()
-
-
-@entry
-def _compress(
-    piece: Floats, scale: np.float32, starts: Integers, indices: NDArray[np.int32], values: Floats
-) -> None:
-    end, width = starts[0], piece.shape[1]
-    for row in range(len(piece)):
-        source = address(piece, row * width)
-        for column in range(width):
-            # Always written and sometimes kept, which beats a branch that can't be predicted.
-            address(indices, end)[0] = column
-            address(values, end)[0] = source[column] * scale
-            end += source[column] != 0
-        starts[row + 1] = end
-
-
-@entry
-def _copy_rows(old: Storage, chosen: Integers, new: Storage) -> None:
-    for row in range(len(chosen)):
-        source, target = old.starts[chosen[row]], new.starts[row]
-        for i in range(new.starts[row + 1] - target):
-            address(new.indices, target)[i] = address(old.indices, source)[i]
-            address(new.values, target)[i] = address(old.values, source)[i]

@@ -1,83 +1,55 @@
-"""Sets up the compiled loops for a spec, and runs them on its threads."""
+"""Sets up the compiled loops, and runs them on a job's threads."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
-
-import numba
 import numpy as np
 
-from epochal.engine.descent import Plan, Room, State, descend, draw_order
+from epochal.engine.backprop import train
 from epochal.engine.inference import METRICS, infer
-from epochal.engine.layout import chunk_limit, make_workspace
-from epochal.engine.machine import Floats, aligned_zeros
+from epochal.engine.kernels.crew import Crew, Room, Seat
+from epochal.engine.kernels.machine import Floats, aligned_zeros
+from epochal.engine.kernels.products import BLOCK
+from epochal.engine.kernels.randomness import draw_order
+from epochal.engine.layers.outputs import Objective
 from epochal.engine.network import Network
 from epochal.engine.optimizers import OPTIMIZERS, SCHEDULES, Optimizer
-from epochal.engine.outputs import Objective
-from epochal.engine.passes import Labels
-from epochal.engine.products import BLOCK, MAX_ROWS
 from epochal.engine.rows import Examples, Rows, plain
-from epochal.specs.job import JobSpec
-
-CORES: int = numba.config.NUMBA_DEFAULT_NUM_THREADS  # type: ignore[attr-defined]
-"""How many this process may use. More threads than cores would only wait for each other."""
-
-
-class Crew:
-    """Runs a function on each of a number of threads, the caller's among them."""
-
-    def __init__(self, threads: int) -> None:
-        self.threads = threads = max(1, min(threads, CORES))
-        self._pool = ThreadPoolExecutor(threads - 1, "epochal-engine") if threads > 1 else None
-
-    def run(self, function: Callable[..., Any], *args: Any) -> Any:
-        if self._pool is None:
-            return function(*args, 0, 1)
-        others = [
-            self._pool.submit(function, *args, i, self.threads) for i in range(1, self.threads)
-        ]
-        result = function(*args, 0, self.threads)
-        for other in others:
-            other.result()
-        return result
+from epochal.engine.sizes import scoring_sizes, training_sizes
+from epochal.engine.state import Labels, Lesson, State
+from epochal.specs.network import ModelSpec, TrainingSpec
 
 
 class Trainer:
     """Trains the members of `network`, in place. All that it changes is in `state`."""
 
-    def __init__(self, spec: JobSpec, network: Network, examples: Examples) -> None:
-        training, count = spec.training, len(examples.rows)
-        batch = count if training.batch_size == "full" else min(training.batch_size, count)
-        chunks = -(-batch // chunk_limit(network.widths))
-        optimizer = Optimizer(
+    def __init__(
+        self,
+        network: Network,
+        examples: Examples,
+        model: ModelSpec,
+        training: TrainingSpec,
+        seed: int,
+    ) -> None:
+        count = len(examples.rows)
+        self._sizes = sizes = training_sizes(network.layout, network.members, training, count)
+        self.batch = sizes.batch
+        self._network, self._dropout, self._seed = network, float(model.dropout), seed
+        self._labels = _labels(network, examples, model, training)
+        extras = training.momentum or training.weight_decay or training.averaging
+        self._optimizer = Optimizer(
             OPTIMIZERS.index(training.optimizer),
             SCHEDULES.index(training.schedule),
-            training.epochs * -(-count // batch),
+            training.epochs * -(-count // sizes.batch),
             float(training.learning_rate),
             float(training.tau0),
             float(training.kappa),
             float(training.momentum),
             float(training.weight_decay),
             float(training.averaging),
+            plain=training.optimizer == "sgd" and not extras and sizes.chunk == sizes.batch,
         )
-        self._plan = Plan(
-            optimizer, batch, -(-batch // chunks), float(spec.model.dropout), spec.seed
-        )
-        self.batch = batch
-        self._network, self._labels = network, _labels(spec, network, examples)
-        members, size = network.parameters.shape
-        adam = training.optimizer != "sgd"
-        self.state = State(
-            network.parameters,
-            aligned_zeros(members * (adam or training.momentum > 0), size),
-            aligned_zeros(members * adam, size),
-            aligned_zeros(members * (training.averaging > 0), size),
-            aligned_zeros(size * (chunks > 1)),
-            np.zeros(1),
-        )
-        # Below some 500,000 multiplications a step, threads would wait more than they work.
-        self._crew = Crew(min(training.threads, batch * size // 500_000))
-        self._rooms: dict[bool, Room] = {}
+        arrays = {name: aligned_zeros(*shape) for name, shape in sizes.state.items()}
+        self.state = State(network.parameters, loss=np.zeros(1), **arrays)
+        self._crew = Crew(sizes.threads)
+        self._room: Room | None = None
 
     @property
     def scored_parameters(self) -> Floats:
@@ -86,58 +58,70 @@ class Trainer:
 
     def begin(self, rows: Rows, epoch: int, member: int) -> None:
         """Prepare one member's pass over `rows`. Epochs count from 0."""
-        widths, plan, count = self._network.widths, self._plan, len(self._labels.targets)
-        if (len(rows), rows.width) != (count, widths[0]):
-            raise ValueError(f"expected {count} rows of {widths[0]} inputs")
-        in_full = _in_full(rows, widths, plan.chunk)
-        if in_full not in self._rooms:
-            threads = self._crew.threads
-            slots = plan.chunk * (threads if plan.chunk < plan.batch else 1)
-            self._rooms[in_full] = Room(
-                make_workspace(widths, slots, threads, in_full),
+        network, sizes, count = self._network, self._sizes, len(self._labels.targets)
+        if (len(rows), rows.width) != (count, network.widths[0]):
+            raise ValueError(f"expected {count} rows of {network.widths[0]} inputs")
+        in_full = _in_full(rows, network.widths, sizes.chunk)
+        if self._room is None or self._room.work.in_full != in_full:
+            self._room = None  # Freed before the next is made.
+            self._room = Room(
                 np.arange(count),
-                aligned_zeros(threads, self.state.parameters.shape[1]),
-                np.zeros(slots),
+                sizes.batch,
+                sizes.chunk,
+                network.layout.workspace(sizes.slots, in_full),
+                aligned_zeros(sizes.threads, network.layout.parameter_count),
+                np.zeros(sizes.slots),
                 np.zeros(1, np.int64),
             )
-        room = self._rooms[in_full]
-        if plan.batch < count:
-            draw_order(room.order, plan.seed, member, epoch)
-        net = self._network.architecture
-        self._pass = net, plan, self.state, room, rows.storage, self._labels, epoch, member
+        if sizes.batch < count:
+            draw_order(self._room.order, self._seed, member, epoch)
+        rules = network.layout.table, self._optimizer, self._dropout
+        self._lesson = Lesson(*rules, rows.storage, self._labels, self._seed, member, epoch)
 
     def train(self, position: int, until: int) -> int:
         """Go on with the pass from row `position` to at least `until`; return the row reached."""
-        reached: int = self._crew.run(descend, *self._pass, position, until)
+        reached: int = self._crew.run(train, self._lesson, self.state, self._room, position, until)
         if reached == len(self._labels.targets):
-            del self._pass  # Frees distorted rows before the next ones are made.
+            del self._lesson  # Frees distorted rows before the next ones are made.
         return reached
 
 
 class Scorer:
     """Finds the loss and the metric of an ensemble on fixed examples."""
 
-    def __init__(self, spec: JobSpec, network: Network, examples: Examples) -> None:
-        rows = examples.rows
+    def __init__(
+        self,
+        network: Network,
+        examples: Examples,
+        model: ModelSpec,
+        training: TrainingSpec,
+        metric: str,
+    ) -> None:
+        rows, labels = examples.rows, _labels(network, examples, model, training)
+        if labels.objective.classes == (metric == "rmse"):
+            raise ValueError(f"the metric {metric} does not suit these targets")
         self.count = len(rows)
-        self._architecture, self._metric = network.architecture, spec.metric
-        self._crew = Crew(min(spec.training.threads, self.count // MAX_ROWS))
-        step, threads = min(self.count, chunk_limit(network.widths)), self._crew.threads
-        in_full = _in_full(rows, network.widths, step)
-        work = make_workspace(network.widths, step * threads, threads, in_full)
+        self._table, self._metric = network.layout.table, metric
+        chunk, threads = scoring_sizes(network.layout, training, self.count)
+        in_full = _in_full(rows, network.widths, chunk)
+        self._crew = Crew(threads)
+        self._workspaces = [network.layout.workspace(chunk, in_full) for _ in range(threads)]
         self._marks = np.zeros((3, self.count))
         self._arguments = (
             rows.storage,
             np.arange(self.count),
-            work,
             np.empty((self.count, network.widths[-1]), np.float32),
-            _labels(spec, network, examples),
-            METRICS.index(spec.metric),
+            labels,
+            METRICS.index(metric),
             self._marks,
         )
 
     def mark(self, parameters: Floats, first: int, last: int) -> None:
-        self._crew.run(infer, self._architecture, parameters, *self._arguments, first, last)
+        self._crew.run(self._mark_share, parameters, first, last)
+
+    def _mark_share(self, parameters: Floats, first: int, last: int, seat: Seat) -> None:
+        work = self._workspaces[seat.thread]
+        infer(self._table, parameters, *self._arguments, work, *seat.share(first, last))
 
     def totals(self) -> tuple[float, float]:
         """The loss and the metric, once every row is marked."""
@@ -151,7 +135,9 @@ def _in_full(rows: Rows, widths: tuple[int, ...], chunk: int) -> bool:
     return rows.storage.dense or (widths[1] >= BLOCK and chunk >= 16 and rows.density > 0.06)
 
 
-def _labels(spec: JobSpec, network: Network, examples: Examples) -> Labels:
+def _labels(
+    network: Network, examples: Examples, model: ModelSpec, training: TrainingSpec
+) -> Labels:
     rows, targets, weights = examples
     classes = targets.dtype.kind != "f"
     weights = np.ones(len(rows), np.float32) if weights is None else weights / weights.mean()
@@ -160,8 +146,5 @@ def _labels(spec: JobSpec, network: Network, examples: Examples) -> Labels:
         raise ValueError("the rows, targets, weights and network differ in size")
     if classes and not 0 <= targets.min() <= targets.max() < network.widths[-1]:
         raise ValueError("a target is not one of the network's classes")
-    if classes == (spec.metric == "rmse"):
-        raise ValueError(f"the metric {spec.metric} does not suit these targets")
-    smoothing = float(spec.training.label_smoothing)
-    objective = Objective(spec.model.loss == "cross_entropy", classes, smoothing)
+    objective = Objective(model.loss == "cross_entropy", classes, float(training.label_smoothing))
     return Labels(objective, plain(targets, np.float32), plain(weights, np.float32))

@@ -6,22 +6,23 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from epochal.engine.descent import descend
+from epochal.engine.backprop import train
 from epochal.engine.network import Network
 from epochal.engine.rows import Examples, Rows
 from epochal.engine.trainer import Trainer
-from epochal.specs.job import JobSpec
+from epochal.specs.network import ModelSpec, TrainingSpec
 
 
 @cache
 def warm_up() -> None:
     """Compile every kernel, or load it from the cache. Afterwards no spec compiles anything."""
-    cache_folder = Path(descend.stats.cache_path)  # type: ignore[attr-defined]
+    cache_folder = Path(train.stats.cache_path)  # type: ignore[attr-defined]
     # Of processes that start together, one compiles and the others load its work.
     with FileLock(cache_folder / "engine.lock"):
         rows = Rows.from_dense(np.eye(200, 4)).take(np.arange(200))
         network = Network.untrained((4, 2), "relu", "softmax", "he", members=1, seed=0)
         network.predict(rows)
-        trainer = Trainer(JobSpec(dataset="none"), network, Examples(rows, np.zeros(200, np.int32)))
+        examples = Examples(rows, np.zeros(200, np.int32))
+        trainer = Trainer(network, examples, ModelSpec(), TrainingSpec(), seed=0)
         trainer.begin(rows, epoch=0, member=0)
         trainer.train(0, 1)

@@ -11,7 +11,7 @@ import pytest
 
 from epochal.data.arrays.encoding import ArrayEncoding
 from epochal.data.tables.encoding.features import Feature
-from epochal.engine.activations import ACTIVATIONS
+from epochal.engine import ACTIVATIONS
 from epochal.model.decoding import Decoding
 from epochal.model.trained import Model
 from tests.server.serving.customers import as_csv, as_tensors, customers

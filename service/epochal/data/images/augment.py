@@ -6,9 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from epochal.engine import Rows
-from epochal.engine.compiler import entry, inline
-from epochal.engine.rows import plain
+from epochal.engine import Rows, entry, inline, plain
 from epochal.specs.augmentation import Augmentation
 
 Pixels = NDArray[np.uint8]

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from epochal.engine import Examples, Network, Rows
-from epochal.engine.trainer import Scorer, Trainer
+from epochal.engine import Examples, Network, Rows, Scorer, Trainer
 from epochal.errors import Diverged, Invalid
 from epochal.learning.training.checkpoint import Progress, dump_checkpoint, restore_checkpoint
 from epochal.learning.training.stopping import BLOW_UP, diverged, stops_early
@@ -62,10 +61,8 @@ class Run:
         self._network = network = Network.untrained(
             widths, model.activation, model.output, model.init, model.ensemble, spec.seed
         )
-        self._trainer = Trainer(spec, network, train)
-        self._scorer = (
-            Scorer(spec, network, validation) if validation and len(validation.rows) else None
-        )
+        self._trainer = Trainer(network, train, model, spec.training, spec.seed)
+        self._scorer = self._scorer_of(validation) if validation and len(validation.rows) else None
         self._best_parameters = np.zeros_like(network.parameters)
         self._best: Best | None = None
         self._failure: Diverged | None = None
@@ -159,12 +156,14 @@ class Run:
             self._consider(parameters, *self._score(parameters))
         self._at.finished = True
 
+    def _scorer_of(self, examples: Examples) -> Scorer:
+        spec = self._spec
+        return Scorer(self._network, examples, spec.model, spec.training, spec.metric)
+
     def _set_out(self, train: Examples, start: Network | None) -> None:
         parameters, count = self._network.parameters, self._count
         chosen = np.arange(0, count, -(-count // 256))
-        sample = Scorer(
-            self._spec, self._network, Examples(train.rows.take(chosen), train.targets[chosen])
-        )
+        sample = self._scorer_of(Examples(train.rows.take(chosen), train.targets[chosen]))
         sample.mark(parameters, 0, sample.count)
         self._at.untrained_loss = max(0.01, sample.totals()[0])
         if start is not None:

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from onnx import helper
 
 from epochal.data.tensors import Block, Graph
-from epochal.engine import Network
-from epochal.engine.activations import LEAK
+from epochal.engine import LEAK, Network
 from epochal.model.onnx.graph import GraphBuilder
 from epochal.model.trained import Model
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from epochal.engine.compiler import inline
-from epochal.engine.machine import Integers
+from epochal.engine.kernels.compiler import entry, inline
+from epochal.engine.kernels.machine import Integers
 
 
 @inline
@@ -16,8 +16,14 @@ def mix(key: int, counter: int) -> int:
 
 
 @inline
-def shuffle(order: Integers, key: int) -> None:
+def epoch_key(seed: int, member: int, epoch: int) -> int:
+    return mix(mix(mix(seed, 0), member), epoch)
+
+
+@entry
+def draw_order(order: Integers, seed: int, member: int, epoch: int) -> None:
     """Fill `order` with a random permutation."""
+    key = mix(epoch_key(seed, member, epoch), -1)
     for i in range(len(order)):
         other = (mix(key, i) >> 32) * (i + 1) >> 31
         order[i] = order[other]

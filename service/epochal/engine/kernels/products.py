@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from epochal.engine.compiler import inline, kernel
-from epochal.engine.lanes import (
+from epochal.engine.kernels.compiler import inline, kernel
+from epochal.engine.kernels.lanes import (
     LANES,
     Pointer,
     fma,
@@ -18,77 +18,58 @@ from epochal.engine.lanes import (
     store,
     transpose_8x8,
 )
-from epochal.engine.machine import address, count_bits, lowest_bit, prefetch
+from epochal.engine.kernels.machine import address, count_bits, lowest_bit, on_stack, prefetch
 
 BLOCK = 64
 """A BLOCK x BLOCK piece of a matrix fills half the L1 cache; a row of it, half the registers."""
 MAX_ROWS = 256
 """The most rows that one product takes."""
+_BLOCK_SIZE = BLOCK * BLOCK
 
 
-class Matrix(NamedTuple):
-    """A view of memory. `down` and `across` are the steps to the next row and column."""
+class Grid(NamedTuple):
+    """Where a matrix lies. `down` and `across` are the steps to the next row and column."""
 
     start: Pointer
     down: int
     across: int
 
 
-class Scratch(NamedTuple):
-    """One thread's room for a BLOCK x BLOCK copy, and for a bit mask of each row."""
-
-    block: Pointer
-    masks: Any
+@inline
+def at(grid: Grid, row: int, column: int) -> Pointer:
+    return address(grid.start, row * grid.down + column * grid.across)
 
 
 @inline
-def at(matrix: Matrix, row: int, column: int) -> Pointer:
-    return address(matrix.start, row * matrix.down + column * matrix.across)
-
-
-@inline
-def corner(matrix: Matrix, row: int, column: int) -> Matrix:
-    return Matrix(at(matrix, row, column), matrix.down, matrix.across)
-
-
-@inline
-def transposed(matrix: Matrix) -> Matrix:
-    return Matrix(matrix.start, matrix.across, matrix.down)
+def corner(grid: Grid, row: int, column: int) -> Grid:
+    return Grid(at(grid, row, column), grid.down, grid.across)
 
 
 @kernel
-def multiply(
-    out: Matrix,
-    base: Matrix,
-    a: Matrix,
-    b: Matrix,
-    rows: int,
-    depth: int,
-    columns: int,
-    scratch: Scratch,
-) -> None:
+def multiply(out: Grid, base: Grid, a: Grid, b: Grid, rows: int, depth: int, columns: int) -> None:
     """out[rows, columns] = base + a[rows, depth] @ b[depth, columns]. a or b may be transposed."""
+    block, masks = on_stack(np.float32, _BLOCK_SIZE), on_stack(np.uint64, MAX_ROWS)
     for k in range(0, depth, BLOCK):
         left, span = corner(a, 0, k), min(BLOCK, depth - k)
         skip_zeros = columns >= BLOCK and (a.across == 1 or span >= 8)
         if skip_zeros:
-            nonzeros = _mark_nonzeros(left, rows, span, scratch.masks)
+            nonzeros = _mark_nonzeros(left, rows, span, masks)
             skip_zeros = rows < 4 or nonzeros < 0.8 * rows * span
         for j in range(0, columns, BLOCK):
             right, width = corner(b, k, j), min(BLOCK, columns - j)
             if b.across != 1:
-                right = _pack(right, span, width, scratch.block)
+                right = _pack(right, span, width, block)
             target, source = corner(out, 0, j), corner(out if k else base, 0, j)
             if skip_zeros and width == BLOCK:
                 after = corner(b, k, j + BLOCK) if j + BLOCK < columns else corner(b, k + BLOCK, 0)
-                _sparse_block(target, source, left, right, rows, scratch.masks, after)
+                _sparse_block(target, source, left, right, rows, masks, after)
             else:
                 _dense_block(target, source, left, right, rows, span, width)
 
 
-@kernel
+@inline
 def _sparse_block(
-    out: Matrix, base: Matrix, a: Matrix, b: Matrix, rows: int, masks: Any, after: Matrix
+    out: Grid, base: Grid, a: Grid, b: Grid, rows: int, masks: Any, after: Grid
 ) -> None:
     """One row by 64 columns at a time, visiting only the marked values of `a`.
 
@@ -110,7 +91,7 @@ def _sparse_block(
 
 @kernel
 def _dense_block(
-    out: Matrix, base: Matrix, a: Matrix, b: Matrix, rows: int, depth: int, columns: int
+    out: Grid, base: Grid, a: Grid, b: Grid, rows: int, depth: int, columns: int
 ) -> None:
     """Four rows by 16 columns at a time. At the end, the last row stands in for missing ones."""
     for r0 in range(0, rows, 4):
@@ -128,10 +109,10 @@ def _dense_block(
             store(at(out, r3, j), t3)
 
 
-@kernel
-def _pack(b: Matrix, depth: int, columns: int, block: Pointer) -> Matrix:
+@inline
+def _pack(b: Grid, depth: int, columns: int, block: Pointer) -> Grid:
     """Copy a piece of a transposed matrix to where its rows are contiguous."""
-    packed = Matrix(block, BLOCK, 1)
+    packed = Grid(block, BLOCK, 1)
     for j in range(0, columns, 8):
         for k in range(0, depth, 8):
             transpose_8x8(at(b, k, j), b.across, at(packed, k, j))
@@ -139,7 +120,7 @@ def _pack(b: Matrix, depth: int, columns: int, block: Pointer) -> Matrix:
 
 
 @kernel
-def _mark_nonzeros(a: Matrix, rows: int, depth: int, masks: Any) -> int:
+def _mark_nonzeros(a: Grid, rows: int, depth: int, masks: Any) -> int:
     """Set bit k of masks[row] where a[row, k] is not zero, and count those."""
     if a.across == 1:
         for row in range(rows):

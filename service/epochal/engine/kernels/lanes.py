@@ -2,6 +2,8 @@
 
 `Lanes` is a plain LLVM vector, which LLVM maps to whatever registers the processor has.
 Arithmetic on it works lane by lane, and a number stands for the same value in every lane.
+A comparison gives ones and zeros. In a * b + c or a * b - c, either way round, only the result is
+rounded; of two products, the right one is rounded first.
 """
 
 import operator
@@ -12,13 +14,13 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import lower_builtin, models, register_model, type_callable
+from numba.extending import lower_cast, models, register_jitable, register_model
 
-from epochal.engine.compiler import intrinsic
+from epochal.engine.kernels.compiler import call, define, intrinsic, result_type
 
 Lanes = Any
 Pointer = Any
-"""The address of a float32. `pointer[i]` reads or writes one value, with no bounds check."""
+"""The address of a value. `pointer[i]` reads or writes one, with no bounds check."""
 
 LANES = 16
 """Rows of every matrix are padded to a multiple of this: one cache line."""
@@ -26,57 +28,91 @@ LANES = 16
 _I32 = ir.IntType(32)
 
 
+@register_jitable
+def padded(count: int) -> int:
+    return -(-count // LANES) * LANES
+
+
 class LanesType(types.Type):
     def __init__(self, count: int) -> None:
-        super().__init__(f"Lanes{count}")
+        super().__init__(f"{type(self).__name__}{count}")
         self.count = count
         self.vector = ir.VectorType(ir.FloatType(), count)
 
+    @property
+    def held_as(self) -> Any:
+        return self.vector
+
+    def unify(self, context: Any, other: Any) -> Any:
+        return LanesType(self.count) if getattr(other, "vector", None) == self.vector else None
+
+
+class _Unrounded(LanesType):
+    """A product, kept as its two factors until it is known whether something is added to it."""
+
+    @property
+    def held_as(self) -> Any:
+        return ir.LiteralStructType([self.vector] * 2)
+
+
+class _Piece(LanesType):
+    """Lanes that lie in an array. As in NumPy, `[:] =` and `+=` on them change the array."""
+
+    mutable = True
+
+    @property
+    def held_as(self) -> Any:
+        return ir.FloatType().as_pointer()
+
 
 @register_model(LanesType)
+@register_model(_Unrounded)
+@register_model(_Piece)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: LanesType) -> None:
-        super().__init__(manager, lanes, lanes.vector)  # type: ignore[no-untyped-call]
+        super().__init__(manager, lanes, lanes.held_as)  # type: ignore[no-untyped-call]
 
 
-def primitive(result: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Make `emit(builder, *values)` callable from compiled code.
+def _as_vector(context: Any, builder: Any, kind: Any, lanes: LanesType, value: Any) -> Any:
+    if isinstance(kind, types.Number):
+        return _splat(builder, context.cast(builder, value, kind, types.float32), lanes.count)
+    if isinstance(kind, _Unrounded):
+        return builder.fmul(*cgutils.unpack_tuple(builder, value, 2))
+    return _read(builder, value, lanes.vector) if isinstance(kind, _Piece) else value
+
+
+lower_cast(LanesType, LanesType)(_as_vector)
+lower_cast(types.Number, LanesType)(_as_vector)
+
+
+def primitive(result: Any, name: Any = None) -> Callable[[Callable[..., Any]], Any]:
+    """Make `emit(builder, *values)` callable from compiled code, as itself or as `name`.
 
     `result` is the type returned, or a function from the argument types to it. If any argument is
     a vector, the numbers beside it arrive as vectors too.
     """
 
-    def declare(emit: Callable[..., Any], name: Any = None) -> Any:
+    def declare(emit: Callable[..., Any]) -> Any:
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            lanes = _first_lanes(*signature.args)
-            values = [
-                _splat(builder, context.cast(builder, value, kind, types.float32), lanes.count)
-                if lanes and isinstance(kind, types.Number)
-                else value
-                for value, kind in zip(values, signature.args, strict=True)
-            ]
+            if lanes := lanes_among(*signature.args):
+                values = [
+                    _as_vector(context, builder, kind, lanes, value)
+                    for value, kind in zip(values, signature.args, strict=True)
+                ]
             value = emit(builder, *values)
             return context.get_dummy_value() if value is None else value
 
-        def typer(*kinds: Any) -> Any:
-            return result if isinstance(result, types.Type) else result(*kinds)
-
-        # Numba reads the parameters of a typer, so it can't take *args.
-        fixed: Any = [lambda a: typer(a), lambda a, b: typer(a, b), lambda a, b, c: typer(a, b, c)]
-        arity = emit.__code__.co_argcount - 1
-        type_callable(name or emit)(lambda context: fixed[arity - 1])
-        if name:
-            lower_builtin(name, LanesType, types.Any)(lower)
-            lower_builtin(name, types.Number, LanesType)(lower)
-        else:
-            lower_builtin(emit, *[types.Any] * arity)(lower)
+        define(
+            name or emit, (lambda *_: result) if isinstance(result, types.Type) else result, lower
+        )
         return emit
 
     return declare
 
 
-def _first_lanes(*kinds: Any) -> LanesType | None:
-    return next((kind for kind in kinds if isinstance(kind, LanesType)), None)
+def lanes_among(*kinds: Any) -> LanesType | None:
+    """The type of plain lanes as many as the first that are given."""
+    return next((LanesType(kind.count) for kind in kinds if isinstance(kind, LanesType)), None)
 
 
 def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
@@ -105,42 +141,95 @@ def _llvm(builder: Any, name: str, *values: Any) -> Any:
     return builder.call(function, values)
 
 
-_lanewise: Any = primitive(_first_lanes)
-_lanewise(lambda builder, a, b: builder.fadd(a, b), operator.add)
-_lanewise(lambda builder, a, b: builder.fsub(a, b), operator.sub)
-_lanewise(lambda builder, a, b: builder.fmul(a, b), operator.mul)
-_lanewise(lambda builder, a, b: builder.fdiv(a, b), operator.truediv)
+def _define_sum(sign: Any) -> None:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        left, right = (
+            cgutils.unpack_tuple(builder, value, 2)
+            if isinstance(kind, _Unrounded)
+            else [_as_vector(context, builder, kind, signature.return_type, value)]
+            for kind, value in zip(signature.args, values, strict=True)
+        )
+        if sign is operator.sub:
+            right[0] = builder.fneg(right[0])
+        longer, other = sorted([left, right], key=len, reverse=True)
+        term = builder.fmul(*other) if len(other) == 2 else other[0]
+        return fma(builder, *longer, term) if len(longer) == 2 else builder.fadd(*longer, term)
+
+    define(sign, lanes_among, lower)
 
 
-@primitive(_first_lanes)
+def _define_in_place(in_place: Any, plain: Any) -> None:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        result = call(context, builder, plain, signature.args, values)
+        kind = result_type(plain, signature.args)
+        _write(builder, values[0], _as_vector(context, builder, kind, LanesType(LANES), result))
+        return values[0]
+
+    define(in_place, lambda piece, _: piece if isinstance(piece, _Piece) else None, lower)
+
+
+def _unrounded(*kinds: Any) -> Any:
+    lanes = lanes_among(*kinds)
+    return lanes and _Unrounded(lanes.count)
+
+
+def _assign(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    piece, _, kind = signature.args
+    _write(builder, values[0], _as_vector(context, builder, kind, piece, values[2]))
+    return context.get_dummy_value()
+
+
+def _greater(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a.type(1.0), a.type(None))
+
+
+_define_sum(operator.add)
+_define_sum(operator.sub)
+primitive(_unrounded, operator.mul)(lambda builder, *factors: cgutils.pack_struct(builder, factors))
+primitive(lanes_among, operator.truediv)(lambda builder, a, b: builder.fdiv(a, b))
+primitive(lanes_among, operator.neg)(lambda builder, a: builder.fneg(a))
+primitive(lanes_among, operator.gt)(_greater)
+primitive(lanes_among, operator.lt)(lambda builder, a, b: _greater(builder, b, a))
+primitive(lanes_among, abs)(lambda builder, a: _llvm(builder, "fabs", a))
+_define_in_place(operator.iadd, operator.add)
+_define_in_place(operator.isub, operator.sub)
+_define_in_place(operator.imul, operator.mul)
+define(operator.setitem, lambda a, *_: types.none if isinstance(a, _Piece) else None, _assign)
+
+
+@primitive(_Piece(LANES))
+def piece_at(builder: Any, pointer: Any) -> Any:
+    return pointer
+
+
+@primitive(lanes_among)
+def square(builder: Any, a: Any) -> Any:
+    return builder.fmul(a, a)
+
+
+@primitive(lanes_among)
 def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, rounded once."""
     return _llvm(builder, "fmuladd", a, b, c)
 
 
-@primitive(_first_lanes)
+@primitive(lanes_among)
 def sqrt(builder: Any, a: Any) -> Any:
     return _llvm(builder, "sqrt", a)
 
 
-@primitive(_first_lanes)
-def magnitude(builder: Any, a: Any) -> Any:
-    return _llvm(builder, "fabs", a)
-
-
-@primitive(_first_lanes)
+@primitive(lanes_among)
 def at_least(builder: Any, a: Any, floor: Any) -> Any:
     """The larger of the two. A NaN in `a` is kept, so that divergence shows."""
     return builder.select(builder.fcmp_ordered(">", floor, a), floor, a)
 
 
-@primitive(_first_lanes)
-def if_above(builder: Any, a: Any, threshold: Any, value: Any) -> Any:
-    """`value` where a > threshold, else 0."""
-    return builder.select(builder.fcmp_ordered(">", a, threshold), value, value.type(None))
+@primitive(lanes_among)
+def where(builder: Any, condition: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("!=", condition, condition.type(None)), a, b)
 
 
-@primitive(_first_lanes)
+@primitive(lanes_among)
 def as_exponent(builder: Any, a: Any) -> Any:
     """The float whose exponent field is the lowest bits of `a`."""
     integers = ir.VectorType(_I32, a.type.count)

@@ -1,4 +1,4 @@
-"""Addresses, bit counting, prefetching and a barrier, for compiled code."""
+"""Addresses, the stack, bit counting, prefetching and a barrier, for compiled code."""
 
 import math
 from typing import Any
@@ -9,13 +9,14 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from epochal.engine.compiler import intrinsic, kernel
-from epochal.engine.lanes import primitive
+from epochal.engine.kernels.compiler import inline, intrinsic
+from epochal.engine.kernels.lanes import primitive
 
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]
 
 _I32 = ir.IntType(32)
+_ZEROS = ir.ArrayType(ir.FloatType(), 64)(None)
 _sleep: Any = types.ExternalFunction("usleep", types.int32(types.uint32))
 _yield = types.ExternalFunction("sched_yield", types.int32())
 
@@ -39,6 +40,27 @@ def address(context: Any, array: Any, index: Any) -> Any:
         return builder.gep(start, [args[1]])
 
     return types.CPointer(array.dtype)(array, types.intp), lower
+
+
+@intrinsic
+def on_stack(context: Any, dtype: Any, count: Any) -> Any:
+    """Room for a constant number of values, on a cache line, until the function returns."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        with builder.goto_entry_block():
+            room = builder.alloca(context.get_data_type(dtype.dtype), count.literal_value)
+        room.align = 64
+        return room
+
+    return types.CPointer(dtype.dtype)(dtype, count), lower
+
+
+@primitive(types.CPointer(types.float32))
+def zeros(builder: Any) -> Any:
+    """64 zeros, to be read only."""
+    values = cgutils.global_constant(builder, builder.module.get_unique_name("zeros"), _ZEROS)
+    values.align = 64
+    return builder.bitcast(values, ir.FloatType().as_pointer())
 
 
 @primitive(types.none)
@@ -69,7 +91,7 @@ def _observe(builder: Any, counter: Any) -> Any:
     return builder.load_atomic(counter, "acquire", 8, typ=ir.IntType(64))
 
 
-@kernel
+@inline
 def wait_for_all(arrivals: Integers, threads: int) -> None:
     """Return once every thread has called this. A long wait gives the core away."""
     if threads == 1:

@@ -1,0 +1,1 @@
+"""What lies below the matrices: memory, vector instructions, threads and Numba's settings."""
