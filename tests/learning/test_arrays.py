@@ -60,6 +60,13 @@ def test_images_are_taken_flat_nested_or_as_csv(reader, digits):
     np.testing.assert_array_equal(model.predict_from(Csv(csv, Limits())).probabilities, expected)
 
 
+def test_objects_give_their_values_in_order_if_their_keys_agree(lab):
+    model = lab.train("xor").model
+    assert model.predict([{"a": a, "b": b} for a, b in CORNERS]).predictions == [0, 1, 1, 0]
+    with pytest.raises(Invalid, match="Row 2 has other keys"):
+        model.predict([{"a": 0, "b": 1}, {"b": 1, "a": 0}])
+
+
 def test_pixels_from_0_to_1_get_the_right_answer_and_a_warning(reader, digits):
     images = digits[0][:50]
     usual, scaled = reader.model.predict(images), reader.model.predict([*images / 255, images[0]])

@@ -1,6 +1,5 @@
 """The API's resources, with what can be done to each."""
 
-import math
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +9,6 @@ from typing import Any, ClassVar, Literal, Self
 from epochal.client import deferred, polling, predicting
 from epochal.client.connection import Connection, route
 from epochal.client.display import State
-from epochal.client.frames import is_frame, to_polars
 from epochal.client.records import Json, Record
 from epochal.client.transfers import Destination, FilePath, saving
 from epochal.errors import NotFound
@@ -106,8 +104,6 @@ class Model(Handle, deferred.StoredModel):
 
     def predict(self, data: Any, *, digit: bool | None = None, **read: Any) -> Predictions:
         """Predict from a list of rows, an array, a data frame, or the path of a table or image."""
-        if is_frame(data) and not self._named_inputs:
-            data = to_polars(data).to_numpy()
         return Predictions.of(predicting.predict(self._connection, self.id, data, digit, read))
 
     def score(self, data: Any, path: Destination, **options: Any) -> list[str]:
@@ -116,8 +112,8 @@ class Model(Handle, deferred.StoredModel):
 
     def example_row(self) -> Json | list[int]:
         """A row that `predict` takes."""
-        by_name = {column["name"]: column["example"] for column in self._named_inputs}
-        return by_name or [0] * (math.prod(self.raw["inputs"]["shape"]) - 1) + [1]
+        row: Json | list[int] = self._connection.get(f"{self._path}/example")["inputs"][0]
+        return row
 
     def download(
         self, path: FilePath | None = None, *, format: Literal["safetensors", "onnx"] | None = None
@@ -136,11 +132,6 @@ class Model(Handle, deferred.StoredModel):
     def insight(self) -> Json:
         """Column importance, sample predictions and misclassified images."""
         return self._connection.get(f"{self._path}/insight")
-
-    @property
-    def _named_inputs(self) -> list[Json]:
-        """Where there are none, a row's values go by position."""
-        return list(self.raw["inputs"].get("columns", []))
 
 
 class Work(Handle):

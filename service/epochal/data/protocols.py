@@ -90,6 +90,9 @@ class Encoding(Protocol):
     def describe(self) -> dict[str, Any]:
         """What a row must hold, as the API shows it."""
 
+    def example(self) -> Any:
+        """A row to try, as JSON."""
+
     def read(self, source: Source) -> Inputs: ...
 
     def encode(self, values: NDArray[Any]) -> "Rows": ...

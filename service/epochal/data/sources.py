@@ -28,7 +28,16 @@ class Values:
         return columns_from_rows(_as_list(self._rows), *schema)
 
     def numbers(self, schema: ArraySchema) -> Any:
-        return self._rows
+        """Objects give their values in order, as a frame's rows do, if all have the same keys."""
+        rows = self._rows
+        if not (isinstance(rows, list) and all(isinstance(row, dict) for row in rows)):
+            return rows
+        names = list(rows[0])
+        for number, row in enumerate(rows, 1):
+            if list(row) != names:
+                reason = "This model takes values by position, so give each row as a list"
+                raise Invalid(f"Row {number} has other keys than row 1. {reason}.", "inputs")
+        return [list(row.values()) for row in rows]
 
 
 def _as_list(rows: Any) -> list[Any]:

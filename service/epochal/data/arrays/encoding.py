@@ -55,6 +55,9 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
             {"digits": True} if self.digits else {}
         )
 
+    def example(self) -> list[int]:
+        return [0] * (self.width - 1) + [1]
+
     def read(self, source: Source) -> Inputs:
         """Take rows that are flat or of `shape`, and warn of any pixels from 0 to 1."""
         rows = source.numbers(ArraySchema(self.shape, self.pixels, self.digits))

@@ -7,6 +7,7 @@ from flask import Response
 from epochal.server.api.context import context, service
 from epochal.server.api.routing import BINARY, Ref, blueprint, download, no_content, reply
 from epochal.server.operations import models
+from epochal.specs.predictions import PredictionRows
 from epochal.specs.queries import ModelFilter, Query
 from epochal.specs.resources import Insight, Page, StoredModel
 
@@ -40,6 +41,12 @@ def delete_model(path: Ref) -> Response:
 def get_insight(path: Ref) -> Response:
     """Get column importance, sample predictions and misclassified images"""
     return reply(models.get_insight(service(), path.ref))
+
+
+@routes.get("/<ref>/example", responses={200: PredictionRows})
+def get_example(path: Ref) -> Response:
+    """Get a body that the model predicts from"""
+    return reply(PredictionRows(inputs=[context().models.get(path.ref).model.encoding.example()]))
 
 
 @routes.get("/<ref>/export", responses={200: {"content": {"application/octet-stream": BINARY}}})

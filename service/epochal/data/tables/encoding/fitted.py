@@ -70,6 +70,9 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
             columns[feature.column] |= {"categories": shown}  # type: ignore[dict-item]
         return {"columns": list(columns.values())}
 
+    def example(self) -> dict[str, Any]:
+        return {item.name: item.example for item in self.inputs}
+
     def read(self, source: Source) -> Inputs:
         """A value for each feature, and warnings about categories that training never saw."""
         columns = source.columns(self._schema)

@@ -5,6 +5,7 @@ import math
 from sqlalchemy import Connection
 
 from epochal.learning.preparation.problem import Problem
+from epochal.learning.search.pruning import rung_position, should_prune
 from epochal.learning.search.ranking import cost
 from epochal.learning.training.run import Run
 from epochal.server.operations.service import Service
@@ -34,8 +35,6 @@ class Ladder:
 
     def climb(self, run: Run) -> None:
         """Compare the run with those that were here before. Raises `Pruned`."""
-        from epochal.learning.search.pruning import should_prune
-
         metric, rung = self._spec.metric, len(self.scores)
         so_far = (run.score(), run.best.val_score if run.best else None)
         score = min(so_far, key=lambda score: cost(metric, score))
@@ -55,6 +54,4 @@ class Ladder:
         sweeps.update_trial(connection, self._job["id"], rungs=self.scores, **outcome)
 
     def _aim(self) -> None:
-        from epochal.learning.search.pruning import rung_position
-
         self.next_rung = rung_position(self._spec, len(self.scores), images=self._images)

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from epochal.errors import Invalid, NotFound, Outage
 from epochal.learning.search.ranking import winner
+from epochal.learning.search.sampling import propose
 from epochal.learning.search.space import with_params
 from epochal.server.logs import log
 from epochal.server.operations.jobs.submit import plan_job
@@ -77,8 +78,6 @@ def _step(service: Service, sweep_id: str) -> bool:
                 usual = plan_job(connection, spec.base, service.settings).spec
     params: Params = {}
     if needs.trial:
-        from epochal.learning.search.sampling import propose
-
         params = propose(spec, earlier, usual)
     with service.database.write() as connection:
         sweep = sweeps.get(connection, sweep_id, locked=True)

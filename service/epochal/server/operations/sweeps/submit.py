@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from epochal.errors import Invalid, Outage
 from epochal.learning.planning.defaults.held_out import SMALL_VALIDATION
 from epochal.learning.planning.defaults.searches import DEFAULT_TRIALS, default_space
+from epochal.learning.search.sampling import random_draws
 from epochal.learning.search.space import SHARED, check_space, grid_points, with_params
 from epochal.limits import Limits
 from epochal.server.operations.jobs.submit import PlannedJob, plan_job
@@ -99,8 +100,6 @@ def _resolve(
 
 def _check_some_trial_is_valid(connection: Connection, spec: SweepSpec, limits: Limits) -> None:
     """Values that are each valid may not fit the base, the dataset or the limits."""
-    from epochal.learning.search.sampling import random_draws
-
     assert spec.space
     for params in itertools.islice(random_draws(spec.space, spec.seed), PROBES):
         try:
