@@ -54,10 +54,12 @@ def training_bytes(
     chunk, threads = scoring_sizes(layout, training, rows)
     network = model.ensemble * layout.parameter_count
     kept = 2 * network + sum(map(math.prod, sizes.state.values()))  # With the best so far.
-    training_room = sizes.threads * layout.parameter_count + layout.workspace_size(
-        sizes.slots, True
-    )
-    scoring_room = threads * layout.workspace_size(chunk, True)
-    # A checkpoint of what is kept is made, then copied to be stored. The best network is served.
-    copies = 2 * kept + network
-    return 4 * (kept + training_room + scoring_room + copies)
+    gradients = sizes.threads * layout.parameter_count
+    training_room = gradients + layout.workspace_size(sizes.slots, True)
+    scoring_room = layout.workspace_size(chunk, True)
+    # Before training, a copy of a few rows is scored in a room of its own.
+    at_start = 2 * scoring_room
+    # The best network is served, and a checkpoint is held while it is copied to be stored, or
+    # while the model's file is written and read back.
+    at_end = training_room + network + kept + max(kept, 3 * network)
+    return 4 * (kept + threads * scoring_room + max(at_start, at_end))
