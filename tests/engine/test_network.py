@@ -1,8 +1,11 @@
 """Rows, predictions and compilation."""
 
+import runpy
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -118,3 +121,17 @@ assert not compiled.buffer
 """
     subprocess.run([sys.executable, "-c", script], check=True)
     assert SOURCE_HASH in backprop.train._cache._impl.filename_base
+
+
+@pytest.mark.parametrize("file", ["backprop.py", "layers/dense.py", "kernels/products.py"])
+def test_an_edit_anywhere_in_the_engine_renames_the_cache(file, tmp_path):
+    source, skipped = Path(backprop.__file__).parent, shutil.ignore_patterns("__pycache__")
+    copy = shutil.copytree(source, tmp_path / "engine", ignore=skipped)
+
+    def source_hash():
+        return runpy.run_path(copy / "kernels/compiler.py")["SOURCE_HASH"]
+
+    assert source_hash() == SOURCE_HASH
+    with (copy / file).open("a") as edited:
+        edited.write("# edited")
+    assert source_hash() != SOURCE_HASH

@@ -1,10 +1,12 @@
 """Training: forward, loss, backward, update. Start reading here.
 
-With `batch_size: 1` the loop below is online gradient descent: a new order each epoch, and an
-update after every row. With `"full"` it adds up the gradient of all rows, and updates once.
+Both classic recipes are this loop. In `online-relu` a batch is one row, so `update` follows every
+row, at a rate that `plan_step` lowers. In `full-batch-sigmoid` a batch is all rows, so `add_up`
+sums their gradient, and descends once an epoch.
 
 The code is compiled. Its matrices are views of memory that is set aside beforehand, and take
-NumPy's notation. `net` is some rows on their way through the layers; `dy` is d loss / dy.
+NumPy's notation. `net` is some rows on their way through the layers. Each layer turns x into y,
+and `dx`, `dy` and `dw` are the derivatives of the loss by x, y and w.
 """
 
 from epochal.engine.kernels.arrays import Matrix, Numbers, Vector, in_place
@@ -54,7 +56,7 @@ def forward(net: Pass, dropout: Dropout) -> None:
         elif layer.kind == activation.KIND:
             activation.forward(layer, dropout)  # y = f(x)
         else:
-            outputs.forward(layer)
+            outputs.forward(layer)  # softmax(x), sigmoid(x) or x
 
 
 @kernel
@@ -115,6 +117,7 @@ def _descend(
     average: Numbers,
     step: Step,
 ) -> None:
+    """Every optimiser is the same step, after its own changes to the gradient."""
     gradient = gradient + step.penalty * w
     if step.optimizer.kind != SGD:
         gradient = adam(gradient, velocity, variance, step)
