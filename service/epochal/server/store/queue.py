@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, func, select
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, select
 
 from epochal.server.logs import log
 from epochal.server.store import holds
@@ -21,6 +21,7 @@ _next = (
     .order_by(work.c.priority.desc(), work.c.seq)
     .limit(1)
 )
+_one = work.update().where(work.c.id == bindparam("work_id"))
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ def record_progress(
 ) -> None:
     """Note what an attempt has stored, which also clears its count of crashes."""
     progress = {"fraction": fraction, "seconds": seconds, "warnings": warnings}
-    _update(connection, claimed["id"], crashes=0, **progress)
+    connection.execute(_one, {"work_id": claimed["id"], "crashes": 0, **progress})
     set_state(connection, claimed["kind"], claimed["id"], **state)
 
 
@@ -143,4 +144,4 @@ def on_slot(slot: Slot) -> ColumnElement[bool]:
 
 
 def _update(connection: Connection, work_id: str, **columns: Any) -> None:
-    connection.execute(work.update().where(work.c.id == work_id).values(columns))
+    connection.execute(_one.values(columns), {"work_id": work_id})

@@ -2,16 +2,16 @@
 
 import secrets
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Double, RowMapping, Select, func, select
+from sqlalchemy import ColumnElement, Connection, Double, Select, func, select
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
 from epochal.specs.queries import Paging
 
-Row = RowMapping
+Row = Mapping[Any, Any]
 RowPage = tuple[Sequence[Row], str | None]
 
 
@@ -53,7 +53,10 @@ def newest_first(
     if paging.cursor:
         query = query.where(seq < int(paging.cursor))
     query = query.order_by(seq.desc()).limit(paging.limit + 1)
-    return cut_page(connection.execute(query).mappings().all(), "seq", paging.limit)
+    result = connection.execute(query)
+    names = list(result.keys())  # Plain dicts are read many times faster than SQLAlchemy's rows.
+    rows = [dict(zip(names, values, strict=True)) for values in result.all()]
+    return cut_page(rows, "seq", paging.limit)
 
 
 def cut_page(rows: Sequence[Row], key: str, limit: int) -> RowPage:

@@ -4,12 +4,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
 from epochal.errors import NotFound
 from epochal.server.store import blobs, holds, idempotency
 from epochal.server.store.schema import STATES, tags, work
-from epochal.server.store.sql import Now, Row, RowPage, new_id, newest_first, one
+from epochal.server.store.sql import Now, Row, RowPage, new_id, newest_first
 from epochal.specs.queries import Paging
 
 _of_kind = {
@@ -18,6 +18,10 @@ _of_kind = {
     .where(work.c.kind == kind)
     for kind, state in STATES.items()
 }
+# Built once, since building a statement takes longer than running it.
+_by_id = {kind: query.where(work.c.id == bindparam("id")) for kind, query in _of_kind.items()}
+_insert = work.insert().values(created_at=Now()).returning(work.c.seq)
+_count = select(func.count()).where(work.c.status == bindparam("status"))
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ def add(connection: Connection, kind: str, order: Order) -> str:
     holds.add(connection, work_id, order.needs)
     row = {name: value for name, value in vars(order).items() if name in work.c}
     row |= {"id": work_id, "kind": kind, "status": "queued"}
-    seq = connection.scalar(work.insert().values(created_at=Now()).returning(work.c.seq), row)
+    seq = connection.scalar(_insert, row)
     connection.execute(STATES[kind].insert(), {"id": work_id})
     if order.tags:
         connection.execute(tags.insert(), [{"job_seq": seq, "tag": tag} for tag in {*order.tags}])
@@ -49,8 +53,8 @@ def add(connection: Connection, kind: str, order: Order) -> str:
 
 
 def get(connection: Connection, kind: str, work_id: str, *, locked: bool = False) -> Row:
-    query = _of_kind[kind].where(work.c.id == work_id)
-    if row := one(connection, query.with_for_update() if locked else query):
+    query = _by_id[kind].with_for_update() if locked else _by_id[kind]
+    if row := connection.execute(query, {"id": work_id}).mappings().first():
         return row
     raise NotFound(f"There is no {kind} {work_id!r}. GET /v1/{kind}s lists them.")
 
@@ -70,7 +74,7 @@ def set_state(connection: Connection, kind: str, work_id: str, **columns: Any) -
 
 
 def count(connection: Connection, status: str) -> int:
-    return connection.execute(select(func.count()).where(work.c.status == status)).scalar_one()
+    return connection.execute(_count, {"status": status}).scalar_one()
 
 
 def count_by_status(connection: Connection) -> dict[str, int]:
