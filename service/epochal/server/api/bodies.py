@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import IO, Any, cast
 from wsgiref.types import WSGIEnvironment
 
 from flask import Request as FlaskRequest
@@ -28,10 +28,10 @@ def request_body() -> bytes:
 
 
 def read_body(environ: WSGIEnvironment, limits: Limits) -> bytes:
-    length, stream = get_content_length(environ), get_input_stream(environ)
+    length = get_content_length(environ)
     if length and length <= limits.max_body_bytes and "HTTP_CONTENT_ENCODING" not in environ:
-        return stream.read(length)
-    return b"".join(_chunks(stream, environ, limits, "max_body_bytes"))
+        return cast(bytes, environ["wsgi.input"].read(length))
+    return b"".join(_chunks(get_input_stream(environ), environ, limits, "max_body_bytes"))
 
 
 def _chunks(

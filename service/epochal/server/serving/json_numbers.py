@@ -31,7 +31,7 @@ def read_numbers(valid: msgspec.Raw) -> NDArray[np.float64] | None:
     text = np.frombuffer(valid, np.uint8)
     numbers, shape = np.empty(len(text) // 2), np.zeros(MAX_DEPTH, np.int64)
     count, depth = _read(text, numbers, shape)
-    return numbers[:count].reshape(shape[:depth]) if count else None
+    return numbers[:count].reshape(shape.tolist()[:depth]) if count else None
 
 
 def warm_up() -> None:

@@ -41,9 +41,10 @@ class JsonRows(NamedTuple):
         if skimmed is None or (numbers := read_numbers(skimmed.inputs)) is None:
             return self._values().numbers(schema)
         self._check_count(numbers)
-        # A grey image may come with an axis for its one channel.
-        shapes = (math.prod(schema.shape), 1), (*schema.shape, 1)
-        return numbers[..., 0] if numbers.shape[1:] in shapes else numbers
+        shape = numbers.shape
+        if shape[-1] == 1 and shape[1:-1] in ((math.prod(schema.shape),), tuple(schema.shape)):
+            return numbers[..., 0]  # A grey image may come with an axis for its one channel.
+        return numbers
 
     def _values(self) -> Values:
         if len(self.body) > LARGE_BODY_BYTES and (skimmed := skim(self.body, _EACH_ROW)):
