@@ -102,16 +102,15 @@ def primitive(result: Any, name: Any = None) -> Callable[[Callable[..., Any]], A
             value = emit(builder, *values)
             return context.get_dummy_value() if value is None else value
 
-        define(
-            name or emit, (lambda *_: result) if isinstance(result, types.Type) else result, lower
-        )
+        typer = (lambda *_: result) if isinstance(result, types.Type) else result
+        define(name or emit, typer, lower)
         return emit
 
     return declare
 
 
 def lanes_among(*kinds: Any) -> LanesType | None:
-    """The type of plain lanes as many as the first that are given."""
+    """Plain lanes, of the size of the first lanes among these types."""
     return next((LanesType(kind.count) for kind in kinds if isinstance(kind, LanesType)), None)
 
 
@@ -142,6 +141,8 @@ def _llvm(builder: Any, name: str, *values: Any) -> Any:
 
 
 def _define_sum(sign: Any) -> None:
+    """Each side is a list of one or two factors. The first with two is fused with the sum."""
+
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         left, right = (
             cgutils.unpack_tuple(builder, value, 2)
@@ -173,6 +174,10 @@ def _unrounded(*kinds: Any) -> Any:
     return lanes and _Unrounded(lanes.count)
 
 
+def _assigns(piece: Any, key: Any, lanes: Any) -> Any:
+    return types.none if isinstance(piece, _Piece) and isinstance(key, types.SliceType) else None
+
+
 def _assign(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     piece, _, kind = signature.args
     _write(builder, values[0], _as_vector(context, builder, kind, piece, values[2]))
@@ -194,7 +199,7 @@ primitive(lanes_among, abs)(lambda builder, a: _llvm(builder, "fabs", a))
 _define_in_place(operator.iadd, operator.add)
 _define_in_place(operator.isub, operator.sub)
 _define_in_place(operator.imul, operator.mul)
-define(operator.setitem, lambda a, *_: types.none if isinstance(a, _Piece) else None, _assign)
+define(operator.setitem, _assigns, _assign)
 
 
 @primitive(_Piece(LANES))
