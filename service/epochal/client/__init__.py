@@ -8,7 +8,7 @@ from epochal.client.errors import Unreachable, Unsuccessful
 if TYPE_CHECKING:
     from epochal.client.client import Client
     from epochal.client.handles import Alias, Dataset, Job, Model, Predictions, Scoring, Sweep
-    from epochal.client.records import Record
+    from epochal.client.replies import Record
     from epochal.client.transfers import as_file, is_picture
 
 DEFAULT_URL = "http://127.0.0.1:8000"

@@ -20,7 +20,7 @@ from epochal.client.handles import (
     Worker,
 )
 from epochal.client.payloads import encode
-from epochal.client.records import Json, Record
+from epochal.client.replies import Json, Record
 
 if TYPE_CHECKING:
     from epochal.specs.resources import Status

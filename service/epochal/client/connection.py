@@ -15,7 +15,7 @@ from urllib3.exceptions import ConnectTimeoutError, HTTPError, LocationValueErro
 from epochal import errors
 from epochal.client import DEFAULT_URL
 from epochal.client.errors import Unreachable
-from epochal.client.records import Json
+from epochal.client.replies import Json
 
 # A server that has never answered is more likely absent than restarting.
 FIRST_CONTACT_SECONDS = 2

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, Self
 from epochal.client import deferred, polling, predicting
 from epochal.client.connection import Connection, route
 from epochal.client.display import State
-from epochal.client.records import Json, Record
+from epochal.client.replies import Json, Record
 from epochal.client.transfers import Destination, FilePath, saving
 from epochal.errors import NotFound
 

@@ -9,7 +9,7 @@ from epochal.client.connection import Connection
 from epochal.client.display import State, display, is_watched
 from epochal.client.errors import Unsuccessful
 from epochal.client.formatting import duration, score
-from epochal.client.records import Json
+from epochal.client.replies import Json
 
 ENDED = ("succeeded", "failed", "cancelled")  # Importing it would build the schemas.
 WATCHED_POLL_SECONDS = 0.25

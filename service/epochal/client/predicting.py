@@ -11,7 +11,7 @@ from epochal.client import polling, transfers
 from epochal.client.connection import Connection, route
 from epochal.client.display import activity
 from epochal.client.payloads import batches, encode
-from epochal.client.records import Json
+from epochal.client.replies import Json
 from epochal.errors import Conflict, EpochalError, Invalid, TooLarge
 
 

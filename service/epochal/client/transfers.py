@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from epochal.client.connection import Connection, route
 from epochal.client.frames import is_frame, to_polars, with_target
-from epochal.client.records import Json
+from epochal.client.replies import Json
 from epochal.errors import Invalid, NotFound
 
 FilePath = str | os.PathLike[str]

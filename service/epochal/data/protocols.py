@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from epochal.data.tensors import Block, Graph, Tensor
+from epochal.data.signature import Block, Graph, Tensor
 from epochal.specs.dataset import Column
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from epochal.engine.kernels.crew import crew_size
 from epochal.engine.kernels.memory import Layout
 from epochal.engine.kernels.products import MAX_ROWS
 from epochal.engine.layers import lay_out
-from epochal.specs.network import ModelSpec, TrainingSpec
+from epochal.specs.sections import ModelSpec, TrainingSpec
 
 
 class Sizes(NamedTuple):

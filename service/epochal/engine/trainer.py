@@ -14,7 +14,7 @@ from epochal.engine.optimizers import OPTIMIZERS, SCHEDULES, Optimizer
 from epochal.engine.rows import Examples, Rows, plain
 from epochal.engine.sizes import scoring_sizes, training_sizes
 from epochal.engine.state import Labels, Lesson, State
-from epochal.specs.network import ModelSpec, TrainingSpec
+from epochal.specs.sections import ModelSpec, TrainingSpec
 
 
 class Trainer:

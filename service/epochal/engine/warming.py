@@ -10,7 +10,7 @@ from epochal.engine.backprop import train
 from epochal.engine.network import Network
 from epochal.engine.rows import Examples, Rows
 from epochal.engine.trainer import Trainer
-from epochal.specs.network import ModelSpec, TrainingSpec
+from epochal.specs.sections import ModelSpec, TrainingSpec
 
 
 @cache

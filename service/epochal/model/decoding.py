@@ -12,7 +12,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from epochal.data.protocols import LARGEST, Floats
-from epochal.data.tensors import Graph, Tensor
+from epochal.data.signature import Graph, Tensor
 from epochal.errors import Invalid
 from epochal.specs.job import Task
 

@@ -11,8 +11,8 @@ import msgspec
 from numpy.typing import NDArray
 
 from epochal.data.protocols import Encoding, Inputs, Source
+from epochal.data.signature import Tensor
 from epochal.data.sources import Values
-from epochal.data.tensors import Tensor
 from epochal.engine import Network
 from epochal.model import file
 from epochal.model.decoding import Decoding, Label, Prediction

@@ -6,7 +6,7 @@ from pydantic import Field, PositiveInt
 
 from epochal.specs.base import AliasName, Name, Spec
 from epochal.specs.dataset import Roles
-from epochal.specs.network import Fraction, ModelSpec, TrainingSpec
+from epochal.specs.sections import Fraction, ModelSpec, TrainingSpec
 
 Task = Literal["classification", "regression"]
 Metric = Literal["accuracy", "log_loss", "rmse"]

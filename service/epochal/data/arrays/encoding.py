@@ -10,7 +10,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from epochal.data.protocols import LARGEST, ArraySchema, Floats, Indices, Inputs, Source
-from epochal.data.tensors import Block, Graph, Tensor
+from epochal.data.signature import Block, Graph, Tensor
 from epochal.engine import Rows
 from epochal.errors import Invalid
 

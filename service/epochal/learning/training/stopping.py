@@ -3,7 +3,7 @@
 from epochal.errors import Diverged
 from epochal.learning.training.checkpoint import Progress
 from epochal.specs.job import JobSpec, is_better
-from epochal.specs.network import Patience, Tolerance, TrainingSpec
+from epochal.specs.sections import Patience, Tolerance, TrainingSpec
 
 BLOW_UP = 1000
 """A run has diverged once its loss is this many times that of an untrained network."""

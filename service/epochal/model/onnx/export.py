@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import helper
 
-from epochal.data.tensors import Block, Graph
+from epochal.data.signature import Block, Graph
 from epochal.engine import LEAK, Network
 from epochal.model.onnx.graph import GraphBuilder
 from epochal.model.trained import Model

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from epochal.data.tensors import Tensor
+from epochal.data.signature import Tensor
 
 # Old enough for runtimes from 2022 on.
 IR_VERSION = 8

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from epochal.data.protocols import LARGEST, Inputs
 from epochal.model.decoding import Prediction
 from epochal.model.trained import Model
-from epochal.server.plots.figures import Palette, render, shorten
+from epochal.server.plots.canvas import Palette, render, shorten
 
 Array = NDArray[Any]
 

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from epochal.server.plots.figures import Palette, render, shorten
+from epochal.server.plots.canvas import Palette, render, shorten
 
 _COLUMNS = 10
 _CELL_INCHES = 0.8

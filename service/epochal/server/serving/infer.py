@@ -6,8 +6,8 @@ from msgspec import Raw
 from msgspec.json import Decoder
 from pydantic import BaseModel, ValidationError
 
+from epochal.data.signature import Tensor
 from epochal.data.tables.reading.names import listed
-from epochal.data.tensors import Tensor
 from epochal.errors import Invalid, Malformed, NotFound
 from epochal.limits import Limits
 from epochal.model.decoding import Prediction

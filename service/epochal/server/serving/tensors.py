@@ -11,9 +11,9 @@ from msgspec import Raw
 from numpy.typing import NDArray
 
 from epochal.data.protocols import ArraySchema, Columns, TableSchema
+from epochal.data.signature import Tensor
 from epochal.data.tables.reading.names import match_names
 from epochal.data.tables.reading.records import read_values
-from epochal.data.tensors import Tensor
 from epochal.errors import Invalid, TooLarge
 from epochal.limits import Limits
 from epochal.server.serving.json_numbers import read_numbers

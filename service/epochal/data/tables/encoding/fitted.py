@@ -9,11 +9,11 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from epochal.data.protocols import Columns, Floats, Inputs, Source, TableSchema, Variable
+from epochal.data.signature import Block, Graph, Tensor
 from epochal.data.tables.encoding.features import UNSEEN, Category, Feature, Number
 from epochal.data.tables.encoding.onnx_nodes import feature_nodes
 from epochal.data.tables.encoding.sparse import SparseEncoder
 from epochal.data.tables.reading.cells import quoted
-from epochal.data.tensors import Block, Graph, Tensor
 from epochal.engine import Rows
 from epochal.specs.dataset import Column, ColumnType
 

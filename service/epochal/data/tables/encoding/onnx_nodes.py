@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from epochal.data.protocols import LARGEST
+from epochal.data.signature import Block, Graph
 from epochal.data.tables.encoding.features import SCORE_BOUND, Category, Feature, Number
 from epochal.data.tables.reading.cells import MISSING
 from epochal.data.tables.reading.records import columns_from_rows
-from epochal.data.tensors import Block, Graph
 from epochal.specs.dataset import Column
 
 

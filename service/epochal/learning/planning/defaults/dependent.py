@@ -4,7 +4,7 @@ import math
 
 from epochal.learning.planning.defaults.subjects import rounded
 from epochal.specs.job import Fields
-from epochal.specs.network import TrainingSpec
+from epochal.specs.sections import TrainingSpec
 
 _FULL_BATCH_EPOCHS = 200
 _ADAM_RATE = 0.01
