@@ -1,8 +1,8 @@
 """The tables of the accuracy benchmark: five public files, and some that scikit-learn ships."""
 
+import io
 import json
 import os
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -48,9 +48,8 @@ def public_tables() -> Iterator[Case]:
     manifest = {item["file"]: item for item in json.loads((folder / "manifest.json").read_text())}
     for name, (file, figure) in PUBLIC.items():
         about = manifest[file]
-        table = read_dataset(
-            folder / file, ReadOptions(columns=about.get("column_names")), Limits()
-        )
+        with (folder / file).open("rb") as source:
+            table = read_dataset(source, ReadOptions(columns=about.get("column_names")), Limits())
         dates = [column.name for column in table.info.columns if column.type == "date"]
         frame = table.frame.drop(*about["leaks"], *about["ignore"], *dates)
         if name == "wine quality":
@@ -78,7 +77,4 @@ def with_fifty_rows(case: Case, seed: int = 0) -> Case:
 
 
 def upload(frame: pl.DataFrame) -> Table:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "table.csv"
-        frame.write_csv(path)
-        return read_dataset(path, ReadOptions(), Limits())
+    return read_dataset(io.BytesIO(frame.write_csv().encode()), ReadOptions(), Limits())

@@ -49,11 +49,10 @@ class Lab:
         name = f"dataset-{len(self.datasets)}"
         if isinstance(content, dict | pd.DataFrame):
             content = pd.DataFrame(content).to_csv(index=False)
-        if isinstance(content, str | bytes):
-            path = self.folder / name
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
-            content = path
-        self.datasets[name] = read_dataset(content, ReadOptions(**options), Limits())
+        if isinstance(content, str):
+            content = content.encode()
+        file = io.BytesIO(content if isinstance(content, bytes) else content.read_bytes())
+        self.datasets[name] = read_dataset(file, ReadOptions(**options), Limits())
         return name
 
     def upload_arrays(self, **arrays):

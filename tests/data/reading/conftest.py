@@ -1,3 +1,5 @@
+import io
+
 import pytest
 
 from epochal.data.uploads import read_dataset
@@ -6,13 +8,12 @@ from epochal.specs.dataset import ReadOptions
 
 
 @pytest.fixture(scope="session")
-def read(tmp_path_factory):
-    """Upload text or bytes, under a name that says nothing of the format."""
-    path = tmp_path_factory.mktemp("reading") / "upload"
+def read():
+    """Upload text or bytes."""
 
     def read(content, limits=None, **options):
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_dataset(path, ReadOptions(**options), Limits(**limits or {}))
+        file = io.BytesIO(content.encode() if isinstance(content, str) else content)
+        return read_dataset(file, ReadOptions(**options), Limits(**limits or {}))
 
     return read
 

@@ -1,18 +1,17 @@
 """Parquet, xlsx and npz, and the stored form."""
 
 import gzip
-import io
 from datetime import date, datetime, time
 from decimal import Decimal
 
 import numpy as np
-import openpyxl
 import polars as pl
 import pytest
 
 from epochal.data import storage
 from epochal.data.kinds import restore_dataset
 from epochal.errors import Invalid, TooLarge
+from tests.data.reading.writers import npz, parquet, workbook
 
 CSV = """zip,share,count,day,at,opens,paid
 02134,1.234,3,2024-01-02,2024-01-02 03:04:05,09:30,TRUE
@@ -23,30 +22,6 @@ ROWS = [
     ["02134", 1.234, 3, date(2024, 1, 2), datetime(2024, 1, 2, 3, 4, 5), time(9, 30), True],
     ["10001", 0.1, None, date(2024, 2, 1), datetime(2024, 2, 1, 0, 0, 1), time(10), False],
 ]
-
-
-def saved(write):
-    file = io.BytesIO()
-    write(file)
-    return file.getvalue()
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    return saved(book.save)
-
-
-def parquet(frame):
-    return saved(pl.DataFrame(frame).write_parquet)
-
-
-def npz(**arrays):
-    return saved(lambda file: np.savez_compressed(file, **arrays))
 
 
 def test_parquet_gives_the_same_table_as_csv(read):

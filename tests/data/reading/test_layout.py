@@ -135,7 +135,7 @@ def test_loose_quotes_stay_text(read):
         ("a,b\n1,2\n3,\x004\n", {}, "Line 3 has a NUL"),
         ("", {}, "no rows"),
         ("a,b\n", {}, "no rows"),
-        ('[{"a": 1}]', {}, "JSON"),
+        ('[{"a": 1}', {}, "JSON"),
         (b"\x89PNG\r\n", {}, "an image"),
         (b"a,b\n\x81\x8d,1\n", {}, "encoding="),
         (gzip.compress(CLEAN.encode())[:-9], {}, "cut short"),

@@ -185,3 +185,41 @@ def test_the_six_public_tables_upload_untouched(read, tables_dir):
 
 def test_day_numbers_under_a_date_heading_are_pointed_out(read):
     assert "set its type to date" in read("order_date,n\n45322,1\n45400,2\n").info.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["320,-", "480,90", "1.200,--", "7,\u2013", "-5,-"], [320, 480.9, 1200, 7, -5]),
+        (["320.-", "1'200.\u2014", "4.50"], [320, 1200, 4.5]),
+        (["Fr. 12.\u2013", "CHF 3.50", "SFr. 7.-"], [12, 3.5, 7]),
+        (["€ 320,-", "12,- €", "5,-EUR", "8,="], [320, 12, 5, 8]),
+        (["99:-", "5 kr"], [99, 5]),
+        (["320,50-", "7-"], [-320.5, -7]),
+    ],
+)
+def test_a_dash_for_no_cents_is_no_sign(column, cells, expected):
+    assert column(cells, ";")[1] == expected
+
+
+def test_na_is_missing_beside_any_short_code(read):
+    table = read("n,lane,grade,code\nNA,Paved,TA,AB\n1,Gravel,Gd,CD\n2,NA,NA,NA\n")
+    assert table.frame.row(2) == (2, None, None, None)
+
+
+def test_several_currencies_are_not_one_unit(column):
+    described, _, warnings = column(["$10", "¥1500", "£8"])
+    assert (described.type, "several currencies" in warnings) == ("category", True)
+    _, values, warnings = column([*(f"${n}" for n in range(999)), "£8", "USD 5", "7"])
+    assert (values[-4:], "'£8'" in warnings) == ([998, None, 5, 7], True)
+    assert column(["$10", "£8"], types="v:number")[1] == [10, 8]
+
+
+def test_a_stray_word_with_a_percent_sign_makes_no_fractions(column):
+    assert "fractions" not in column([*range(20), "about 5% or so"])[2]
+
+
+def test_a_column_of_timestamps_reads_as_single_cells_do(column):
+    cells = ["2024-02-29T23:59:59", "2024-01-01 24:00:00", "2023-02-29 00:00:00"]
+    expected = [seconds(2024, 2, 29, 23, 59, 59), seconds(2024, 1, 2), None]
+    assert column(cells)[1] == expected

@@ -3,7 +3,7 @@
 import math
 import re
 from tokenize import TokenError
-from typing import Any
+from typing import IO, Any
 from zipfile import ZipFile
 
 import numpy as np
@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from epochal.data.arrays.dataset import Arrays
 from epochal.data.tables.reading.cells import quoted
+from epochal.data.tables.reading.columns.summary import describe
 from epochal.data.tables.reading.names import listed
-from epochal.data.tables.reading.summary import describe
 from epochal.errors import Invalid, TooLarge
 from epochal.limits import Limits
 from epochal.specs.dataset import DatasetInfo, Notation
@@ -41,8 +41,8 @@ def read_npz(archive: ZipFile, limits: Limits) -> Arrays:
                 "The archive needs arrays x and y, or x_train and y_train with perhaps x_test and "
                 f"y_test. It has {listed(names)}."
             )
-        x, y = _load(archive, x_name, limits), _load(archive, y_name, limits)
-        _check_pair(x, y, x_name, y_name, limits)
+        y, x = _load(archive, y_name, "y", limits), _load(archive, x_name, "x", limits)
+        _check_pair(x, y, x_name, y_name)
         if inputs and (x.shape[1:], y.shape[1:], y.dtype.kind in "US") != (
             inputs[0].shape[1:],
             targets[0].shape[1:],
@@ -79,18 +79,18 @@ def _find(names: list[str], role: str, part: str) -> str | None:
     return found[0] if found else None
 
 
-def _load(archive: ZipFile, name: str, limits: Limits) -> NDArray[Any]:
+def _load(archive: ZipFile, name: str, role: str, limits: Limits) -> NDArray[Any]:
     try:
         with archive.open(f"{name}.npy") as member:
             first = npy.read_magic(member) == (1, 0)
             read_header = npy.read_array_header_1_0 if first else npy.read_array_header_2_0
             shape, _, dtype = read_header(member)
-            # NumPy allocates what the header claims before it reads any data.
-            size = math.prod(shape) * max(dtype.itemsize, 1)
-            limits.check("max_upload_bytes", size, f"Bytes in the array {quoted(name)}", TooLarge)
-            member.seek(0)
             if dtype.kind in "biufUS":
+                _check_size(member, name, role, shape, dtype, limits)
+                member.seek(0)
                 return npy.read_array(member, allow_pickle=False)
+    except Invalid:
+        raise
     except (ValueError, SyntaxError, TokenError) as error:
         raise Invalid(f"The array {quoted(name)} is damaged: {quoted(error)}.") from None
     raise Invalid(
@@ -99,7 +99,34 @@ def _load(archive: ZipFile, name: str, limits: Limits) -> NDArray[Any]:
     )
 
 
-def _check_pair(x: NDArray[Any], y: NDArray[Any], x_name: str, y_name: str, limits: Limits) -> None:
+def _check_size(
+    values: IO[bytes],
+    name: str,
+    role: str,
+    shape: tuple[int, ...],
+    dtype: np.dtype[Any],
+    limits: Limits,
+) -> None:
+    """NumPy allocates what the header claims, and small types are widened after that."""
+    count, what = math.prod(shape), f"Bytes in the array {quoted(name)}"
+    limits.check("max_upload_bytes", count * max(dtype.itemsize, 1), what, TooLarge)
+    if role == "y":
+        label = {"b": 20, "S": 4 * dtype.itemsize}.get(dtype.kind, 8)
+        limits.check("max_upload_bytes", math.prod(shape[:1]) * label, f"{what}, widened", TooLarge)
+        return
+    limits.check("max_columns", math.prod(shape[1:]), f"Values in a row of {name}")
+    if (size := count * _float_type(dtype).itemsize) > limits.max_upload_bytes:
+        blocks = iter(lambda: values.read(1 << 20), b"")
+        pixels = dtype.kind in "iu" and math.prod(shape[1:]) >= SMALLEST_IMAGE
+        if not (pixels and any(np.frombuffer(block, dtype).max() > 127 for block in blocks)):
+            limits.check("max_upload_bytes", size, "Bytes as floats", TooLarge)
+
+
+def _float_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return np.dtype(np.float32 if np.can_cast(dtype, np.float32) else np.float64)
+
+
+def _check_pair(x: NDArray[Any], y: NDArray[Any], x_name: str, y_name: str) -> None:
     if not x.ndim or not y.ndim or len(x) != len(y) or not x.size or not y.size:
         raise Invalid(
             f"{x_name} has the shape {x.shape} and {y_name} has {y.shape}. "
@@ -107,7 +134,6 @@ def _check_pair(x: NDArray[Any], y: NDArray[Any], x_name: str, y_name: str, limi
         )
     if x.dtype.kind in "US":
         raise Invalid(f"{x_name} holds text. Upload a table with categories as CSV or Parquet.")
-    limits.check("max_columns", x[0].size, f"Values in a row of {x_name}")
     for name, array in ((x_name, x), (y_name, y)):
         if array.dtype.kind == "f" and not (finite := np.isfinite(array)).all():
             row = np.unravel_index(finite.argmin(), array.shape)[0]
@@ -124,7 +150,7 @@ def _inputs(x: NDArray[Any], limits: Limits) -> NDArray[Any]:
     image = x[0].size >= SMALLEST_IMAGE and (x.ndim > 2 or x.dtype == np.uint8)
     if image and x.dtype.kind in "iu" and x.min() >= 0 and 127 < x.max() <= 255:
         return x.astype(np.uint8, copy=False)
-    dtype = np.dtype(np.float32 if np.can_cast(x.dtype, np.float32) else np.float64)
+    dtype = _float_type(x.dtype)
     limits.check("max_upload_bytes", x.size * dtype.itemsize, "Bytes as floats", TooLarge)
     return x.astype(dtype, copy=False)
 

@@ -1,7 +1,6 @@
 """/v1/datasets"""
 
-from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryFile
 from typing import IO
 
 from flask import Response, request
@@ -32,12 +31,11 @@ class Upload(Query, ReadOptions):
 
 @routes.post("", request_body=_BODY, responses={201: StoredDataset})
 def upload_dataset(query: Upload) -> Response:
-    """Upload a CSV, TSV, Parquet, xlsx or npz file"""
+    """Upload a CSV, TSV, JSON, Parquet, xlsx, xls, ods or npz file"""
     try:
-        with NamedTemporaryFile(prefix="epochal-upload-") as file:
+        with TemporaryFile(prefix="epochal-upload-") as file:  # nameless, so no crash leaves it
             file.writelines(body_chunks("max_upload_bytes", _multipart_file()))
-            file.flush()
-            dataset = datasets.upload_dataset(service(), Path(file.name), query.name, query)
+            dataset = datasets.upload_dataset(service(), file, query.name, query)
     except OSError as error:
         raise Unavailable(f"The upload could not be saved: {error.strerror}.") from error
     return reply(dataset, 201, f"/v1/datasets/{dataset.id}")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
+from typing import IO
 
 from sqlalchemy import Connection
 
@@ -69,7 +69,7 @@ def _restore(row: Row, info: DatasetInfo, service: Service) -> Dataset:
 
 
 def upload_dataset(
-    service: Service, path: Path, name: str | None, options: ReadOptions
+    service: Service, file: IO[bytes], name: str | None, options: ReadOptions
 ) -> StoredDataset:
     from epochal.data.uploads import read_dataset  # This loads Polars.
 
@@ -77,7 +77,7 @@ def upload_dataset(
         if name and not find_dataset(connection, name).needs:
             raise Conflict(f"{name!r} is the name of a built-in dataset. Choose another.")
     with _reading:
-        dataset = read_dataset(path, options, service.settings)
+        dataset = read_dataset(file, options, service.settings)
         info, content = dataset.info.model_dump(mode="json"), dataset.dump()
         del dataset
         with service.database.write() as connection:

@@ -1,5 +1,6 @@
 """Many rows at prediction: a CSV body, or another uploaded table."""
 
+import io
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,13 +11,13 @@ from epochal.data.protocols import Columns
 from epochal.data.tables.dataset import Table
 from epochal.data.tables.reading import series
 from epochal.data.tables.reading.cells import Unreadable
-from epochal.data.tables.reading.column_types import as_strings
+from epochal.data.tables.reading.columns.table import as_strings
 from epochal.data.tables.reading.dates import iso
-from epochal.data.tables.reading.delimited import read_delimited
-from epochal.data.tables.reading.grid import Grid
+from epochal.data.tables.reading.files.formats import read_grid
+from epochal.data.tables.reading.files.grid import Grid
 from epochal.data.tables.reading.names import match_names, names_by_position
 from epochal.data.tables.reading.records import read_values
-from epochal.errors import Invalid, TooLarge
+from epochal.errors import Invalid
 from epochal.limits import Limits
 from epochal.specs.dataset import Column, Notation, ReadOptions
 
@@ -85,11 +86,7 @@ def array_from_csv(body: bytes, width: int, limits: Limits) -> NDArray[np.float6
 
 
 def _grid(body: bytes, limits: Limits, expected: Sequence[str] = ()) -> Grid:
-    grid = read_delimited(body, ReadOptions(), limits, expected)
-    if not grid.rows:
-        raise Invalid("The CSV has a header and no rows.")
-    limits.check("max_request_rows", grid.rows, "Rows", TooLarge)
-    return grid
+    return read_grid(io.BytesIO(body), ReadOptions(), limits, expected, in_request=True)
 
 
 def _notations(found: list[pl.Series], wanted: Sequence[Column]) -> list[Notation]:

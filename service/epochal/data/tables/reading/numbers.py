@@ -6,7 +6,12 @@ import re
 from epochal.specs.dataset import DecimalMark
 
 LONGEST = 400
-CURRENCY = r"(?:(?:US|[ACR])?\$|[€£¥₹₩₽₺₪฿₫]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr\.?|zł|Kč)"
+CURRENCY = (
+    r"(?:(?:US|[ACR])?\$|[€£¥₹₩₽₺₪฿₫]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|CZK"
+    r"|[Kk]r\.?|zł|Kč|S?[Ff]r\.|Rs\.)"
+)
+# In a price such as 320,- the dash stands for no cents, and is no sign.
+NO_CENTS = re.compile(r"(?<=[0-9])(?:([.,])|:) ?[-\u2010-\u2015=]{1,2}(?![0-9])")
 DRESSED = re.compile(
     rf"(?P<sign>[-+(]?)\s*(?:{CURRENCY}\s*(?P<late_sign>[-(]?)\s*)?"
     r"(?P<digits>[0-9.,](?:[0-9.,'\u2019\s]*[0-9.,])?)(?:[eE](?P<power>[-+]?[0-9]{1,4}))?"
@@ -32,7 +37,8 @@ def number(text: str, decimal: DecimalMark) -> float | None:
     """The finite number that `text` is with this decimal mark, or None."""
     if len(text) > LONGEST:
         return None
-    dressed = DRESSED.fullmatch(text if text.isascii() else text.translate(NARROW))
+    text = text if text.isascii() else text.translate(NARROW)
+    dressed = DRESSED.fullmatch(NO_CENTS.sub(r"\1", text) if NO_CENTS.search(text) else text)
     if not dressed or not (digits := DIGITS[decimal].fullmatch(dressed["digits"])):
         return None
     signs = dressed["sign"] + (dressed["late_sign"] or "") + "#" + dressed["close"]

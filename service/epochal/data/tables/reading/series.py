@@ -21,6 +21,7 @@ from epochal.specs.dataset import ColumnType, DateOrder, DecimalMark, Notation
 SAMPLE = 400
 FEW = 10
 SIGNS = "$€£%"
+ISO_TIME = r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9]$"
 DAY_AND_TIME = r"^([0-9./-]{6,10})[T ]([0-9:.]{4,18}(?: [AP]M)?)(?:Z|\+00:00)?$"
 
 
@@ -33,6 +34,8 @@ class Quantities:
 
 
 def read_quantities(cells: pl.Series, kind: ColumnType, notation: Notation) -> Quantities:
+    if notation.markers:
+        cells = cells.set(cells.is_in(notation.markers), None)
     values = (_plain_times if kind == "date" else _plain_numbers)(cells, notation)
     unreadable = {}
 
@@ -78,6 +81,10 @@ def without_unit(cells: pl.Series, unit: str) -> pl.Series:
 
 def _plain_times(cells: pl.Series, notation: Notation) -> pl.Series:
     """Timestamps are mostly distinct, but their days and their times of day repeat."""
+    if cells.head(FEW).str.contains(ISO_TIME).all() and cells.str.contains(ISO_TIME).all():
+        written = cells.str.replace("T", " ", literal=True)
+        times = written.str.to_datetime("%Y-%m-%d %H:%M:%S", strict=False, cache=False)
+        return times.dt.epoch("s").cast(pl.Float64)
     days, times = cells.str.extract_groups(DAY_AND_TIME).struct.unnest()
     seconds = _each_once(times, clock)
     midnights = _each_once(days, lambda day: moment(day, notation.date_order))
@@ -91,19 +98,21 @@ def _each_once(texts: pl.Series, read: Callable[[str], float | None]) -> pl.Seri
 
 
 def read_categories(cells: pl.Series, notation: Notation) -> pl.Series:
-    odd = cells.unique().drop_nulls()
+    odd = cells
     if not notation.spellings:  # there may be millions
         markers = odd.is_in([*MISSING, *notation.markers])
         odd = odd.filter(markers | odd.str.contains(f"^(?:{RESPELLED})$"))
+    odd = odd.unique().drop_nulls()
     changes = {text: read for text in odd if (read := read_category(text, notation)) != text}
     return cells.replace(changes) if changes else cells
 
 
 def sample(cells: pl.Series) -> list[str]:
     """Cells from all through the column, but no empty ones."""
-    if len(cells) > SAMPLE:
+    if cells.null_count() * 10 > len(cells):
         cells = cells.drop_nulls()
-        cells = cells.gather(np.linspace(0, len(cells) - 1, min(SAMPLE, len(cells)), dtype=int))
+    if len(cells) > SAMPLE:
+        cells = cells.gather(np.linspace(0, len(cells) - 1, SAMPLE, dtype=int))
     return list(filter(None, cells.to_list()))
 
 

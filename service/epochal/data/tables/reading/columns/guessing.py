@@ -1,35 +1,88 @@
 """Whether a column holds numbers, dates or words, told from a sample of its cells."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import polars as pl
 
 from epochal.data.tables.reading import series
 from epochal.data.tables.reading.cells import MISSING_NUMBER, quoted
 from epochal.data.tables.reading.dates import readings
-from epochal.data.tables.reading.numbers import clock, is_number
+from epochal.data.tables.reading.numbers import CURRENCY, clock, is_number
 from epochal.specs.dataset import ColumnType
 
 MOST_STRAYS = 0.2
+MOST_MARKERS = 20
+SAME_CURRENCY = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "Rs.": "₹"}
+SAME_CURRENCY |= dict.fromkeys(["Fr.", "fr.", "SFr.", "Sfr."], "CHF")
+SAME_CURRENCY |= dict.fromkeys(["kr.", "Kr.", "Kr"], "kr") | {"PLN": "zł", "CZK": "Kč"}
 WITH_UNIT = re.compile(r"(.*[0-9])\s?((?:[^\W\d_]|°)[^0-9]{0,11})")
 INFINITE = re.compile(r"[-+]?(?:inf|infinity|∞)", re.IGNORECASE)
 
 
-def guess_types(
-    columns: dict[str, pl.Series], forced: dict[str, ColumnType], warnings: list[str]
-) -> tuple[dict[str, ColumnType], dict[str, str]]:
-    """Each column's type, and the units of those whose numbers carry one."""
-    kinds, units = {}, {}
-    for name, cells in columns.items():
+@dataclass(frozen=True)
+class Guess:
+    type: ColumnType
+    unit: str = ""
+    foreign: Sequence[str] = ()
+    """The few amounts that are in another currency than the rest."""
+
+
+def guess_column(
+    name: str, cells: pl.Series, forced: ColumnType | None, warnings: list[str]
+) -> tuple[Guess, pl.Series]:
+    """Also gives the cells, without the unit if they are numbers that carry one."""
+    seen = known_sample(cells)
+    unit = _unit(seen, bool(forced)) if forced in (None, "number") else None
+    bare = series.without_unit(cells, unit) if unit else cells
+    kind = forced or _guess(name, bare, known_sample(bare) if unit else seen, warnings)
+    if kind != "number":
+        return Guess(kind), cells
+    foreign = [] if forced else _foreign_amounts(name, cells, seen, warnings)
+    if foreign is None:
+        return Guess("category"), cells
+    return Guess(kind, unit or "", foreign), bare
+
+
+def labels_rows(cells: pl.Series) -> bool:
+    """Whether a data frame's index only tells rows apart, and is no data such as dates or years."""
+    if cells.has_nulls():
+        return False
+    numbers = cells.cast(pl.String).cast(pl.Int64, strict=False)
+    if numbers.has_nulls():
         seen = known_sample(cells)
-        if forced.get(name, "number") == "number" and (unit := _unit(seen, name in forced)):
-            units[name] = unit
-            cells = series.without_unit(cells, unit)
-            seen = known_sample(cells)
-        kinds[name] = forced.get(name) or _guess(name, cells, seen, warnings)
-        if kinds[name] == "number":
-            columns[name] = cells
-    return kinds, units
+        words = not any(_is_numeric(text) or readings(text) for text in seen[:10])
+        return bool(seen) and words and cells.n_unique() == len(cells)
+    if numbers.is_between(1800, 2100).all() or not numbers.is_between(0, 10**8).all():
+        return False
+    # Joined frames, and the inner level of an index, count up again and again.
+    counting = (numbers.diff() == 1).sum() > 0.6 * len(numbers)
+    return counting or numbers.n_unique() > 0.9 * len(numbers)
+
+
+def _foreign_amounts(
+    name: str, cells: pl.Series, seen: list[str], warnings: list[str]
+) -> list[str] | None:
+    """The amounts that are not in the column's usual currency. None if they are too many."""
+    if not re.search(CURRENCY, "\n".join(seen)):
+        return []
+    signs = cells.str.extract(f"({CURRENCY})").replace(SAME_CURRENCY)
+    if len(kinds := signs.drop_nulls().rename("sign").value_counts().sort("count", "sign")) < 2:
+        return []
+    usual = kinds["sign"][-1]
+    others = cells.filter(signs != usual)
+    foreign = [text for text in others.unique(maintain_order=True).head(1000) if is_number(text)]
+    if not foreign:
+        return []
+    few = len(others) <= MOST_STRAYS * cells.count() and len(foreign) <= MOST_MARKERS
+    warnings.append(
+        f"Column {quoted(name)} has amounts in several currencies, such as "
+        f"{quoted(cells.filter(signs == usual)[0])} and {quoted(foreign[0])}. "
+        + (f"Those not in {usual} are read as missing." if few else "It is read as categories.")
+        + " Convert them to one, or set its type to number to ignore the signs."
+    )
+    return foreign if few else None
 
 
 def known_sample(cells: pl.Series) -> list[str]:
@@ -85,10 +138,8 @@ def _is_numeric(text: str) -> bool:
 
 def _number_unless_codes(name: str, cells: pl.Series, warnings: list[str]) -> ColumnType:
     """Digits stay text if a number would lose a leading zero, or an id's last digits."""
-    suspect = cells.str.contains(r"^(?:0[0-9]+|-?[0-9]{16,})$")
-    if not suspect.any():
-        return "number"
-    codes = cells.filter(suspect)
+    codes = cells.filter(cells.str.starts_with("0") | (cells.str.len_bytes() > 15))
+    codes = codes.filter(codes.str.contains(r"^(?:0[0-9]+|-?[0-9]{16,})$"))
     codes = codes.filter(codes.str.starts_with("0") | (codes.cast(pl.Float64).abs() >= 2**53))
     if codes.is_empty():
         return "number"

@@ -1,100 +1,77 @@
 """CSV and its kin, from bytes to a grid of text cells."""
 
-import codecs
 import csv
 import io
-import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 
-import charset_normalizer
 import numpy as np
 import polars as pl
 
 from epochal.data.tables.reading.cells import quoted
-from epochal.data.tables.reading.grid import Grid, check_size, columns_of, make_grid
-from epochal.data.tables.reading.layout import (
-    HEAD_ROWS,
-    Layout,
-    Row,
-    find_layout,
-    reach,
-    usual_width,
-)
+from epochal.data.tables.reading.files.grid import Grid, columns_of, make_grid, trimmed
+from epochal.data.tables.reading.files.layout import Layout, find_layout
+from epochal.data.tables.reading.files.notes import MOST_NOTES, count_notes, unmarked
+from epochal.data.tables.reading.files.room import Room
+from epochal.data.tables.reading.files.rows import HEAD_ROWS, Row, is_value, reach, usual_width
+from epochal.data.tables.reading.files.text import count
 from epochal.data.tables.reading.numbers import is_number
 from epochal.errors import Invalid
-from epochal.limits import MB, Limits
+from epochal.limits import MB
 from epochal.specs.dataset import ReadOptions
 
-# In order of preference. A few accents cannot tell code pages apart, so others must be asked for.
-ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 SEPARATORS = "\t;|,"  # a tie goes to the one that is less likely to be part of a value
 HEAD_BYTES = 2 * MB
-NOT_A_TABLE = "Epochal reads CSV, TSV, Parquet, xlsx and npz."
+ROW = re.compile(rb'(?![\s,;|])(?:[^"\r\n]++|"[^"]*+")++')
 
 csv.field_size_limit(max(csv.field_size_limit(), 16 * MB))
 
 
 def read_delimited(
-    content: bytes, options: ReadOptions, limits: Limits, expected: Sequence[str] | None = None
+    text: io.BytesIO, options: ReadOptions, room: Room, expected: Sequence[str]
 ) -> Grid:
-    content, encoding = _as_utf8(content, options.encoding)
-    if (nul := content.find(b"\0")) >= 0:
-        line = content.count(b"\n", 0, nul) + 1
-        raise Invalid(
-            f"Line {line} has a NUL byte: the file is damaged, or is not text, or needs "
-            f"encoding=utf-16-le. {NOT_A_TABLE}"
-        )
-    if re.match(rb'\s*(\[\s*[{\[]|\{\s*"|<\?xml|<!(?i:doctype)|<html)', content):
-        raise Invalid(f"The file is JSON, XML or HTML. {NOT_A_TABLE}")
+    with text:
+        content = text.getvalue()
+    if room.in_request:  # a line is no row if it is blank, or inside quotes
+        room.check_rows(_count_rows(content, room.most_rows))
     if b"\r" in content:
-        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        content = content.replace(b"\r\n", b"\n")
+        content = content.replace(b"\r", b"\n")
     if not content.endswith(b"\n"):  # Polars checks an unfinished line less strictly
         content += b"\n"
 
     separator = options.separator or _find_separator(content)
-    head = _head(content, separator)
-    limits.check("max_columns", max((len(row) for _, row in head), default=0), "Columns")
-    layout = find_layout([row for _, row in head], options, expected)
-    lines_above = head[layout.start - 1][0] if layout.start else 0
-    check_size(_count(content, "\n") - lines_above, layout.width, limits)
+    ends, head = _head(content, separator)
+    room.check_cells(0, max(map(len, head), default=0))
+    layout = find_layout(head, options, expected)
+    lines_above = ends[layout.start - 1] if layout.start else 0
+    room.check_cells(count(content, "\n") - lines_above, layout.width)
 
+    start = _after_lines(content, 0, lines_above)
+    end, notes = _notes(content, separator, start, head[layout.start :], layout.width)
+    content = content[:end]
     columns = _split_quickly(content, separator, lines_above, layout.width)
+    padded = columns is None or _padded(content, separator)
     if columns is None:
         rows = islice(_records(content, separator), layout.start, None)
         columns = columns_of(_fitted(rows, layout, separator), layout.width)
     del content
-    grid = make_grid(columns, layout, separator)
-    if encoding == "cp1252" and not options.encoding:
-        grid.warnings.append(
-            "Read as Windows-1252. If letters look wrong, set the encoding option."
-        )
-    return grid
+    for position in range(layout.width) if padded else ():
+        columns[position] = trimmed(columns[position])  # each in turn, to free it
+    return make_grid(columns, layout, notes, separator)
 
 
-def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
-    if encoding:
-        try:
-            content = content.decode(encoding).encode()
-        except (LookupError, UnicodeError) as error:
-            raise Invalid(f"cannot read the file as {encoding}: {error}", "encoding") from None
-    else:
-        # Tables are full of symbols, so how little the text looks like prose must not count.
-        matches = charset_normalizer.from_bytes(
-            content, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-        )
-        match = min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=None)
-        if match is None:
-            raise Invalid(
-                "The file is not text in UTF-8, UTF-16 or Windows-1252. If it has another "
-                f"encoding, name it, as in encoding=cp1251. {NOT_A_TABLE}"
-            )
-        encoding = match.encoding
-        if encoding != "utf_8":
-            content = str(match).encode()
-    return content.removeprefix(codecs.BOM_UTF8), encoding
+def _count_rows(content: bytes, most: int) -> int:
+    lines = max(count(content, "\n"), count(content, "\r"))
+    return lines if lines <= most else sum(1 for _ in islice(ROW.finditer(content), most + 1))
+
+
+def _after_lines(content: bytes, start: int, lines: int) -> int:
+    for _ in range(lines):
+        start = content.find(b"\n", start) + 1 or len(content)
+    return start
 
 
 def _records(content: bytes, separator: str) -> Iterator[tuple[int, Row]]:
@@ -123,14 +100,58 @@ def _records(content: bytes, separator: str) -> Iterator[tuple[int, Row]]:
         ) from None
 
 
-def _head(content: bytes, separator: str) -> list[tuple[int, Row]]:
-    head, size = [], 0
+def _head(content: bytes, separator: str) -> tuple[list[int], list[Row]]:
+    """The first rows, and the number of each one's last line."""
+    ends, head, size = [], [], 0
     for line, row in islice(_records(content, separator), HEAD_ROWS):
-        head.append((line, [cell.strip() for cell in row]))
+        ends.append(line)
+        head.append([cell.strip() for cell in row])
         size += sum(map(len, row)) + len(row)
         if size > HEAD_BYTES:
             break
-    return head
+    if len(head) > 1:
+        in_quotes = content.startswith(b'"', _after_lines(content, 0, ends[0]))
+        if _omits_row_names(unmarked(head), separator, in_quotes):
+            head[0].insert(0, "")
+    return ends, head
+
+
+def _omits_row_names(head: list[Row], separator: str, in_quotes: bool) -> bool:
+    """Whether the header is one cell short because each row starts with a name, as R writes."""
+    header, *rows = head
+    if any(len(row) != len(header) + 1 for row in rows) or not any(row[-1] for row in rows):
+        return False
+    names = [row[0] for row in rows]
+    if len(set(names)) < max(2, len(names)) or any(map(is_number, header)):
+        return False
+    if in_quotes and len(header) > 1:
+        # A title can look the same, but then the row of names below it has no numbers.
+        return any(map(is_value, rows[0])) or not any(map(is_value, rows[-1]))
+    if separator == ",":  # the extra cell may come from a comma inside a value
+        return False
+    counted = names == [str(row) for row in range(1, len(rows) + 1)]
+    measured = len(header) > 1 and not is_value(names[0]) and all(map(is_value, rows[0][1:]))
+    return counted or measured
+
+
+def _notes(
+    content: bytes, separator: str, start: int, body: list[Row], width: int
+) -> tuple[int, list[Row]]:
+    """Where the rows that begin at `start` end, and the notes below them."""
+    cut = max(start, len(content) - HEAD_BYTES)
+    lines = content[cut:].rstrip(b"\n " + separator.encode()).rsplit(b"\n", 2 * MOST_NOTES)
+    if cut > start or len(lines) > 2 * MOST_NOTES:
+        cut += len(lines.pop(0)) + 1
+    while lines and content.count(b'"', cut) % 2:  # the cut may be inside a quoted cell
+        cut += len(lines.pop(0)) + 1
+    try:
+        tail = list(_records(content[cut : _after_lines(content, cut, len(lines))], separator))
+    except Invalid:
+        return len(content), []
+    rows = [[cell.strip() for cell in row] for _, row in tail]
+    if not (notes := count_notes(body, rows, width)):
+        return len(content), []
+    return _after_lines(content, cut, tail[-notes - 1][0]), rows[-notes:]
 
 
 def _find_separator(content: bytes) -> str:
@@ -142,12 +163,13 @@ def _find_separator(content: bytes) -> str:
         if content.find(separator.encode(), 0, HEAD_BYTES) < 0:
             return 0
         try:
-            rows = [row for _, row in _head(content, separator)]
+            rows = unmarked(_head(content, separator)[1])
         except Invalid:
             return 0
         if not rows or (width := usual_width(rows)) == 1:
             return 0
-        if separator == " " and sum(map(is_number, rows[-1][:100])) < 2:
+        numbers = sum(map(is_number, rows[-1][:100]))
+        if separator == " " and numbers < 2 and not re.match(rb'"[^"\n]*"[ \n]"', content):
             return 0
         # A quote left inside a cell suggests that the split went through a quoted one.
         whole = sum(len(row) == width and '"' not in "".join(row) for row in rows)
@@ -161,9 +183,7 @@ def _find_separator(content: bytes) -> str:
 def _split_quickly(content: bytes, separator: str, skip: int, width: int) -> list[pl.Series] | None:
     """Split a regular file with Polars. None if a row is ragged or the quoting is loose."""
     mark = separator.encode()
-    start = 0
-    for _ in range(skip):
-        start = content.find(b"\n", start) + 1 or len(content)
+    start = _after_lines(content, 0, skip)
     if separator == " " or _loose(content, mark):
         return None
     schema = {f"column_{position + 1}": pl.String for position in range(width)}
@@ -177,7 +197,7 @@ def _split_quickly(content: bytes, separator: str, skip: int, width: int) -> lis
         return cells.get_columns()
     # Polars pads short rows. There were none if every separator is accounted for.
     rows = cells.select(pl.any_horizontal(pl.all().is_not_null()).sum()).item()
-    between = _count(content, separator, start)
+    between = count(content, separator, start)
     if content.find(b'"', start) >= 0:
         between -= sum(
             int(column.str.count_matches(separator, literal=True).sum()) for column in cells
@@ -188,11 +208,16 @@ def _split_quickly(content: bytes, separator: str, skip: int, width: int) -> lis
     return cells.get_columns() if between == rows * (width - 1) else None
 
 
-def _count(content: bytes, character: str, start: int = 0) -> int:
-    """Unlike `bytes.count`, this lets other threads run."""
-    codes = np.frombuffer(content, np.uint8)
-    blocks = (codes[at : at + MB] for at in range(start, len(codes), MB))
-    return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
+def _padded(content: bytes, separator: str) -> bool:
+    """Whether a cell could start or end with a space. Trimming them all takes far longer."""
+    codes = np.frombuffer(content, np.int8)  # letters beyond ASCII are negative
+    for at in range(0, len(codes), MB // 10):
+        block = codes[at : at + MB // 10 + 1]
+        edge = (block == ord(separator)) | (block == ord("\n"))
+        space = (block <= ord(" ")) & ~edge
+        if (space[1:] & edge[:-1]).any() or (space[:-1] & edge[1:]).any() or (space[0] and not at):
+            return True
+    return b'"' in content
 
 
 def _loose(content: bytes, mark: bytes) -> bool:

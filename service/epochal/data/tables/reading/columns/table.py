@@ -6,34 +6,54 @@ import polars as pl
 
 from epochal.data.tables.dataset import Table
 from epochal.data.tables.reading import series
-from epochal.data.tables.reading.categories import category_notation, category_or_text
 from epochal.data.tables.reading.cells import SPREADSHEET_DAYS, quoted
-from epochal.data.tables.reading.conventions import date_orders, decimal_marks
-from epochal.data.tables.reading.grid import Grid
-from epochal.data.tables.reading.guessing import guess_types, known_sample
-from epochal.data.tables.reading.names import column_names, match_names
-from epochal.data.tables.reading.numbers import clock
-from epochal.data.tables.reading.summary import describe
-from epochal.errors import Invalid
+from epochal.data.tables.reading.columns.categories import category_notation, category_or_text
+from epochal.data.tables.reading.columns.conventions import date_orders, decimal_marks
+from epochal.data.tables.reading.columns.guessing import (
+    MOST_MARKERS,
+    Guess,
+    guess_column,
+    known_sample,
+    labels_rows,
+)
+from epochal.data.tables.reading.columns.summary import describe
+from epochal.data.tables.reading.files.grid import Grid
+from epochal.data.tables.reading.names import match_names
+from epochal.data.tables.reading.numbers import clock, is_number
 from epochal.specs.dataset import ColumnType, DatasetInfo, Notation, ReadOptions
 
-MOST_MARKERS = 20
 MOST_WARNINGS = 50
+INDEX_NAME = re.compile(r"Unnamed: 0(?:\.\d)*|__index_level_\d__|level_\d|row[._]?names|\.\.\.1")
 DATE_NAME = re.compile(r"(?i:(?<![a-z])(?:date|datum|day))|Date")
 
 
 def to_table(grid: Grid, options: ReadOptions) -> Table:
     """Type the grid's columns. The grid is emptied as they go, to bound memory."""
     columns, warnings = grid.columns, grid.warnings
-    if not grid.rows:
-        raise Invalid("The file has no rows of data. If its one row is data, set header=false.")
-    _rename(grid, options)
+    grid.drop_empty_end(len(options.columns or ()))
+    if not grid.named and options.header is None:
+        warnings.append(
+            "The first row looks like data, so the columns are column_1, column_2 and so on. "
+            "Name them with columns=a,b or, if that row is the header, set header=true."
+        )
     chosen = match_names(list(options.types), columns, where="types: the file")
     forced = dict(zip(chosen, options.types.values(), strict=True))
-    kinds, units = guess_types(columns, forced, warnings)
+    guesses = {}
+    for name in columns:
+        index = name in grid.unnamed or INDEX_NAME.fullmatch(name)
+        if index and name not in forced and labels_rows(columns[name]):
+            guesses[name] = Guess("text")
+            warnings.append(
+                f"Column {quoted(name)} only labels the rows, as a data frame's index does, so "
+                "training leaves it out. If it holds data, set its type."
+            )
+        else:
+            guesses[name], columns[name] = guess_column(
+                name, columns[name], forced.get(name), warnings
+            )
 
     def of_kind(kind: ColumnType) -> dict[str, pl.Series]:
-        return {name: cells for name, cells in columns.items() if kinds[name] == kind}
+        return {name: cells for name, cells in columns.items() if guesses[name].type == kind}
 
     notations = decimal_marks(of_kind("number"), options.decimal, grid.separator, warnings)
     notations |= date_orders(of_kind("date"), options.date_order, warnings)
@@ -43,11 +63,11 @@ def to_table(grid: Grid, options: ReadOptions) -> Table:
         if name in notations
     )
     typed, described = {}, []
-    for name, kind in kinds.items():
-        cells = columns.pop(name)
+    for name, guess in guesses.items():
+        cells, kind = columns.pop(name), guess.type
         if kind in ("number", "date"):
             notation = notations[name]
-            notation.unit = units.get(name, "")
+            notation.unit, notation.markers = guess.unit, list(guess.foreign)
             values = _quantities(name, cells, kind, notation, warnings)
         else:
             cells = as_strings(cells)
@@ -71,24 +91,6 @@ def as_strings(cells: pl.Series) -> pl.Series:
     return text.str.strip_suffix(".0") if cells.dtype.is_float() else text
 
 
-def _rename(grid: Grid, options: ReadOptions) -> None:
-    grid.drop_empty_end(len(options.columns or ()))
-    if options.columns is None:
-        if not grid.named and options.header is None:
-            grid.warnings.append(
-                "The first row looks like data, so the columns are column_1, column_2 and so on. "
-                "Name them with columns=a,b or, if that row is the header, set header=true."
-            )
-        return
-    if len(options.columns) != len(grid.columns):
-        message = f"{len(options.columns)} names for the file's {len(grid.columns)} columns."
-        raise Invalid(message, "columns")
-    if column_names(options.columns) != options.columns:
-        raise Invalid("each name must be different, with no run of spaces.", "columns")
-    cells = [grid.columns.pop(name) for name in list(grid.columns)]
-    grid.columns.update(zip(options.columns, cells, strict=True))
-
-
 def _quantities(
     name: str, cells: pl.Series, kind: ColumnType, notation: Notation, warnings: list[str]
 ) -> pl.Series:
@@ -108,8 +110,9 @@ def _quantities(
         if not read.values.count():
             raise where
         warnings.append(f"{where} {strays.sum():,} such value(s) are read as missing.")
-        notation.markers = [text for text in read.unreadable if len(text) <= 80][:MOST_MARKERS]
-    if kind == "number" and (share := next((text for text in seen if "%" in text), None)):
+        notation.markers += [text for text in read.unreadable if len(text) <= 80][:MOST_MARKERS]
+    shares = (text for text in seen if "%" in text and is_number(text))
+    if kind == "number" and (share := next(shares, None)):
         warnings.append(
             f"Column {quoted(name)} has percentages such as {quoted(share)}, read as fractions: "
             "50% is 0.5."

@@ -6,19 +6,26 @@ from epochal.data.tables.reading.cells import MISSING, folded, plain, quoted
 from epochal.specs.dataset import ColumnType, Notation
 
 MOST_SPELLINGS = 1_000
+# Beside these, NA is North America or Namibia.
+PLACES = ["EU", "APAC", "EMEA", "LATAM", "ASIA", "AF", "OC", "US", "UK", "GB", "FR", "ZA", "JP"]
 
 
 def category_notation(
     name: str, cells: pl.Series, writes_na: bool, keep_case: bool, warnings: list[str]
 ) -> Notation:
     """`writes_na` says that the file's numbers use NA for missing."""
-    counts = cells.drop_nulls().rename("text").value_counts()
-    texts = counts["text"]
     notation = Notation()
-    if writes_na and (texts == "NA").any():
-        codes = texts.str.contains(r"^(?:[A-Z]{2,3}|APAC|EMEA|LATAM)$").sum()
-        notation.markers = ["NA"] if codes == 1 else []  # beside EU or US, it is a place
-    if len(texts) > MOST_SPELLINGS:
+    if writes_na and (cells == "NA").any():
+        if cells.is_in(PLACES).any():
+            warnings.append(
+                f"In column {quoted(name)}, 'NA' is read as a place, though it is a missing value "
+                "among the file's numbers. Leave a cell empty if it is missing."
+            )
+        else:
+            notation.markers = ["NA"]
+    if cells.head(10 * MOST_SPELLINGS).drop_nulls().n_unique() > MOST_SPELLINGS:  # ids show early
+        return notation
+    if len(counts := cells.drop_nulls().rename("text").value_counts()) > MOST_SPELLINGS:
         return notation
 
     groups: dict[str, list[str]] = {}
@@ -26,7 +33,7 @@ def category_notation(
         if text not in MISSING and text not in notation.markers:
             groups.setdefault(folded(text), []).append(text)
     # Case has a meaning in ids, and in short codes such as the genotypes AA, Aa and aa.
-    ids = len(texts) > max(10, cells.count() / 2)
+    ids = len(counts) > max(10, cells.count() / 2)
     keep_case = keep_case or ids or all(len(key) <= 2 for key in groups)
     merged = None
     for key, spellings in groups.items():
