@@ -27,6 +27,7 @@ SAME = {
         for orient in ("records", "columns", "index", "split", "table")
     },
     "lines": FRAME.to_json(orient="records", lines=True),
+    "comments": f"```json\n// Flats\n{json.dumps(RECORDS)}\n```\n",
     "NaN": json.dumps(FRAME.to_dict("records"), indent=2).encode("utf-16"),
     "lists": json.dumps(FRAME.to_dict("list")),
     "header row": json.dumps([list(FRAME), *ROWS]),

@@ -50,6 +50,8 @@ def text(rows):
         [["* provisional figures"], ["** estimated", None, None], ["ONS"]],
         [["Notes:"], ["1) Prices include tax", " where due"], ["(c) 2024"]],
         [["(40 rows)"]],
+        [["In thousands of euros", " rounded", " at current prices"]],
+        [["# end"], ["```"]],
         [["Celkem", N, P], [], ["Zdroj: ČSÚ"], ["Exported on 2024-01-31 by the sales team"]],
     ],
     ids=lambda footer: str(footer[0])[:30],
@@ -72,6 +74,7 @@ def test_a_footer_in_a_sheet(read, write):
     ("content", "rows"),
     [
         ("a,b\n1,2\n3,4\nSource: me\n", 2),
+        ("a\n1\n3\nMeasured by the survey team\n", 2),
         ("a;b\n1;2\n3;4\nSource: me, and others\n* one more\n* and a last\n", 2),
         ("a,b\n1,2\n3,4\nCompiled by hand,\n", 2),
         ("town,n\nBonn,2\nUlm,4\nSource: ONS, 2023\n", 2),
@@ -85,7 +88,7 @@ def test_a_footer_in_a_sheet(read, write):
 )
 def test_a_footer_below_few_rows(read, content, rows):
     found = read(content)
-    assert found.info.rows == rows
+    assert (found.info.rows, found.info.columns[-1].type) == (rows, "number")
     assert "Skipped" in found.info.warnings[0]
 
 

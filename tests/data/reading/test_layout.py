@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from epochal.data.tables.reading.files import delimited
 from epochal.errors import Invalid, TooLarge
 
 CLEAN = """city,price,day,rooms
@@ -149,6 +150,15 @@ def test_loose_quotes_stay_text(read):
 def test_a_refusal_names_the_cause(read, content, options, message):
     with pytest.raises(Invalid, match=message):
         read(content, **options)
+
+
+def test_a_file_that_is_split_in_pieces(read, monkeypatch):
+    content = HEADER + BODY * 50 + "Ulm , 1,2024-01-01,\n,,,\n" + BODY * 50
+    whole = read(content).frame
+    monkeypatch.setattr(delimited, "PIECE_BYTES", 100)
+    assert read(content).frame.equals(whole)
+    with pytest.raises(Invalid, match="Line 304 has 2 cell"):
+        read(content + "Ulm,1\n" + BODY)
 
 
 def test_limits_count_after_decompression(read):

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
@@ -24,6 +25,7 @@ from epochal.specs.dataset import ReadOptions
 
 SEPARATORS = "\t;|,"  # a tie goes to the one that is less likely to be part of a value
 HEAD_BYTES = 2 * MB
+PIECE_BYTES = 40 * MB
 ROW = re.compile(rb'(?![\s,;|])(?:[^"\r\n]++|"[^"]*+")++')
 
 csv.field_size_limit(max(csv.field_size_limit(), 16 * MB))
@@ -51,16 +53,36 @@ def read_delimited(
 
     start = _after_lines(content, 0, lines_above)
     end, notes = _notes(content, separator, start, head[layout.start :], layout.width)
-    content = content[:end]
-    columns = _split_quickly(content, separator, lines_above, layout.width)
-    padded = columns is None or _padded(content, separator)
-    if columns is None:
-        rows = islice(_records(content, separator), layout.start, None)
-        columns = columns_of(_fitted(rows, layout, separator), layout.width)
+    pieces = _pieces(content, start, end)
     del content
-    for position in range(layout.width) if padded else ():
-        columns[position] = trimmed(columns[position])  # each in turn, to free it
-    return make_grid(columns, layout, notes, separator)
+    return make_grid(_split(pieces, separator, layout, lines_above), layout, notes, separator)
+
+
+def _pieces(content: bytes, start: int, end: int) -> deque[bytes]:
+    """Runs of whole rows, each to be freed once it is split. Quotes may hide where rows end."""
+    size = len(content) if b'"' in content else PIECE_BYTES
+    pieces: deque[bytes] = deque()
+    while start < end:
+        stop = min(end, _after_lines(content, start + size, 1))
+        pieces.append(content[start:stop])
+        start = stop
+    return pieces
+
+
+def _split(pieces: deque[bytes], separator: str, layout: Layout, line: int) -> list[pl.Series]:
+    columns = columns_of([], layout.width)
+    while pieces:
+        piece = pieces.popleft()
+        parts = _split_quickly(piece, separator, layout.width)
+        padded = parts is None or _padded(piece, separator)
+        if parts is None:
+            rows = _fitted(_records(piece, separator, line), layout, separator)
+            parts = columns_of(rows, layout.width)
+        line += count(piece, "\n")
+        del piece
+        for column in reversed(columns):
+            column.append(trimmed(parts.pop()) if padded else parts.pop())
+    return columns
 
 
 def _count_rows(content: bytes, most: int) -> int:
@@ -74,7 +96,7 @@ def _after_lines(content: bytes, start: int, lines: int) -> int:
     return start
 
 
-def _records(content: bytes, separator: str) -> Iterator[tuple[int, Row]]:
+def _records(content: bytes, separator: str, lines_above: int = 0) -> Iterator[tuple[int, Row]]:
     """Each row that is not blank, with the number of its last line."""
     pending: list[str] = []
 
@@ -91,12 +113,12 @@ def _records(content: bytes, separator: str) -> Iterator[tuple[int, Row]]:
             if len(pending) > 1:  # loose quoting is forgiven, unless it could swallow rows
                 next(split(pending, strict=True))
             if "".join(row).strip():
-                yield reader.line_num, row
+                yield lines_above + reader.line_num, row
             pending.clear()
     except csv.Error:
         raise Invalid(
-            f"Line {reader.line_num - len(pending) + 1} opens a quote that is not closed at the "
-            "end of a cell, or has a cell over 16 MB."
+            f"Line {lines_above + reader.line_num - len(pending) + 1} opens a quote that is not "
+            "closed at the end of a cell, or has a cell over 16 MB."
         ) from None
 
 
@@ -168,7 +190,7 @@ def _find_separator(content: bytes) -> str:
             return 0
         if not rows or (width := usual_width(rows)) == 1:
             return 0
-        numbers = sum(map(is_number, rows[-1][:100]))
+        numbers = max(sum(map(is_number, row[:100])) for row in (rows[-1], rows[len(rows) // 2]))
         if separator == " " and numbers < 2 and not re.match(rb'"[^"\n]*"[ \n]"', content):
             return 0
         # A quote left inside a cell suggests that the split went through a quoted one.
@@ -180,31 +202,28 @@ def _find_separator(content: bytes) -> str:
     return best if scores[best] else " " if evenness(" ") > 1.3 else ","
 
 
-def _split_quickly(content: bytes, separator: str, skip: int, width: int) -> list[pl.Series] | None:
+def _split_quickly(content: bytes, separator: str, width: int) -> list[pl.Series] | None:
     """Split a regular file with Polars. None if a row is ragged or the quoting is loose."""
     mark = separator.encode()
-    start = _after_lines(content, 0, skip)
     if separator == " " or _loose(content, mark):
         return None
     schema = {f"column_{position + 1}": pl.String for position in range(width)}
     try:
-        cells = pl.read_csv(
-            content, has_header=False, separator=separator, skip_lines=skip, schema=schema
-        )
+        cells = pl.read_csv(content, has_header=False, separator=separator, schema=schema)
     except (pl.exceptions.PolarsError, OSError):  # it takes a first cell such as x^2 for zlib
         return None
     if not cells[:, -1].has_nulls():
         return cells.get_columns()
     # Polars pads short rows. There were none if every separator is accounted for.
     rows = cells.select(pl.any_horizontal(pl.all().is_not_null()).sum()).item()
-    between = count(content, separator, start)
-    if content.find(b'"', start) >= 0:
+    between = count(content, separator)
+    if b'"' in content:
         between -= sum(
             int(column.str.count_matches(separator, literal=True).sum()) for column in cells
         )
     if rows < len(cells):
-        blank = re.compile(rb'\n((?:%b|"")+)(?=\n|\Z)' % re.escape(mark))
-        between -= sum(line.count(mark) for line in blank.findall(content, max(start - 1, 0)))
+        blank = re.compile(rb'(?m)^(?:%b|"")+$' % re.escape(mark))
+        between -= sum(line.count(mark) for line in blank.findall(content))
     return cells.get_columns() if between == rows * (width - 1) else None
 
 

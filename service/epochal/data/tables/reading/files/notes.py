@@ -2,7 +2,14 @@
 
 import re
 
-from epochal.data.tables.reading.files.rows import Row, filled, holds_values, is_value, is_word
+from epochal.data.tables.reading.files.rows import (
+    MOST_COLUMNS_SEEN,
+    Row,
+    filled,
+    holds_values,
+    is_value,
+    is_word,
+)
 
 MOST_NOTES = 30
 # A label and a colon, a footnote's mark, or a database's count of rows.
@@ -33,17 +40,12 @@ def count_notes(body: list[Row], tail: list[Row], width: int) -> int:
     """
     count = 0
     for position in range(len(tail) - 1, max(0, len(tail) - MOST_NOTES - 1), -1):
-        if not any(row := tail[position]):
-            continue
-        first = next(filter(None, row))
-        if len(row) == width and filled(row) > 1 and not MARK.match(first):
-            break
-        # The rows that are surely above this one.
-        above = [other for other in body[: body.index(row) if row in body else None] if any(other)]
-        above = above or tail[:position]
-        if _is_note(row, [other for other in above if len(other) >= width] or above, width):
+        row = tail[position]
+        above = body[: body.index(row)] if row in body else body
+        whole = [other for other in above if len(other) >= width and filled(other) > 1]
+        if _is_note(row, whole or above or tail[:position], width):
             count = len(tail) - position
-        elif len(row) == width and filled(row) > 1:
+        elif len(row) == width and (filled(row) > 1 or width == 1):
             break
     return count
 
@@ -53,20 +55,21 @@ def _is_note(row: Row, above: list[Row], width: int) -> bool:
         return [other[place] for other in above if place < len(other)]
 
     place, first = next((place, cell) for place, cell in enumerate(row) if cell)
-    if not is_word(first) or first in column(place):
+    cells = column(place)
+    if not is_word(first) or first in cells:
         return False
-    if SOURCE.match(first):
-        return not any(SOURCE.match(cell) for cell in column(place) if len(above[0]) == 1)
-    # A full row with numbers in their places is data, whatever it starts with.
-    numbers = sum(is_value(cell) and holds_values(column(i)) for i, cell in enumerate(row[:20]))
-    if width == 1 or (numbers and len(row) >= width) or numbers > 1:
+    marked = bool(MARK.match(first)) and not any(map(MARK.match, cells))
+    if marked and SOURCE.match(first):
+        return True
+    # A row with numbers in their places is data, whatever it starts with.
+    places = range(min(width, len(row), MOST_COLUMNS_SEEN))
+    numbers = (i for i in places if is_value(row[i]) and holds_values(column(i)))
+    if next(numbers, None) is not None and (len(row) >= width or next(numbers, None) is not None):
         return False
-    marked = MARK.match(first) and not any(map(MARK.match, column(place)))
-    if len(row) == width and filled(row) > 1:
-        return bool(marked) and any(holds_values(column(i)) for i in range(min(width, 20)))
-    words = len(" ".join(row).split())
-    longest = max((len(cell.split()) for cell in column(place)), default=0)
-    if len(row) > width:  # prose, or a row with a separator inside a value
-        return bool(marked)
-    lone = filled(row) == 1 and holds_values(column(place))
-    return bool(marked) or words > longest + (0 if lone else max(1, filled(row)))
+    longer = len(first.split()) - max((len(cell.split()) for cell in cells), default=0)
+    if width == 1 or (len(row) >= width and filled(row) > 1):
+        # It fills a row, so only its words where numbers belong can tell.
+        misfit = any(is_word(row[i]) and holds_values(column(i)) for i in places)
+        prose = longer > 0 and len(" ".join(row).split()) > filled(row) + 2
+        return (marked and len(row) > width > 1) or (misfit and (marked or prose))
+    return marked or longer > (0 if holds_values(cells) else 1)

@@ -35,10 +35,10 @@ def check_text(file: IO[bytes], room: Room, is_json: bool) -> None:
         room.check_bytes(size, "Bytes of the file's values in memory, at least")
 
 
-def count(content: bytes, character: str, start: int = 0) -> int:
+def count(content: bytes, character: str) -> int:
     """Unlike `bytes.count`, this lets other threads run."""
     codes = np.frombuffer(content, np.uint8)
-    blocks = (codes[at : at + MB] for at in range(start, len(codes), MB))
+    blocks = (codes[at : at + MB] for at in range(0, len(codes), MB))
     return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
 
 
