@@ -7,11 +7,14 @@ import json
 import pickle
 import tarfile
 import uuid
-from datetime import UTC, date, datetime
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
 
 import pandas as pd
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from epochal.data.tables.reading.files import thrift
 from epochal.errors import Invalid
@@ -128,6 +131,22 @@ def test_inner_objects_become_columns_and_lists_are_left_out(read):
     assert "'tags' holds lists" in table.info.warnings[0]
 
 
+KEYS = st.sampled_from(["a", "", "0", "data", "columns", "index", "name", "^a$"])
+VALUES = st.recursive(
+    st.sampled_from([None, True, 1, 2**70, 10**400, 1.5, float("inf"), "x", "", "1"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3),
+    max_leaves=12,
+)
+
+
+@settings(max_examples=150)
+@given(st.lists(VALUES, max_size=3) | st.dictionaries(KEYS, VALUES, max_size=3))
+def test_any_json_gives_a_table_or_a_refusal(read, value):
+    with suppress(Invalid):
+        table = read(json.dumps(value))
+        assert table.frame.shape == (table.info.rows, len(table.info.columns))
+
+
 def with_footer(content, change):
     start = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
     footer = thrift.read_struct(io.BytesIO(content[start:]))
@@ -144,6 +163,11 @@ def test_parquet_with_a_fixed_offset(read):
     noon = datetime(2024, 1, 1, 12, tzinfo=UTC)
     content = parquet({"at": pl.Series([noon]).dt.convert_time_zone("Turkey")})
     assert read(with_footer(content, to_offset)).frame.item() == noon.timestamp()
+
+
+def test_parquet_types_that_only_arrow_knows(read):
+    frame = {"wait": [timedelta(seconds=1.5)], "n": pl.Series([7], dtype=pl.Int128)}
+    assert read(parquet(frame)).frame.rows() == [(1.5, 7)]
 
 
 def test_parquet_with_fields_of_another_writer(read):
@@ -208,6 +232,7 @@ def tar():
         ("[]", "no rows"),
         ("[" * 5000, "damaged"),
         ('[{"a": "\\ud800"}]', "damaged"),
+        ('[{"\\ud800": 1}]', "damaged"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
 )

@@ -74,6 +74,7 @@ def test_a_footer_in_a_sheet(read, write):
     ("content", "rows"),
     [
         ("a,b\n1,2\n3,4\nSource: me\n", 2),
+        ("k;a;b\nx;1;5,5\ny;3;6,5\n_____\nQuelle: Amt, 2021\nStand: 01.02.2021\n", 2),
         ("a\n1\n3\nMeasured by the survey team\n", 2),
         ("a;b\n1;2\n3;4\nSource: me, and others\n* one more\n* and a last\n", 2),
         ("a,b\n1,2\n3,4\nCompiled by hand,\n", 2),

@@ -13,10 +13,16 @@ import polars as pl
 
 from epochal.data.tables.reading.cells import quoted
 from epochal.data.tables.reading.files.grid import Grid, columns_of, make_grid, trimmed
-from epochal.data.tables.reading.files.layout import Layout, find_layout
+from epochal.data.tables.reading.files.headers import Layout, find_layout
 from epochal.data.tables.reading.files.notes import MOST_NOTES, count_notes, unmarked
 from epochal.data.tables.reading.files.room import Room
-from epochal.data.tables.reading.files.rows import HEAD_ROWS, Row, is_value, reach, usual_width
+from epochal.data.tables.reading.files.row_traits import (
+    HEAD_ROWS,
+    Row,
+    is_value,
+    reach,
+    usual_width,
+)
 from epochal.data.tables.reading.files.text import count
 from epochal.data.tables.reading.numbers import is_number
 from epochal.errors import Invalid

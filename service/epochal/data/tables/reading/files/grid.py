@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 
 from epochal.data.tables.reading.cells import as_text, quoted
-from epochal.data.tables.reading.files.layout import Layout
-from epochal.data.tables.reading.files.rows import Row
+from epochal.data.tables.reading.files.headers import Layout
+from epochal.data.tables.reading.files.row_traits import Row
 from epochal.data.tables.reading.files.totals import count_totals
 from epochal.data.tables.reading.names import column_names, listed
 from epochal.errors import Invalid

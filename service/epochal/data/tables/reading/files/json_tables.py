@@ -12,9 +12,9 @@ import polars as pl
 
 from epochal.data.tables.reading.cells import quoted
 from epochal.data.tables.reading.files.grid import Grid, cell_text, named_grid
-from epochal.data.tables.reading.files.layout import find_layout
+from epochal.data.tables.reading.files.headers import find_layout
 from epochal.data.tables.reading.files.room import Room
-from epochal.data.tables.reading.files.rows import HEAD_ROWS
+from epochal.data.tables.reading.files.row_traits import HEAD_ROWS
 from epochal.data.tables.reading.names import listed
 from epochal.errors import Invalid
 from epochal.specs.dataset import ReadOptions
@@ -38,6 +38,7 @@ def read_json(text: io.BytesIO, options: ReadOptions, room: Room, expected: Sequ
         named = True
         if not any(name for name, _ in table):
             table, named = _with_header(table, options, expected)
+        "".join(name for name, _ in table).encode()  # JSON can spell half a character
         grid = named_grid([(name, _cells(values)) for name, values in table])
     except Invalid:
         raise
@@ -175,7 +176,7 @@ def _with_header(table: Named, options: ReadOptions, expected: Sequence[str]) ->
     """Rows that are lists may start with a row of names, as in a spreadsheet."""
     head = list(islice(zip(*(values for _, values in table), strict=True), HEAD_ROWS))
     texts = [["" if isinstance(v, dict | list) else cell_text(v) for v in row] for row in head]
-    if not all(isinstance(value, str) for value in head[0]) or not all(map(any, texts)):
+    if not head or not all(isinstance(value, str) for value in head[0]) or not all(map(any, texts)):
         return table, False
     layout = find_layout(texts, options, expected)
     if layout.start != 1 or layout.header is None:

@@ -2,7 +2,7 @@
 
 import re
 
-from epochal.data.tables.reading.files.rows import (
+from epochal.data.tables.reading.files.row_traits import (
     MOST_COLUMNS_SEEN,
     Row,
     filled,
@@ -12,10 +12,10 @@ from epochal.data.tables.reading.files.rows import (
 )
 
 MOST_NOTES = 30
-# A label and a colon, a footnote's mark, or a database's count of rows.
+# A label and a colon, a footnote's mark, a rule, or a database's count of rows.
 MARK = re.compile(
     r"[^\W\d][^:]{1,30}(?::(?:\s|$)|\uff1a)"
-    r"|[*#†‡※¹²³]+\s*[^\W\d]|[(\[]?\w[)\]]\s|©|```"
+    r"|[*#†‡※¹²³]+\s*[^\W\d]|[(\[]?\w[)\]]\s|©|```|[-_=]{3}"
     r"|\(\d+ \w.*\)$"
 )
 SOURCE = re.compile(r"(?:sources?|notes?|quellen?|fuentes?|fonte|bron|källa) ?:", re.IGNORECASE)

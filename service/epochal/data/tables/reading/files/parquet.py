@@ -14,6 +14,7 @@ from epochal.errors import Invalid
 
 SLICE_CELLS = 4_000_000
 LONGEST_ID = 64
+ARROW_ONLY = (pl.Duration, pl.Int128, pl.UInt128)
 PERIOD = re.compile(r'"\d*([YAQMWD]|h|min|s|H|T|S)(?:-(\w+))?"')
 PERIOD_UNITS = {"Y": "Y", "A": "Y", "M": "M", "Q": "3M", "W": "W", "D": "D"}
 PERIOD_UNITS |= {"h": "h", "H": "h", "min": "m", "T": "m", "s": "s", "S": "s"}
@@ -25,11 +26,14 @@ MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, OverflowError)
 
 def read_parquet(content: bytes, room: Room) -> Grid:
     try:
-        content, outline = mended(content, room)
-        types = pl.read_parquet_schema(outline)
+        content, typed_ending = mended(content, room)
+        types = pl.read_parquet_schema(b"PAR1" + typed_ending)
         scan = pl.scan_parquet(content)
         flat = [name for name, kind in scan.collect_schema().items() if not kind.is_nested()]
-        read = _columns(scan, flat, room, [0])
+        read = _columns(scan, flat, room, [])
+        if arrows := [place for place, kind in enumerate(types.values()) if kind in ARROW_ONLY]:
+            typed = pl.read_parquet(content + typed_ending, columns=arrows)
+            read |= {column.name: column.alias("") for column in typed}
         columns = [
             (name, _cells(read.pop(name), kind) if name in flat else "lists or records")
             for name, kind in types.items()
@@ -44,7 +48,7 @@ def read_parquet(content: bytes, room: Room) -> Grid:
 def _columns(
     scan: pl.LazyFrame, names: list[str], room: Room, sizes: list[int]
 ) -> dict[str, pl.Series | None]:
-    """The columns by name, with None for one that Polars cannot decode."""
+    """The columns by name, with None for one that Polars cannot decode. Adds to their `sizes`."""
     places = {name: place for place, name in enumerate(scan.collect_schema())}
     chosen = scan.select(pl.nth([places[name] for name in names]))  # a name could be a pattern
     try:
@@ -77,7 +81,7 @@ def _cells(column: pl.Series | None, kind: pl.DataType) -> pl.Series | str:
     if column is None:
         return "values in an encoding that is not read"
     if isinstance(kind, pl.Duration):
-        return column.cast(kind).dt.total_microseconds() / 1e6
+        return column.dt.total_microseconds() / 1e6
     if isinstance(kind, pl.Extension) and kind.ext_name() == "pandas.period":
         return _period_starts(column, kind.ext_metadata() or "")
     if column.dtype == pl.Float64 or column.dtype.is_integer():

@@ -10,7 +10,7 @@ import re
 from epochal.data.tables.reading.files.room import Room
 from epochal.data.tables.reading.files.thrift import Struct, read_struct, written
 
-SCHEMA, ROW_GROUPS, PAIRS = 2, 4, 5  # of the file
+SCHEMA, ALL_ROWS, ROW_GROUPS, PAIRS = 2, 3, 4, 5  # of the file
 LOGICAL_TYPE = 10  # of a column in the schema
 CHUNKS, ROWS = 1, 3  # of a row group
 DETAILS = 3  # of a chunk
@@ -23,7 +23,7 @@ BYTES_A_FOOTER_BYTE = 50  # as Python's objects
 
 
 def mended(content: bytes, room: Room) -> tuple[bytes, bytes]:
-    """The file with Parquet's own types alone, and a file of no rows with Arrow's types too.
+    """The file with Parquet's own types alone, and another ending for it, with Arrow's types too.
 
     By Arrow's types, Polars would copy a category's text for each row before it could be counted.
     """
@@ -45,17 +45,17 @@ def mended(content: bytes, room: Room) -> tuple[bytes, bytes]:
                 del details[field]
             if not details.get(DICTIONARY_PAGE):
                 details.pop(DICTIONARY_PAGE, None)
-    _check_size(file, groups, room)
+    footer[ALL_ROWS] = sum(max(0, group[ROWS]) for group in groups)
+    _check_size(file, groups, footer[ALL_ROWS], room)
 
     kind, pairs = footer.pop(PAIRS, (0, []))
     plain = b"".join([memoryview(content)[:start], _ending(footer)])
-    groups.clear()
     for pair in pairs:
         if pair[1] == b"ARROW:schema":  # times are stored in UTC, and Polars knows few offsets
             schema = FIXED_OFFSET.sub(b"\x03\0\0\0UTC\0\0\0", base64.b64decode(pair[2]))
             pair[2] = base64.b64encode(schema)
             footer[PAIRS] = kind, [pair]
-    return plain, b"PAR1" + _ending(footer)
+    return plain, _ending(footer)
 
 
 def _ending(footer: Struct) -> bytes:
@@ -63,8 +63,7 @@ def _ending(footer: Struct) -> bytes:
     return content + len(content).to_bytes(4, "little") + b"PAR1"
 
 
-def _check_size(file: io.BytesIO, groups: list[Struct], room: Room) -> None:
-    rows = sum(max(0, group[ROWS]) for group in groups)
+def _check_size(file: io.BytesIO, groups: list[Struct], rows: int, room: Room) -> None:
     room.check_rows(rows)
     room.check_cells(rows, len(groups[0][CHUNKS][1]) if groups else 0)
     pages = text = 0

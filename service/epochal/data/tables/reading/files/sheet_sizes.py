@@ -47,22 +47,23 @@ def check_xlsx(archive: ZipFile, room: Room) -> None:
     lengths: list[int] = []  # of the shared strings
     size = Size(room)
     row = column = 0
-    in_strings = False
+    in_strings = shared = False
     index: str | None = None  # so far, of the shared string in the current cell
 
     def start(tag: str, attributes: dict[str, str]) -> None:
-        nonlocal row, column, index
+        nonlocal row, column, shared, index
         if index:
             size.add(0, 0, lengths[int(index)])
-            index = None
+        index = None
         if ":" in tag:
             tag = tag.rpartition(":")[2]
         if tag == "c":
-            column, index = column + 1, "" if attributes.get("t") == "s" else None
+            column, shared = column + 1, attributes.get("t") == "s"
             if "r" in attributes:
                 letters = attributes["r"].rstrip("0123456789")
                 row, column = int(attributes["r"][len(letters) :]), _column_number(letters)
         elif tag in ("v", "is"):
+            index = "" if shared else None
             if row > size.rows or column > size.columns:
                 size.add(row, column)
         elif tag == "row":

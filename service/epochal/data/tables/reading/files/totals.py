@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from epochal.data.tables.reading.cells import MISSING_NUMBER
-from epochal.data.tables.reading.files.rows import HEAD_ROWS, holds_values, is_word
+from epochal.data.tables.reading.files.row_traits import HEAD_ROWS, holds_values, is_word
 from epochal.data.tables.reading.numbers import is_number, number
 from epochal.data.tables.reading.series import decimal_evidence, read_quantities
 from epochal.specs.dataset import DecimalMark, Notation
@@ -20,7 +20,7 @@ MOST_TOTALS = 8
 MOST_COLUMNS = 30
 # Where the numbers are too few to prove anything, such a label does.
 LABEL = re.compile(
-    r"(?:grand |sub)?(?:totals?|totale|totaal|sum|summe|gesamt|合計|合计|итого|mean|average):?",
+    r"(?:grand |sub)?(?:totals?|totale|totaal|sum|summe|gesamt|合計|合计|итого|all|mean|average):?",
     re.IGNORECASE,
 )
 

@@ -18,11 +18,11 @@ from python_calamine import (
 
 from epochal.data.tables.reading.cells import quoted
 from epochal.data.tables.reading.files.grid import Grid, cell_text, columns_of, make_grid, trimmed
-from epochal.data.tables.reading.files.layout import find_layout
+from epochal.data.tables.reading.files.headers import find_layout
 from epochal.data.tables.reading.files.notes import MOST_NOTES, count_notes
 from epochal.data.tables.reading.files.packing import all_bytes
 from epochal.data.tables.reading.files.room import Room
-from epochal.data.tables.reading.files.rows import HEAD_ROWS, Row
+from epochal.data.tables.reading.files.row_traits import HEAD_ROWS, Row
 from epochal.data.tables.reading.files.sheet_sizes import Merge, check_ods, check_xlsx
 from epochal.data.tables.reading.files.signatures import zip_format
 from epochal.data.tables.reading.files.xls_sizes import check_xls

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from epochal.data.tables.reading.cells import MISSING, MISSING_NUMBER
 from epochal.data.tables.reading.files.notes import unmarked
-from epochal.data.tables.reading.files.rows import (
+from epochal.data.tables.reading.files.row_traits import (
     MOST_COLUMNS_SEEN,
     Row,
     filled,
@@ -83,7 +83,9 @@ def _joined(groups: Row, names: Row) -> Row | None:
     """Two rows of names as one, such as `price min`, if that tells the columns apart."""
     if len(groups) != len(names) or filled(groups) < 2:
         return None
-    spread: list[str] = list(accumulate(groups, lambda left, group: group or left))
+    spread = list(groups)
+    for place in range(1, len(spread)):
+        spread[place] = spread[place] or spread[place - 1]
     joined = [
         f"{group} {name}".strip() if name and name != group else own
         for group, own, name in zip(spread, groups, names, strict=True)
