@@ -125,6 +125,12 @@ def test_a_title_over_years(read, title, years):
     assert (table.frame.columns, table.info.rows) == (["name", "code", *years.split(",")], 3)
 
 
+@pytest.mark.parametrize("title", ["Source;Survey", "sep=;", '"Source";"Survey"'])
+def test_a_title_is_no_header_over_row_names(read, title):
+    table = read(f"{title}\nname;2021;2022\nx;2.5;3.5\nz;3.5;4.5\n")
+    assert (table.frame.columns, table.info.rows) == (["name", "2021", "2022"], 2)
+
+
 def test_inner_objects_become_columns_and_lists_are_left_out(read):
     table = read('[{"a": {"b": 1, "c": {"d": true}}, "tags": [1]}, {"a": null, "tags": []}]')
     assert table.frame.to_dict(as_series=False) == {"a.b": [1, None], "a.c.d": ["true", None]}

@@ -113,6 +113,7 @@ def test_a_footer_below_few_rows(read, content, rows):
         "day,n\n" + "".join(f"2024-01-0{n},{n}\n" for n in range(1, 7)) + "2024-01-07,21\n",
         "k,n\n" + "".join(f"k{n},{2**n}\n" for n in range(12)),
         "k,a,b\nx,0,0\ny,0,0\nz,0,0\n,0,0\n",
+        "k,n\n" + "".join(f"{'ab'[n // 150]},{n * 10.5}\n" for n in range(201)) + "b,1050.0\n",
         "a,b\n1,2\n3,4\n5,\n",
         "a,b\n1,2\n3,4\nten,\n",
         "review,stars\nFine,3\nBad,1\nI could not have been more pleased,5\n",

@@ -13,7 +13,7 @@ import polars as pl
 
 from epochal.data.tables.reading.cells import quoted
 from epochal.data.tables.reading.files.grid import Grid, columns_of, make_grid, trimmed
-from epochal.data.tables.reading.files.headers import Layout, find_layout
+from epochal.data.tables.reading.files.headers import Layout, find_layout, heads_years
 from epochal.data.tables.reading.files.notes import MOST_NOTES, count_notes, unmarked
 from epochal.data.tables.reading.files.room import Room
 from epochal.data.tables.reading.files.row_traits import (
@@ -151,6 +151,8 @@ def _omits_row_names(head: list[Row], separator: str, in_quotes: bool) -> bool:
         return False
     names = [row[0] for row in rows]
     if len(set(names)) < max(2, len(names)) or any(map(is_number, header)):
+        return False
+    if not all(header) or heads_years(rows):  # a title, above the real header
         return False
     if in_quotes and len(header) > 1:
         # A title can look the same, but then the row of names below it has no numbers.

@@ -117,7 +117,7 @@ def _count_titles(head: list[Row]) -> int:
     worded = [
         position
         for position, row in enumerate(head[:MOST_TITLES])
-        if reach(row) <= width and (_all_words(row) or _heads_years(head[position:]))
+        if reach(row) <= width and (_all_words(row) or heads_years(head[position:]))
     ]
     best = max(worded, key=lambda position: filled(head[position]), default=0)
     names = filled(head[best])
@@ -125,7 +125,7 @@ def _count_titles(head: list[Row]) -> int:
     if names > 1 and names not in above:
         if all(count * 2 <= names for count in above) and _has_header(head[best:]):
             return best
-        if _heads_values(head[best:]) or _heads_years(head[best:]):
+        if _heads_values(head[best:]) or heads_years(head[best:]):
             return best
         if any(a == b != "" for a, b in zip(head[best - 1], head[best], strict=False)) and above:
             return best  # a cell that is merged over two rows of names
@@ -175,11 +175,11 @@ def _has_header(rows: list[Row]) -> bool:
     # Numbers are names where they count up: years, or the 0, 1, 2 of a data frame.
     numbers = _counting(first)
     if len(rows) < 2 or numbers[:1] != [0]:
-        return _heads_years(rows)
+        return heads_years(rows)
     return len(numbers) > 10 or (len(numbers) > 2 and any("." in cell for cell in rows[1]))
 
 
-def _heads_years(rows: list[Row]) -> bool:
+def heads_years(rows: list[Row]) -> bool:
     years = _counting(rows[0][:MOST_COLUMNS_SEEN])
     if len(rows) < 2 or not years or not 1900 <= years[0] <= 2100:
         return False

@@ -31,6 +31,10 @@ class _Column:
     first: list[str]
     last: list[str]
 
+    def above(self, end: int) -> list[str]:
+        """Cells of the first `end` rows, from both ends, since the rows may be sorted."""
+        return self.first[:end] + (self.last[: end - len(self.cells)] if end > HEAD_ROWS else [])
+
     @cached_property
     def quantities(self) -> bool:
         return holds_values(self.first)
@@ -99,7 +103,7 @@ def count_totals(series: list[pl.Series]) -> int:
     if most < 1:
         return 0
     columns = [
-        _Column(cells, _texts(cells.head(min(HEAD_ROWS, rows - 1))), _texts(cells.tail(most)))
+        _Column(cells, _texts(cells.head(min(HEAD_ROWS, rows - 1))), _texts(cells.tail(most + 2)))
         for cells in series[:MOST_COLUMNS]
     ]
     totals = 0
@@ -125,7 +129,7 @@ def _is_ordinary(cells: list[str], columns: list[_Column], end: int) -> bool:
         return False
     plain, larger = True, 0
     for cell, column in zip(cells, columns, strict=True):
-        above = column.first[:end]
+        above = column.above(end)
         if not is_number(cell):
             known = cell.lower() not in MISSING_NUMBER
             if known and len(set(above)) > 1 and (cell in above or not is_word(cell)):
@@ -148,7 +152,7 @@ def _weigh(columns: list[_Column], row: int, end: int) -> _Evidence:
     found = _Evidence()
     last_number = max((place for place, cell in enumerate(cells) if is_number(cell)), default=0)
     for place, (cell, column) in enumerate(zip(cells, columns, strict=True)):
-        above = column.first[:end]
+        above = column.above(end)
         found.worded |= cell not in above and bool(LABEL.fullmatch(cell))
         if place > last_number:  # a label stands before its numbers
             continue
@@ -160,7 +164,7 @@ def _weigh(columns: list[_Column], row: int, end: int) -> _Evidence:
     for cell, column in zip(cells, columns, strict=True):
         if found.misses > found.figures + 2:
             break
-        if is_number(cell) and column.quantities and set(column.first[:end]) != {cell}:
+        if is_number(cell) and column.quantities and set(column.above(end)) != {cell}:
             _compare(cell, column, end, found)
     return found
 
