@@ -10,6 +10,7 @@ import json
 import multiprocessing
 import time
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -94,7 +95,7 @@ UPLOADS = {
         [{f"k{row % 9000}": 1} for row in range(100_000)]
     ).encode(),
     "JSON, gzipped, 60 million empty rows": lambda: gzip.compress(b"[" + b"{}," * 60 * MB, 1),
-    "CSV, gzipped, 2 GB": lambda: gzip.compress(b"1,2\n" * 5 * MB) * 100,
+    "CSV, gzipped, 2 GB of long cells": lambda: gzip.compress(f"{LONG}\n".encode() * 625) * 100,
     "CSV, zipped, 1.1 GB": lambda: zipped({"a.csv": b"1,2\n" * 275 * MB}),
     "CSV, gzipped, 200 million short rows": lambda: gzip.compress(b"1,2\n" * 5 * MB) * 40,
     "npz, 400 million bytes that become floats": lambda: saved(
@@ -110,6 +111,7 @@ BODIES = {
 
 
 def refuse(content, in_request):
+    Path("/proc/self/clear_refs").write_text("5")  # forget the peak of receiving the file
     before, start = megabytes(psutil.Process(), "VmRSS"), time.process_time()
     try:
         if in_request:

@@ -1,5 +1,6 @@
 """Small files that unpack to a lot are refused by their measures, and damaged ones clearly."""
 
+import gzip
 import io
 import json
 from contextlib import suppress
@@ -50,6 +51,9 @@ OVERSIZED = {
     "parquet page": parquet({"a": ["x" * 2_000_000]}),
     "json keys": json.dumps([{f"k{n}": 1} for n in range(1000)]),
     "json values": "[" + "[]," * 100_000 + "[]]",
+    "gzip of long lines": gzip.compress(LONG.encode() * 100),
+    "gzip of Parquet": gzip.compress(b"PAR1\x15" + bytes(2_000_000)),
+    "gzip of zip": gzip.compress(b"PK\3\4" + bytes(2_000_000)),
     "zip": zipped({"a.csv": "1,2\n" * 300_000}),
     "npz as floats": npz(x=np.zeros((5000, 100), np.uint8), y=np.zeros(5000)),
     "npz labels": npz(x=np.zeros(100_000, bool), y=np.zeros(100_000, bool)),

@@ -8,7 +8,7 @@ from epochal.data.tables.reading.files import signatures
 from epochal.data.tables.reading.files.delimited import read_delimited
 from epochal.data.tables.reading.files.grid import Grid
 from epochal.data.tables.reading.files.json_tables import JSON_START, read_json
-from epochal.data.tables.reading.files.packing import all_bytes, unpacked
+from epochal.data.tables.reading.files.packing import all_bytes, measured, unpacked
 from epochal.data.tables.reading.files.parquet import read_parquet
 from epochal.data.tables.reading.files.room import Room
 from epochal.data.tables.reading.files.text import as_utf8, check_text
@@ -71,9 +71,9 @@ def _by_format(
     start = file.read(START_BYTES)
     signatures.refuse_binary(start)
     if start.startswith((b"PAR1\x15", b"PAR1\x18")):
-        return read_parquet(all_bytes(file), room)
+        return read_parquet(all_bytes(measured(file, room)), room)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
-        return read_xls(all_bytes(file), options, room, expected)
+        return read_xls(all_bytes(measured(file, room)), options, room, expected)
     ascii_start = start.decode("ascii", "ignore").replace("\0", "")  # alike in every encoding
     is_json = bool(JSON_START.match(ascii_start)) and not options.separator
     check_text(file, room, is_json)

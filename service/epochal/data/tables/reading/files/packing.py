@@ -25,7 +25,10 @@ TABLES = re.compile(r"\.(csv|tsv|xls.?|ods|parquet)(\.gz)?$", re.I)
 
 @contextmanager
 def unpacked(file: IO[bytes], room: Room) -> Iterator[tuple[IO[bytes] | ZipFile, list[str]]]:
-    """The file inside, and warnings. A format that is itself a zip archive comes opened."""
+    """The file inside, and warnings. A format that is itself a zip archive comes opened.
+
+    Any other is still to be measured, since text is best measured by its cells.
+    """
     room.check_bytes(file.seek(0, io.SEEK_END), "Bytes in the file")
     warnings: list[str] = []
     try:
@@ -40,9 +43,9 @@ def _innermost(file: IO[bytes], room: Room, warnings: list[str]) -> IO[bytes] | 
         start = file.read(4)
         file.seek(0)
         if start.startswith(b"\x1f\x8b"):
-            file = _gunzipped(file, room)
+            file = cast(IO[bytes], gzip.GzipFile(fileobj=measured(file, room), mode="rb"))
         elif start in (b"PK\x03\x04", b"PK\x05\x06"):
-            archive = _opened(file, room)
+            archive = _opened(measured(file, room), room)
             if zip_format(archive):
                 return archive
             file = archive.open(_table_in(archive, warnings))
@@ -51,13 +54,13 @@ def _innermost(file: IO[bytes], room: Room, warnings: list[str]) -> IO[bytes] | 
     raise Invalid("The file is packed three times over. Unpack it first.")
 
 
-def _gunzipped(file: IO[bytes], room: Room) -> IO[bytes]:
-    """Count first, so that a file past the limit is refused without being held in memory."""
-    inside, size = gzip.GzipFile(fileobj=file, mode="rb"), 0
-    while block := inside.read(MB):
-        size += len(block)
-        room.check_bytes(size)
-    return cast(IO[bytes], inside)
+def measured(file: IO[bytes], room: Room) -> IO[bytes]:
+    """Gzip states no size that could be trusted, so count it before it is held in memory."""
+    if isinstance(file, gzip.GzipFile):
+        while file.read(MB):
+            room.check_bytes(file.tell())
+        file.seek(0)
+    return file
 
 
 def _opened(file: IO[bytes], room: Room) -> ZipFile:

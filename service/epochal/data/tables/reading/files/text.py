@@ -24,6 +24,7 @@ def check_text(file: IO[bytes], room: Room, is_json: bool) -> None:
     file.seek(0)
     marks = dict.fromkeys(",[{" if is_json else "\n\r,;\t|", 0)
     while block := file.read(MB):
+        room.check_bytes(file.tell())
         for mark in marks:
             marks[mark] += count(block, mark) if mark.encode() in block else 0
         if is_json:
