@@ -95,7 +95,8 @@ UPLOADS = {
         [{f"k{row % 9000}": 1} for row in range(100_000)]
     ).encode(),
     "JSON, gzipped, 60 million empty rows": lambda: gzip.compress(b"[" + b"{}," * 60 * MB, 1),
-    "CSV, gzipped, 2 GB of long cells": lambda: gzip.compress(f"{LONG}\n".encode() * 625) * 100,
+    "CSV, gzipped, 1.3 GB": lambda: gzip.compress(f"{LONG}\n".encode() * 40_000),
+    "CSV, 2 GB in 100 joined gzip files": lambda: gzip.compress(f"{LONG}\n".encode() * 625) * 100,
     "CSV, zipped, 1.1 GB": lambda: zipped({"a.csv": b"1,2\n" * 275 * MB}),
     "CSV, gzipped, 200 million short rows": lambda: gzip.compress(b"1,2\n" * 5 * MB) * 40,
     "npz, 400 million bytes that become floats": lambda: saved(

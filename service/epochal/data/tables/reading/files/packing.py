@@ -43,7 +43,7 @@ def _innermost(file: IO[bytes], room: Room, warnings: list[str]) -> IO[bytes] | 
         start = file.read(4)
         file.seek(0)
         if start.startswith(b"\x1f\x8b"):
-            file = cast(IO[bytes], gzip.GzipFile(fileobj=measured(file, room), mode="rb"))
+            file = _gunzipped(measured(file, room), room)
         elif start in (b"PK\x03\x04", b"PK\x05\x06"):
             archive = _opened(measured(file, room), room)
             if zip_format(archive):
@@ -54,8 +54,20 @@ def _innermost(file: IO[bytes], room: Room, warnings: list[str]) -> IO[bytes] | 
     raise Invalid("The file is packed three times over. Unpack it first.")
 
 
+def _gunzipped(file: IO[bytes], room: Room) -> IO[bytes]:
+    """Its last bytes state its size, unless it is cut short. Believe them if its start swells."""
+    file.seek(max(0, file.seek(0, io.SEEK_END) - 4))
+    stated = int.from_bytes(file.read(4), "little")
+    file.seek(0)
+    inside = gzip.GzipFile(fileobj=file, mode="rb")
+    if all(inside.read(MB) for _ in range(16)) and file.tell() < MB / 4:
+        room.check_bytes(stated)
+    inside.seek(0)
+    return cast(IO[bytes], inside)
+
+
 def measured(file: IO[bytes], room: Room) -> IO[bytes]:
-    """Gzip states no size that could be trusted, so count it before it is held in memory."""
+    """Gzip may hold more than it states, so count it before it is held in memory."""
     if isinstance(file, gzip.GzipFile):
         while file.read(MB):
             room.check_bytes(file.tell())
