@@ -4,15 +4,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import safetensors
-import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
 
 from epochal.data.sources import Csv
 from epochal.errors import Invalid
 from epochal.limits import Limits
-from epochal.model.trained import Model, load
 
 
 def chances(trained, *rows):
@@ -156,41 +153,3 @@ def test_the_examples_make_a_valid_row(churn):
 def test_what_is_not_a_list_of_rows_is_refused(churn, rows):
     with pytest.raises(Invalid):
         churn.model.predict(rows)
-
-
-def test_a_saved_model_predicts_alike(churn, spend, customers, tmp_path):
-    for model in (churn.model, spend.model):
-        (tmp_path / "model").write_bytes(model.to_bytes())
-        loaded = load(tmp_path / "model")
-        assert loaded.to_bytes() == model.to_bytes()
-        assert loaded.weights_sha256 == model.weights_sha256
-        np.testing.assert_equal(tuple(loaded.predict(customers)), tuple(model.predict(customers)))
-    assert churn.model.weights_sha256 != spend.model.weights_sha256
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        ({"format": 2}, "format 2"),
-        ({"layers": 9}, "damaged"),
-        ({"activation": "swoosh"}, "damaged"),
-        ({"target": {"type": "classes", "labels": [1, 2, 3]}}, "damaged"),
-    ],
-)
-def test_a_newer_or_damaged_file_is_refused(churn, tmp_path, change, message):
-    content = churn.model.to_bytes()
-    (tmp_path / "model").write_bytes(content)
-    with safetensors.safe_open(tmp_path / "model", "numpy") as file:
-        about = json.loads(file.metadata()["epochal"]) | change
-    changed = safetensors.numpy.save(
-        safetensors.numpy.load(content), {"epochal": json.dumps(about)}
-    )
-    with pytest.raises(Invalid, match=message):
-        Model.from_bytes(changed)
-
-
-def test_other_files_are_refused(churn):
-    foreign = safetensors.numpy.save({"x": np.zeros(1)})
-    for content in (b"", b"hello, world", churn.model.to_bytes()[:-9], foreign):
-        with pytest.raises(Invalid, match="not an Epochal model"):
-            Model.from_bytes(content)

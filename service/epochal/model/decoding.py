@@ -40,6 +40,10 @@ class Classes(Struct, frozen=True, tag="classes"):
     task: ClassVar[Task] = "classification"
     scale: ClassVar[float] = 1.0
 
+    def __post_init__(self) -> None:
+        if len(set(map(type, self.labels))) > 1 or len(set(self.labels)) < len(self.labels):
+            raise ValueError("the labels repeat, or differ in type")
+
     @property
     def width(self) -> int:
         return len(self.labels)

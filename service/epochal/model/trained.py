@@ -4,7 +4,6 @@ import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import Any, Self
 
 import msgspec
@@ -87,4 +86,4 @@ class Model:
 
 def load(path: str | PathLike[str]) -> Model:
     """Load an exported model. It predicts with no server."""
-    return Model.from_bytes(Path(path).read_bytes())
+    return Model.from_bytes(file.content_of(path))

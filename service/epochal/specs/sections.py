@@ -7,11 +7,13 @@ from pydantic import Field, PositiveInt
 from epochal.specs.augmentation import Augmentation
 from epochal.specs.base import Spec
 
+MOST_HIDDEN = MOST_MEMBERS = 100
+
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 
 
 class ModelSpec(Spec):
-    hidden: list[PositiveInt] = Field([256], max_length=100)
+    hidden: list[PositiveInt] = Field([256], max_length=MOST_HIDDEN)
     """Width of each hidden layer."""
     activation: Literal["relu", "leaky_relu", "sigmoid", "tanh", "silu"] = "relu"
     output: Literal["softmax", "sigmoid", "linear"] = "softmax"
@@ -21,7 +23,7 @@ class ModelSpec(Spec):
     """Share of hidden units silenced for each training row."""
     init: Literal["he", "glorot", "inverse_fan_in", "uniform"] = "he"
     """How the first weights are drawn."""
-    ensemble: int = Field(1, ge=1, le=100)
+    ensemble: int = Field(1, ge=1, le=MOST_MEMBERS)
     """Number of networks whose outputs are averaged."""
 
 

@@ -38,6 +38,11 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
     target = None
     variables = ()
 
+    def __post_init__(self) -> None:
+        count = 0 if self.pixels else self.width
+        if min(self.shape) < 1 or not len(self.centre) == len(self.factor) == count:
+            raise ValueError("the shape does not fit the scales")
+
     @property
     def width(self) -> int:
         return math.prod(self.shape)

@@ -40,6 +40,11 @@ class Number(Struct, frozen=True, tag="number"):
     period: float = 0.0
     origin: float = 0.0
 
+    def __post_init__(self) -> None:
+        rising = len(self.knots) != 1 and all(a < b for a, b in itertools.pairwise(self.knots))
+        if not (rising and self.scale > 0 and self.period >= 0):
+            raise ValueError(f"{self.column!r} has no valid scale, period or knots")
+
     @property
     def width(self) -> int:
         return 2 + len(self.knots)
@@ -56,6 +61,10 @@ class Category(Struct, frozen=True, dict=True, tag="category"):
     """Commonest first."""
     slots: list[int]
     gain: float
+
+    def __post_init__(self) -> None:
+        if len(self.values) != len(self.slots) or min(self.slots) < 0:
+            raise ValueError(f"{self.column!r} needs a slot for each value")
 
     @cached_property
     def width(self) -> int:

@@ -42,9 +42,15 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
 
     picture = None
 
-    @property
+    def __post_init__(self) -> None:
+        kinds = {column.name: column.type in ("number", "date") for column in self.schema.wanted}
+        fed = {(feature.column, isinstance(feature, Number)) for feature in self.features}
+        if fed != set(kinds.items()) or len(kinds) != len(self.inputs) or kinds.keys() - self.names:
+            raise ValueError("the features don't fit the columns")
+
+    @cached_property
     def width(self) -> int:
-        return self._encoder.width
+        return sum(feature.width for feature in self.features)
 
     @property
     def variables(self) -> list[Variable]:
@@ -75,7 +81,7 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
 
     def read(self, source: Source) -> Inputs:
         """A value for each feature, and warnings about categories that training never saw."""
-        columns = source.columns(self._schema)
+        columns = source.columns(self.schema)
         cells = self.cells(columns)
         return Inputs(cells.T, self._unseen(cells, columns))
 
@@ -95,7 +101,7 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
         return tensors
 
     def to_onnx(self, op: Graph) -> list[Block]:
-        return feature_nodes(op, self._schema.wanted, self.features)
+        return feature_nodes(op, self.schema.wanted, self.features)
 
     def cells(self, columns: Columns) -> Floats:
         """[features, rows]: numbers as they are, categories as their slots."""
@@ -129,7 +135,7 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
         return [(i, item) for i, item in enumerate(self.features) if isinstance(item, Category)]
 
     @cached_property
-    def _schema(self) -> TableSchema:
+    def schema(self) -> TableSchema:
         unknown = {"missing": 0, "distinct": 0}
         wanted = [Column.model_validate(asdict(item) | unknown) for item in self.inputs]
         return TableSchema(wanted, self.names, self.target)
