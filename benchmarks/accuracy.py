@@ -72,7 +72,7 @@ def train(request, seed):
     name = request["dataset"]
     load(name)
     started = time.process_time()
-    spec = resolve(JobSpec.model_validate({**request, "seed": seed}), BUILTIN).spec
+    spec = resolve(JobSpec.model_validate({**request, "seed": seed}), BUILTIN[name]).spec
     problem = prepare(spec, load)
     run = problem.start()
     while not run.finished:

@@ -41,7 +41,7 @@ def store(rows: int, path: Path) -> DatasetInfo:
 
 def train(info: DatasetInfo, path: Path) -> list[str]:
     warm_up()
-    plan = resolve(JobSpec(dataset="large", target="y"), {"large": outline_of(info)})
+    plan = resolve(JobSpec(dataset="large", target="y"), outline_of(info))
     spec = plan.spec
     times = [time.process_time()]
     problem = prepare(spec, lambda _: restore_dataset(info, path.read_bytes()))

@@ -42,8 +42,7 @@ def epochal(case: Case, seed: int, preset: str | None = None) -> tuple[float, fl
         preset=preset,
         seed=seed,
     )
-    outlines = {name: table.outline for name, table in tables.items()}
-    problem = prepare(resolve(request, outlines).spec, tables.get)
+    problem = prepare(resolve(request, tables["train"].outline).spec, tables.get)
     run = problem.start()
     while not run.finished:
         run.advance(60)

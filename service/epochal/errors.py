@@ -1,5 +1,8 @@
 """Errors meant for users. Each message names the cause and the remedy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class EpochalError(Exception):
     """The base of every error whose message may be shown as it is."""
@@ -43,6 +46,17 @@ class Invalid(EpochalError, ValueError):
     def __init__(self, message: str, field: str | None = None) -> None:
         super().__init__(f"{field}: {message}" if field else message)
         self.field = field
+
+
+@contextmanager
+def blaming(field: str) -> Iterator[None]:
+    """Name `field` in a refusal that names none."""
+    try:
+        yield
+    except Invalid as error:
+        if error.field:
+            raise
+        raise Invalid(str(error), field) from None
 
 
 class Busy(EpochalError):

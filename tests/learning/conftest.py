@@ -8,9 +8,11 @@ import pandas as pd
 import pytest
 
 from epochal.data.builtin import BUILTIN, load_builtin
+from epochal.data.kinds import restore_dataset
 from epochal.data.uploads import read_dataset
 from epochal.learning.evaluation.report import report, validation_score
 from epochal.learning.planning.resolve import Parent, resolve
+from epochal.learning.preparation.gathering import check_rows
 from epochal.learning.preparation.problem import Problem, prepare
 from epochal.limits import Limits
 from epochal.model.trained import Model
@@ -51,8 +53,11 @@ class Lab:
             content = pd.DataFrame(content).to_csv(index=False)
         if isinstance(content, str):
             content = content.encode()
-        file = io.BytesIO(content if isinstance(content, bytes) else content.read_bytes())
-        self.datasets[name] = read_dataset(file, ReadOptions(**options), Limits())
+        content = content if isinstance(content, bytes) else content.read_bytes()
+        dataset = read_dataset(io.BytesIO(content), ReadOptions(**options), Limits())
+        self.datasets[name] = restore_dataset(
+            dataset.info, dataset.dump(), lambda: io.BytesIO(content)
+        )
         return name
 
     def upload_arrays(self, **arrays):
@@ -69,9 +74,11 @@ class Lab:
         if parent:
             fields["init_from"] = "parent"
         request = JobSpec.model_validate({"dataset": dataset, **fields})
-        names = dataset, *request.held_out.values()
-        outlines = {name: BUILTIN.get(name) or self.load(name).outline for name in names}
-        return resolve(request, outlines, parent and Parent(parent.spec, parent.model.inputs))
+        outline = BUILTIN.get(dataset) or self.load(dataset).outline
+        plan = resolve(request, outline, parent and Parent(parent.spec, parent.model.inputs))
+        if request.held_out:
+            check_rows(plan.spec, outline, self.load, parent and parent.model)
+        return plan
 
     def resolve(self, dataset, parent=None, **fields):
         return self.plan(dataset, parent, **fields).spec

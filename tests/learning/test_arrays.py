@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_digits
 
-from epochal.data.sources import Csv
+from epochal.data.sources import table_file
 from epochal.errors import Invalid
 from epochal.limits import Limits
 
@@ -57,7 +57,9 @@ def test_images_are_taken_flat_nested_or_as_csv(reader, digits):
     for rows in (images.tolist(), flat.tolist(), flat.astype(np.float32), flat.astype(int), mixed):
         np.testing.assert_array_equal(model.predict(rows).probabilities, expected)
     csv = "\n".join(",".join(map(str, row)) for row in flat).encode()
-    np.testing.assert_array_equal(model.predict_from(Csv(csv, Limits())).probabilities, expected)
+    np.testing.assert_array_equal(
+        model.predict_from(table_file(csv, Limits())).probabilities, expected
+    )
 
 
 def test_objects_give_their_values_in_order_if_their_keys_agree(lab):

@@ -16,7 +16,7 @@ from epochal.specs.job import JobSpec
 
 def planned(dataset, outline=None, **fields):
     request = JobSpec.model_validate({"dataset": dataset, **fields})
-    return resolve(request, {dataset: outline or BUILTIN[dataset]})
+    return resolve(request, outline or BUILTIN[dataset])
 
 
 def resolved(dataset, outline=None, **fields):
@@ -125,5 +125,5 @@ def test_senseless_distortions_are_refused():
 def test_any_arrays_get_a_complete_spec(rows, shape, pixels, preset, task):
     outline = outline_of(array_info(rows, shape, pixels, classes=3))
     spec = resolved("upload", outline, preset=preset, task=task)
-    assert resolve(spec, {"upload": outline}).spec == spec
+    assert resolve(spec, outline).spec == spec
     assert 5 <= spec.training.epochs <= 200

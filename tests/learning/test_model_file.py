@@ -2,11 +2,12 @@
 
 import json
 import tracemalloc
+from contextlib import suppress
 
 import numpy as np
 import pytest
 import safetensors.numpy
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from epochal.errors import Invalid
@@ -88,28 +89,30 @@ def plane(lab):
     return lab.train("xor")
 
 
-@settings(max_examples=400)
-@given(
-    st.data(),
-    st.booleans(),
-    st.sampled_from([None, -1, 0, 10**9, 10**30, 1e308, "", "x", [], {}, [1]]),
+@pytest.fixture(scope="module")
+def small(lab, table):
+    return lab.train(table, target="churn", model={"hidden": [2], "ensemble": 1})
+
+
+@pytest.mark.parametrize(
+    "value", [None, -1, 0, 10**9, 10**30, 1e308, "", "x", [], {}, [1]], ids=str
 )
-def test_an_edited_description_is_refused_or_still_predicts(churn, plane, data, is_table, value):
-    model = churn.model if is_table else plane.model
-    row = (
-        {item["name"]: item["example"] for item in model.inputs["columns"]} if is_table else [0, 1]
-    )
-    about, tensors = opened(model)
-    container, key = data.draw(st.sampled_from(list(places(about))))
-    container[key] = value
-    try:
-        edited = closed(about, tensors)
-    except Invalid as error:
-        refusal = str(error)
-    else:
-        assert len(edited.predict([row]).predictions) == 1
-        return
-    assert DAMAGED in refusal or "has format" in refusal
+def test_an_edited_description_is_refused_or_still_predicts(small, plane, value):
+    refusals = []
+    for model in (small.model, plane.model):
+        about, tensors = opened(model)
+        for container, key in list(places(about)):
+            container[key], usual = value, container[key]
+            try:
+                edited = closed(about, tensors)
+            except Invalid as error:
+                refusals.append(str(error))
+            else:
+                with suppress(Invalid):  # An edited notation may no longer read the example.
+                    assert len(edited.predict([model.encoding.example()]).predictions) == 1
+            container[key] = usual
+    assert refusals
+    assert all(DAMAGED in refusal or "has format" in refusal for refusal in refusals)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from epochal.data.sources import Csv
+from epochal.data.sources import table_file
 from epochal.errors import Invalid
 from epochal.limits import Limits
 
@@ -46,12 +46,13 @@ def test_an_unseen_category_is_predicted_with_a_warning(churn, row):
     assert len(prediction.predictions) == 2
     [warning] = prediction.warnings
     assert all(word in warning for word in ("Row 2", "'region'", "'Mars'"))
-    assert len(churn.model.predict([row | {"region": "Mars"}] * 500).warnings) == 11
+    [warning] = churn.model.predict([row | {"region": "Mars"}] * 500).warnings
+    assert "500 such cells" in warning
 
 
 def test_a_number_reads_the_same_however_it_is_sent(churn, row):
     csv = b"age,region,income,joined\n30,EU,48000.5,2020-03-01\n"
-    as_csv = churn.model.predict_from(Csv(csv, Limits())).probabilities.tolist()
+    as_csv = churn.model.predict_from(table_file(csv, Limits())).probabilities.tolist()
     for age in (30, 30.0, "30"):
         assert chances(churn, row | {"age": age}) == as_csv
 
@@ -66,7 +67,7 @@ def test_a_row_gets_one_answer_alone_in_a_batch_and_in_any_form(lab, table, cust
     for prediction in (
         model.predict(customers),
         model.predict(pl.from_dicts(rows)),
-        model.predict_from(Csv(csv, Limits())),
+        model.predict_from(table_file(csv, Limits())),
         model.predict_from(lab.load(table)),
     ):
         np.testing.assert_array_equal(prediction.probabilities, together)

@@ -41,7 +41,7 @@ def search(spec, count, outcome=lambda params: ("succeeded", 0.5)):
 
 def resolved(**fields):
     request = JobSpec.model_validate({"dataset": "mnist", **fields})
-    return request, resolve(request, BUILTIN).spec
+    return request, resolve(request, BUILTIN[request.dataset]).spec
 
 
 def miss(params):
@@ -106,7 +106,7 @@ def test_a_range_takes_the_type_of_its_field():
 def test_defaults_follow_a_trials_values():
     base, _ = resolved(training={"epochs": 3})
     request = with_params(base, {"training": {"momentum": 0.9}, "training.batch_size": 64})
-    training = resolve(request, BUILTIN).spec.training
+    training = resolve(request, BUILTIN[request.dataset]).spec.training
     assert (training.epochs, training.optimizer, training.batch_size) == (3, "sgd", 64)
 
 

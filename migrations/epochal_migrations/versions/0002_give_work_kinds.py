@@ -1,4 +1,4 @@
-"""Give work kinds, and let models say that they take digits"""
+"""Give work kinds, keep datasets' files, and let models say that they take digits"""
 
 import json
 from typing import Any
@@ -15,6 +15,8 @@ CHUNK_BYTES = 4 << 20
 def upgrade() -> None:
     _split_jobs()
     _mark_digit_models()
+    op.add_column("datasets", sa.Column("original", sa.Text()))
+    op.create_index("ix_datasets_original", "datasets", ["original"])
 
 
 def _split_jobs() -> None:

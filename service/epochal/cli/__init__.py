@@ -20,6 +20,7 @@ COMMANDS = (
     listing.datasets,
     listing.sweeps,
     train.upload,
+    train.reread,
     manage.alias,
     manage.export,
     manage.cancel,

@@ -173,6 +173,20 @@ def upload(
     (show_json if as_json else views.show_dataset)(dataset.raw)
 
 
+def reread(
+    dataset: Annotated[str, Argument(metavar="DATASET", help="An uploaded table's id or name.")],
+    read: Read = None,
+    afresh: Annotated[
+        bool, Option("--afresh", help="Forget the options that it was read with before.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Correct how an uploaded table is read, without sending it again."""
+    with activity(f"Reading {dataset}"):
+        corrected = remote.client().dataset(dataset).reread(afresh=afresh, **read_options(read))
+    (show_json if as_json else views.show_dataset)(corrected.raw)
+
+
 def _upload(client: "Client", file: str, read: list[str] | None, name: str | None) -> "Dataset":
     options = read_options(read)
     with activity(f"Uploading {file}"):

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 from epochal.client import predicting, transfers
 from epochal.client.connection import Connection, route
-from epochal.client.frames import is_frame, target_name
 from epochal.client.handles import (
     Alias,
     AliasChange,
@@ -21,6 +20,7 @@ from epochal.client.handles import (
 )
 from epochal.client.payloads import encode
 from epochal.client.replies import Json, Record
+from epochal.frames import is_frame, target_name
 
 if TYPE_CHECKING:
     from epochal.specs.resources import Status

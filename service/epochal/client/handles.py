@@ -10,7 +10,7 @@ from epochal.client import deferred, polling, predicting
 from epochal.client.connection import Connection, route
 from epochal.client.display import State
 from epochal.client.replies import Json, Record
-from epochal.client.transfers import Destination, FilePath, saving
+from epochal.client.transfers import Destination, FilePath, reread, saving
 from epochal.errors import NotFound
 
 
@@ -96,6 +96,12 @@ class Handle(Bound):
 class Dataset(Handle, deferred.StoredDataset):
     _collection = "datasets"
     _summary = ("name", "rows")
+
+    def reread(self, *, afresh: bool = False, **options: Any) -> Self:
+        """Correct how the stored file is read, with options of `Client.upload`. The id changes."""
+        self._update(reread(self._connection, self.raw["name"], options | {"afresh": afresh}))
+        self.id = self.raw["id"]
+        return self
 
 
 class Model(Handle, deferred.StoredModel):

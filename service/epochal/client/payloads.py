@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sized
 from datetime import date, time, timedelta
 from typing import Any
 
-from epochal.client.frames import is_frame, to_polars
 from epochal.errors import Invalid
+from epochal.frames import is_frame, to_polars
 
 # Well below the server's default limits, and quick enough not to hold up other predictions.
 BATCH_ROWS = 10_000
@@ -57,7 +57,7 @@ def _encode_frame(frame: Any) -> bytes:
     from polars import Binary, Duration, Object
 
     is_plain = not any(
-        column.is_infinite().any()
+        column.alias("").is_infinite().any()
         if column.dtype.is_float()
         else column.dtype in (Binary, Duration, Object)
         for column in frame

@@ -87,7 +87,7 @@ def _score(
         scoring = polling.wait(connection, path, polling.scoring_state, show=show)
         polling.check_success(scoring)
         connection.send("GET", f"{path}/result", into=into)
-    return [*dataset["warnings"], *scoring["warnings"]]
+    return list(scoring["warnings"])
 
 
 def _parse(reply: bytes) -> Json:

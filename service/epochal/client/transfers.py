@@ -12,9 +12,9 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 from epochal.client.connection import Connection, route
-from epochal.client.frames import is_frame, to_polars, with_target
 from epochal.client.replies import Json
 from epochal.errors import Invalid, NotFound
+from epochal.frames import is_frame, to_polars, with_target
 
 FilePath = str | os.PathLike[str]
 Destination = FilePath | IO[bytes]
@@ -22,8 +22,10 @@ Destination = FilePath | IO[bytes]
 REWINDABLE = (io.BufferedReader, io.BufferedRandom, io.BytesIO)
 IMAGE_TYPES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg"}
 PACKED = (b"\x1f\x8b", b"PAR1", b"PK\x03\x04")  # gzip, Parquet, and the zip of xlsx and npz
+STORED_WITH_ITS_FILE = 1
+"""Part of each digest, so that no upload is spared by a dataset that lacks its file."""
 REQUEST_BYTES = 16_000_000
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".gz", ".parquet", ".xlsx", ".npz")
+TABLE_SUFFIX = re.compile(r"\.(csv|tsv|txt|data|gz|zip|jsonl?|parquet|xlsx?|ods|npz)$", re.I)
 
 
 def is_file(data: Any) -> bool:
@@ -50,7 +52,7 @@ def names_a_file(connection: Connection, text: str) -> bool:
     """Whether text that may be a dataset's name is a path. A bare word is always a name."""
     if os.sep in text or ("." in text and Path(text).exists()):
         return True
-    if text.lower().endswith(TABLE_SUFFIXES):
+    if TABLE_SUFFIX.search(text):
         try:
             connection.get(route("datasets", text))
         except NotFound:
@@ -67,11 +69,21 @@ def upload(
         if name is None:
             name = _content_name(data, file, query)
             with suppress(NotFound):
-                return connection.get(route("datasets", name))
+                return _as_asked(connection, connection.get(route("datasets", name)), query)
         headers = {"Content-Type": "application/octet-stream"}
         query["name"] = name
         reply = connection.send("POST", route("datasets"), file, query=query, headers=headers)
     return dict(reply.json())
+
+
+def reread(connection: Connection, name: str, options: Mapping[str, Any]) -> Json:
+    query = {key: _query_value(value) for key, value in options.items() if value is not None}
+    return dict(connection.send("POST", route("datasets", name, "reread"), query=query).json())
+
+
+def _as_asked(connection: Connection, dataset: Json, query: Json) -> Json:
+    """A correction since the first upload stands, unless these options say otherwise."""
+    return reread(connection, dataset["name"], query) if query and dataset["options"] else dataset
 
 
 @contextmanager
@@ -147,7 +159,7 @@ def _write_arrays(arrays: Mapping[str, Any], file: IO[bytes]) -> None:
 
 def _content_name(data: Any, file: IO[bytes], query: Json) -> str:
     digest = hashlib.file_digest(file, "sha256")  # type: ignore[call-overload]
-    digest.update(ascii(sorted(query.items())).encode())
+    digest.update(ascii((sorted(query.items()), STORED_WITH_ITS_FILE)).encode())
     stem = Path(data).name.partition(".")[0] if isinstance(data, str | os.PathLike) else ""
     stem = re.sub(r"[^-\w]+", "_", stem)[:100] or "data"
     return f"{stem}-{digest.hexdigest()[:10]}"

@@ -49,7 +49,7 @@ def _outline(rows: int, shape: tuple[int, ...], classes: int, traits: Traits) ->
     info = DatasetInfo(
         kind="arrays", rows=rows, columns=[label], shape=list(shape), pixels=len(shape) == 2
     )
-    return ArrayOutline(info, traits)
+    return ArrayOutline(info, traits._replace(classes=classes))
 
 
 def _corners(rows: int, traits: Traits) -> _Builtin:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self
 
 from numpy.typing import NDArray
 
-from epochal.data.protocols import Encoding, Indices, Source
+from epochal.data.protocols import Encoding, Indices, Schema, Source
 from epochal.specs.dataset import Column, DatasetInfo, Roles
 
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ class Traits(NamedTuple):
     """How many it keeps for validation. None leaves that to the job."""
     exhaustive: bool = False
     """Its rows are all that there can be, so they also judge the model."""
+    classes: int | None = None
+    """Its labels are known to be the whole numbers below this."""
 
     @property
     def published(self) -> bool:
@@ -39,12 +41,14 @@ class Selection(NamedTuple):
     """Empty where a row's values have no names."""
     left_out: dict[str, str]
     """The reason, by column name."""
-    needs: dict[str, Any]
-    """What held-out rows must offer, in the form of `Encoding.describe`."""
+    schema: Schema
+    """How held-out rows are read."""
     width: int
     """About how many inputs the network gets."""
     row_bytes: int
     """About how much memory a row takes during training."""
+    doubt: str | None = None
+    """Why a column that the job needs cannot be trained on as it is stored."""
 
 
 class Outline(Protocol):
@@ -59,8 +63,16 @@ class Outline(Protocol):
     def select(self, roles: Roles) -> Selection:
         """Refuses roles that don't fit, by the field that gave them."""
 
-    def check_offers(self, needs: Mapping[str, Any], field: str) -> None:
-        """Refuse, as `field`, unless the rows hold what `Encoding.describe` says."""
+    def offering(self, inputs: Mapping[str, Any], target: str | None = None) -> "Outline":
+        """This outline under a model's names. Refused unless it has what the model takes.
+
+        `inputs` is as `Encoding.describe` gives it.
+        """
+
+
+class Sent(Source, Protocol):
+    def shown(self, names: Sequence[str] | None) -> "pl.DataFrame":
+        """After a model has read the rows: these columns, or all, to put beside its answers."""
 
 
 class Dataset(Source, Protocol):
@@ -101,8 +113,14 @@ class Dataset(Source, Protocol):
         `targets` are their class indices or standardised values.
         """
 
-    def shown(self, names: Sequence[str]) -> "pl.DataFrame":
-        """Columns in the form that users know them in: 17, not 17.0, and dates as dates."""
+    def as_sent(self) -> Sent:
+        """The rows as they were uploaded, for a model to read in its own way."""
+
+    def read_as(self, schema: Schema) -> tuple["Dataset", list[str]]:
+        """The dataset as such a model reads it, and the warnings of that reading."""
+
+    def same_cells(self, other: "Dataset") -> bool:
+        """Of two whose `dump` is the same: whether every model would read them alike."""
 
     def dump(self) -> bytes:
         """The stored form. The same rows give the same bytes, whatever file they came from."""

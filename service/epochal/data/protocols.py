@@ -1,6 +1,7 @@
 """How a model meets rows. Tables and arrays each have an `Encoding`; each way in is a `Source`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -29,6 +30,17 @@ class TableSchema(NamedTuple):
     names: Sequence[str]
     """Every column of the training table, in order: the meaning of a row without names."""
     target: str | None = None
+    target_column: Column | None = None
+    """How the targets were written, where that is known."""
+    options: Mapping[str, Any] = MappingProxyType({})
+    """Those that the training file had to be opened with."""
+    header: Sequence[str] = ()
+    """That file's own names, if `names` replaced them."""
+
+    def labelled(self) -> "TableSchema":
+        """For rows that are trained on or scored, which need their targets too."""
+        known = [self.target_column] if self.target_column else []
+        return self._replace(wanted=[*self.wanted, *known])
 
 
 class ArraySchema(NamedTuple):
@@ -37,13 +49,22 @@ class ArraySchema(NamedTuple):
     digits: bool = False
     """Pictures are digits, to be brought into MNIST's form."""
 
+    def labelled(self) -> "ArraySchema":
+        return self
+
+
+Schema = TableSchema | ArraySchema
+
 
 class Source(Protocol):
-    """Rows as they arrive. An encoding asks for the view that it needs, which may be refused."""
+    """Rows as they arrive. An encoding asks for the view that it needs, which may be refused.
 
-    def columns(self, schema: TableSchema) -> Columns: ...
+    Each view comes with its warnings.
+    """
 
-    def numbers(self, schema: ArraySchema) -> Any:
+    def columns(self, schema: TableSchema) -> tuple[Columns, list[str]]: ...
+
+    def numbers(self, schema: ArraySchema) -> tuple[Any, list[str]]:
         """An array or a list, with an item for each row. The encoding checks them."""
 
 
@@ -70,6 +91,9 @@ class Encoding(Protocol):
     @property
     def width(self) -> int:
         """How many inputs the network gets."""
+
+    @property
+    def schema(self) -> Schema: ...
 
     @property
     def target(self) -> str | None:

@@ -3,14 +3,16 @@
 Polars, Pillow and SciPy are slow to load, and a process that only sees JSON never needs them.
 """
 
-import math
+import io
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from epochal.data.protocols import ArraySchema, Columns, TableSchema
-from epochal.data.tables.reading.records import columns_from_rows
+from epochal.data.protocols import ArraySchema, Columns, Source, TableSchema
+from epochal.data.tables.reading.by_schema import read_columns
+from epochal.data.tables.reading.records import cells_by_column
 from epochal.errors import Invalid, UnsupportedMedia
+from epochal.frames import is_frame, to_polars
 from epochal.limits import Limits
 
 
@@ -24,43 +26,47 @@ class Values:
             raise Invalid("There are no rows. Give at least one.", "inputs")
         self._rows = rows
 
-    def columns(self, schema: TableSchema) -> Columns:
-        return columns_from_rows(_as_list(self._rows), *schema)
+    def columns(self, schema: TableSchema) -> tuple[Columns, list[str]]:
+        rows = self._rows
+        if is_frame(rows):
+            return _frame_file(rows).columns(schema)
+        rows = rows.tolist() if isinstance(rows, np.ndarray) else rows
+        return read_columns(cells_by_column(rows, schema), schema.wanted)
 
-    def numbers(self, schema: ArraySchema) -> Any:
+    def numbers(self, schema: ArraySchema) -> tuple[Any, list[str]]:
         """Objects give their values in order, as a frame's rows do, if all have the same keys."""
         rows = self._rows
+        if is_frame(rows):
+            return _frame_file(rows).numbers(schema)
         if not (isinstance(rows, list) and all(isinstance(row, dict) for row in rows)):
-            return rows
+            return rows, []
         names = list(rows[0])
         for number, row in enumerate(rows, 1):
             if list(row) != names:
                 reason = "This model takes values by position, so give each row as a list"
                 raise Invalid(f"Row {number} has other keys than row 1. {reason}.", "inputs")
-        return [list(row.values()) for row in rows]
+        return [list(row.values()) for row in rows], []
 
 
-def _as_list(rows: Any) -> list[Any]:
-    if hasattr(rows, "to_dicts"):  # Polars
-        return list(rows.to_dicts())
-    if hasattr(rows, "notna"):  # pandas, whose several missing markers become None
-        return list(rows.astype(object).where(rows.notna(), None).to_dict("records"))
-    return list(rows.tolist() if isinstance(rows, np.ndarray) else rows)
+def _frame_file(frame: Any) -> Source:
+    from epochal.data.tables.file import TableFile
+    from epochal.data.tables.reading.files.grid import named_grid
+    from epochal.data.tables.reading.files.parquet import cells_of
+
+    columns = [
+        (column.name, cells_of(column.alias(""), column.dtype)) for column in to_polars(frame)
+    ]
+    return TableFile(lambda *_: named_grid(columns))
 
 
-class Csv(NamedTuple):
-    body: bytes
-    limits: Limits
+def table_file(body: bytes, limits: Limits) -> Source:
+    """A request's body, in any format that a table is uploaded in."""
+    from epochal.data.tables.file import TableFile
+    from epochal.data.tables.reading.files.formats import read_grid
 
-    def columns(self, schema: TableSchema) -> Columns:
-        from epochal.data.tables.reading.batches import columns_from_csv
-
-        return columns_from_csv(self.body, schema.wanted, schema.names, self.limits, schema.target)
-
-    def numbers(self, schema: ArraySchema) -> Any:
-        from epochal.data.tables.reading.batches import array_from_csv
-
-        return array_from_csv(self.body, math.prod(schema.shape), self.limits)
+    return TableFile(
+        lambda options, names: read_grid(io.BytesIO(body), options, limits, names, in_request=True)
+    )
 
 
 class Picture(NamedTuple):
@@ -71,10 +77,10 @@ class Picture(NamedTuple):
     digit: bool | None = None
     """Whether to read it as a digit. By default, if the model learned from digits."""
 
-    def columns(self, schema: TableSchema) -> Columns:
+    def columns(self, schema: TableSchema) -> NoReturn:
         _refuse_picture()
 
-    def numbers(self, schema: ArraySchema) -> Any:
+    def numbers(self, schema: ArraySchema) -> tuple[Any, list[str]]:
         from epochal.data.images.digits import read_digit
         from epochal.data.images.pictures import read_picture
 
@@ -83,7 +89,9 @@ class Picture(NamedTuple):
         digit = schema.digits if self.digit is None else self.digit
         if digit and len(schema.shape) != 2:
             raise Invalid(f"needs a model of grey images, not of shape {schema.shape}.", "digit")
-        return (read_digit if digit else read_picture)(self.body, schema.shape, self.limits)[None]
+        return (read_digit if digit else read_picture)(self.body, schema.shape, self.limits)[
+            None
+        ], []
 
 
 def _refuse_picture() -> NoReturn:

@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from epochal.data.dataset import Dataset
 from epochal.data.protocols import Encoding, Indices
-from epochal.data.tables.reading.names import listed
 from epochal.errors import Invalid
 from epochal.model.decoding import Classes, fit_classes, spell
+from epochal.specs.dataset import Column
+from epochal.wording import counted_rows, listed
 
 
 class Labelled(NamedTuple):
@@ -37,8 +38,8 @@ class Labelled(NamedTuple):
         return self._replace(rows=chosen)
 
 
-def classes_in(dataset: Dataset, target: str | None) -> Classes:
-    return fit_classes([*map(spell, dataset.levels(target)[0])])
+def classes_in(dataset: Dataset, target: Column) -> Classes:
+    return fit_classes([*map(spell, dataset.levels(target.name)[0])], target.notation.boolean)
 
 
 def label(
@@ -49,10 +50,9 @@ def label(
     if classes:
         levels, codes = dataset.levels(target)
         spellings, empty = [*map(spell, levels)], codes == len(levels)
-        indices = classes.indices(spellings)
-        targets: NDArray[Any] = np.append(indices, np.int32(-1))[codes]
+        targets: NDArray[Any] = np.append(classes.indices(spellings), np.int32(-1))[codes]
         usable = targets >= 0
-        if strangers := [text for text, index in zip(spellings, indices, strict=True) if index < 0]:
+        if strangers := classes.lacking(spellings):
             count = (~usable & ~empty).sum()
             cause = f"labels that the training dataset lacks: {listed(strangers)}"
             if count > 0.1 * len(targets):
@@ -69,7 +69,3 @@ def label(
     if empty.any():
         warnings.append(f"Left out {counted_rows(empty.sum())}{where} whose target is empty.")
     return Labelled(dataset, np.flatnonzero(usable), targets, classes)
-
-
-def counted_rows(count: Any) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"

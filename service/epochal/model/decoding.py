@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 
 from epochal.data.protocols import LARGEST, Floats
 from epochal.data.signature import Graph, Tensor
+from epochal.data.tables.reading.cells import plain
 from epochal.errors import Invalid
 from epochal.specs.job import Task
 
-Label = int | str
+Label = bool | int | str
 Outputs = NDArray[np.float32]
 
+_DATATYPES = {bool: "BOOL", int: "INT64", str: "BYTES"}
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
@@ -35,7 +37,7 @@ class Classes(Struct, frozen=True, tag="classes"):
     """Output i of the network is the probability of `labels[i]`."""
 
     labels: list[Label]
-    """Sorted. Integers if all are plain integers, else strings."""
+    """Sorted. Booleans if the data had them, integers if all are plain ones, else strings."""
 
     task: ClassVar[Task] = "classification"
     scale: ClassVar[float] = 1.0
@@ -50,12 +52,18 @@ class Classes(Struct, frozen=True, tag="classes"):
 
     @property
     def spellings(self) -> list[str]:
-        return [*map(str, self.labels)]
+        return [*map(spell, self.labels)]
 
     def indices(self, spellings: list[str]) -> NDArray[np.int32]:
         """The class of each spelling, or -1 if it is none of the labels."""
         index = {text: i for i, text in enumerate(self.spellings)}
-        return np.array([index.get(text, -1) for text in spellings], np.int32)
+        index = {plain(text): i for text, i in index.items()} | index  # True is true
+        return np.array(
+            [index.get(text, index.get(plain(text), -1)) for text in spellings], np.int32
+        )
+
+    def lacking(self, spellings: list[str]) -> list[str]:
+        return [text for text, i in zip(spellings, self.indices(spellings), strict=True) if i < 0]
 
     def encode(self, indices: NDArray[Any]) -> NDArray[Any]:
         return indices
@@ -69,12 +77,12 @@ class Classes(Struct, frozen=True, tag="classes"):
 
     def tensors(self) -> list[Tensor]:
         return [
-            Tensor("label", "INT64" if isinstance(self.labels[0], int) else "BYTES", [-1]),
+            Tensor("label", _DATATYPES[type(self.labels[0])], [-1]),
             Tensor("probabilities", "FP32", [-1, self.width]),
         ]
 
     def to_onnx(self, op: Graph, outputs: str) -> list[str]:
-        labels = np.array(self.labels, object if isinstance(self.labels[0], str) else np.int64)
+        labels = np.array(self.labels, object if isinstance(self.labels[0], str) else None)
         return [op("Gather", labels, op("ArgMax", outputs, axis=1, keepdims=0)), outputs]
 
 
@@ -110,10 +118,14 @@ Decoding = Classes | Quantity
 
 def spell(value: Any) -> str:
     """A label as text. Whole numbers lose their decimal point."""
+    if isinstance(value, bool):
+        return str(value).lower()
     return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
 
 
-def fit_classes(spellings: list[str]) -> Classes:
+def fit_classes(spellings: list[str], boolean: bool) -> Classes:
+    if boolean:
+        return Classes([text == "true" for text in sorted(spellings)])
     if all(map(_PLAIN_INTEGER.fullmatch, spellings)):
         return Classes([*sorted(map(int, spellings))])
     return Classes([*sorted(spellings)])

@@ -22,7 +22,7 @@ from epochal.data.protocols import Encoding
 from epochal.engine import Network
 from epochal.errors import Invalid
 from epochal.model.decoding import Decoding
-from epochal.specs.network import MOST_HIDDEN, MOST_MEMBERS
+from epochal.specs.sections import MOST_HIDDEN, MOST_MEMBERS
 
 FORMAT = 2
 """Format 1 has no checksum, and its tables don't say how their file and target were written."""

@@ -3,16 +3,27 @@
 import csv
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema, field_validator
 
 from epochal.specs.base import Name
 
 ColumnType = Literal["number", "category", "date", "text"]
 DecimalMark = Literal[".", ","]
 DateOrder = Literal["dmy", "mdy", "ymd"]
+Fault = Literal["word", "unit", "notation"]
+"""Why a cell is no number or date: it is none at all, has another unit, or is written otherwise."""
 
 REPEATABLE = {"type": "array", "items": {"type": "string"}}  # in a query string
 SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
+
+
+def _check_addressable(name: str) -> str:
+    if "/" in name or name in (".", ".."):
+        raise ValueError("a name is part of its dataset's URL, so it can't hold / or be . or ..")
+    return name
+
+
+DatasetName = Annotated[Name, AfterValidator(_check_addressable)]
 
 
 class ReadOptions(BaseModel):
@@ -36,6 +47,10 @@ class ReadOptions(BaseModel):
     """Column types, as `zip:category,age:number`."""
     sheet: Name | None = None
     """The name of a workbook's sheet. The default is the first with a table in it."""
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return self.model_dump(include=set(ReadOptions.model_fields), exclude_defaults=True)
 
     @field_validator("columns", mode="before")
     @classmethod
@@ -77,13 +92,30 @@ class Notation(BaseModel):
     """The other mark groups thousands."""
     unit: str = ""
     """What follows each number, such as `kg`."""
+    currency: str = ""
+    """The one that its amounts are in, if they name any."""
+    mixed: bool = False
+    """Some numbers had the other decimal mark, so such numbers say nothing of the rest."""
+    binary: bool = False
+    """Every number is 0 or 1, so `false` and `true` stand for those."""
+    boolean: bool = False
+    """The file's format held the categories as booleans."""
     clock: bool = False
     """The numbers are times such as 14:30, held as seconds."""
     date_order: DateOrder | None = None
+    milliseconds: bool = False
+    """Some dates are Unix milliseconds, so those near 1970 are too."""
+    faults: list[Fault] = []
+    """Those of the cells that could not be read, and so are missing."""
     markers: list[str] = []
     """What stands for a missing value here, beyond the usual spellings."""
     spellings: dict[str, str] = {}
     """The user's spelling of each category, by its form in lower case: `Yes` for `yes`."""
+
+    @property
+    def tolerated(self) -> list[Fault]:
+        """Among numbers and dates, markers are words that format 1 listed one by one."""
+        return [*self.faults, "word"] if self.markers else self.faults
 
 
 class Column(BaseModel):
@@ -96,6 +128,8 @@ class Column(BaseModel):
     summary: dict[str, float | str | list[str] | None] = {}
     """Numbers: min, median, mean and max. Dates: min and max. The rest: top, commonest first."""
     notation: Notation = Field(default_factory=Notation)
+    doubt: str | None = None
+    """Why its cells could mean two things. A model can read them, but none can train on them."""
 
 
 class DatasetInfo(BaseModel):
@@ -107,6 +141,10 @@ class DatasetInfo(BaseModel):
     """For arrays, the shape of one input row: [28, 28] for MNIST."""
     pixels: bool = False
     """For arrays, the inputs are pixels from 0 to 255."""
+    options: dict[str, Any] | None = None
+    """Those that it was read with, if its file is stored and can be read again."""
+    header: list[str] = []
+    """The file's own names, where the option `columns` has replaced them."""
     warnings: list[str] = []
 
     @property

@@ -9,7 +9,7 @@ from epochal.specs.dataset import DatasetInfo
 
 Status = Literal["queued", "running", "paused", "succeeded", "failed", "cancelled"]
 ENDED: tuple[Status, ...] = ("succeeded", "failed", "cancelled")
-Label = int | str
+Label = bool | int | str
 Item = TypeVar("Item")
 
 

@@ -12,10 +12,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from epochal.data.protocols import ArraySchema, TableSchema
+from epochal.data.sources import Values, table_file
 from epochal.data.tables.reading import series
-from epochal.data.tables.reading.batches import array_from_csv, columns_from_csv, columns_from_table
 from epochal.data.tables.reading.cells import Unreadable, read_category, read_quantity
-from epochal.data.tables.reading.records import columns_from_rows
 from epochal.errors import Invalid, TooLarge
 from epochal.limits import Limits
 from epochal.server.serving.csv_output import to_csv
@@ -34,6 +34,10 @@ def as_lists(columns):
     return {name: [v if v == v else None for v in values] for name, values in columns.items()}
 
 
+def array_from_csv(body, width, limits):
+    return table_file(body, limits).numbers(ArraySchema([width]))[0]
+
+
 def reader_for(table, unused):
     """Reads JSON rows or CSV text as a model that predicts `churn` would."""
     names = table.frame.columns
@@ -41,12 +45,10 @@ def reader_for(table, unused):
 
     def given(rows, **limits):
         if isinstance(rows, str):
-            columns = columns_from_csv(rows.encode(), wanted, names, Limits(**limits), "churn")
-        elif isinstance(rows, list):
-            columns = columns_from_rows(rows, wanted, names, "churn")
+            source = table_file(rows.encode(), Limits(**limits))
         else:
-            columns = columns_from_table(rows, wanted)
-        return as_lists(columns)
+            source = Values(rows) if isinstance(rows, list) else rows
+        return as_lists(source.columns(TableSchema(wanted, names, "churn"))[0])
 
     return given
 

@@ -1,6 +1,7 @@
 """What a column's cells mean."""
 
 import json
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -33,10 +34,17 @@ def test_numbers(column, cells, expected):
     assert (described.type, values) == ("number", expected)
 
 
+def check_in_doubt(read, reason):
+    """The cells are not read, and both the column and a warning say why."""
+    described, values, warnings = read
+    assert all(isinstance(value, str) for value in values)
+    assert re.search(reason, described.doubt)
+    assert described.doubt in warnings
+
+
 @pytest.mark.parametrize("cell", ["1,234", "1.234"])
 def test_a_mark_that_could_be_either_needs_the_option(column, cell):
-    with pytest.raises(Invalid, match=f"'v'.*'{cell}'.*decimal=comma"):
-        column([cell, "7"], ";")
+    check_in_doubt(column([cell, "7"], ";"), f"'v'.*'{cell}'.*decimal=comma")
     assert column([cell], ";", decimal=cell[1])[1] == [1.234]
 
 
@@ -140,12 +148,9 @@ def test_another_column_settles_the_order(read):
 
 
 def test_dates_in_doubt_need_the_option(column):
-    with pytest.raises(Invalid, match=r"'v', '01/02/2024'.*date_order=dmy"):
-        column(["01/01/2024", "01/02/2024"])
-    with pytest.raises(Invalid, match="different orders"):
-        column(["13/01/2024", "01/13/2024"])
-    with pytest.raises(Invalid, match="date_order=ymd"):
-        column(["24-01-15"])
+    check_in_doubt(column(["01/01/2024", "01/02/2024"]), r"'v', '01/02/2024'.*date_order=dmy")
+    check_in_doubt(column(["13/01/2024", "01/13/2024"]), "different orders")
+    check_in_doubt(column(["24-01-15"]), "date_order=ymd")
     assert column(["01/02/2024"], date_order="mdy")[1] == [seconds(2024, 1, 2)]
     assert column(["24-01-15"], date_order="ymd")[1] == [seconds(2024, 1, 15)]
 

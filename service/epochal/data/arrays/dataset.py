@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 import safetensors.numpy
@@ -13,7 +13,8 @@ from epochal.data import storage
 from epochal.data.arrays.encoding import ArrayEncoding, fit_arrays
 from epochal.data.arrays.outline import ArrayOutline
 from epochal.data.dataset import Selection, Traits
-from epochal.data.protocols import ArraySchema, Columns, Encoding, Indices, TableSchema
+from epochal.data.protocols import ArraySchema, Encoding, Indices, Schema, TableSchema
+from epochal.data.tables.reading.names import match_names
 from epochal.errors import Invalid
 from epochal.specs.dataset import DatasetInfo
 
@@ -35,11 +36,20 @@ class Arrays:
     def outline(self) -> ArrayOutline:
         return ArrayOutline(self.info, self.traits)
 
-    def columns(self, schema: TableSchema) -> Columns:
-        raise Invalid("The model was trained on a table, but this dataset holds arrays.")
+    def columns(self, schema: TableSchema) -> NoReturn:
+        raise Invalid("the model takes a table, but this dataset holds arrays.")
 
-    def numbers(self, schema: ArraySchema) -> NDArray[Any]:
-        return self.inputs
+    def numbers(self, schema: ArraySchema) -> tuple[Any, list[str]]:
+        return self.inputs, []
+
+    def as_sent(self) -> Self:
+        return self
+
+    def read_as(self, schema: Schema) -> tuple[Self, list[str]]:
+        if isinstance(schema, TableSchema):
+            self.columns(schema)
+        self.outline.offering({"shape": list(schema.shape)})
+        return self, []
 
     def take(self, rows: Indices) -> Self:
         return type(self)(self.info, self.inputs.take(rows, axis=0), self.targets[rows])
@@ -64,10 +74,15 @@ class Arrays:
         assert isinstance(encoding, ArrayEncoding)
         return replace(encoding, digits=self.outline.traits.subject == "handwriting")
 
-    def shown(self, names: Sequence[str]) -> "pl.DataFrame":
+    def shown(self, names: Sequence[str] | None) -> "pl.DataFrame":
         import polars as pl
 
-        return pl.DataFrame(dict.fromkeys(names, self.targets))
+        own = [self.info.columns[0].name]
+        kept = own if names is None else match_names(names, own, where="The dataset")
+        return pl.DataFrame(dict.fromkeys(kept, self.targets))
+
+    def same_cells(self, other: object) -> bool:
+        return True
 
     def dump(self) -> bytes:
         tensors = {
@@ -84,7 +99,7 @@ class Arrays:
         return safetensors.numpy.save({name: np.ascontiguousarray(given[name]) for name in given})
 
     @classmethod
-    def restore(cls, info: DatasetInfo, content: bytes) -> Self:
+    def restore(cls, info: DatasetInfo, content: bytes, original: object) -> Self:
         tensors = safetensors.numpy.load(content)
         storage.check_format(int(tensors[storage.FORMAT_KEY][0]))
         if (characters := tensors.get("label_characters")) is not None:

@@ -42,10 +42,16 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
         count = 0 if self.pixels else self.width
         if min(self.shape) < 1 or not len(self.centre) == len(self.factor) == count:
             raise ValueError("the shape does not fit the scales")
+        if np.abs([self.centre, self.factor]).max(initial=0) > 2 * LARGEST:
+            raise ValueError("a scale is out of range")
 
     @property
     def width(self) -> int:
         return math.prod(self.shape)
+
+    @cached_property
+    def schema(self) -> ArraySchema:
+        return ArraySchema(self.shape, self.pixels, self.digits)
 
     @property
     def axes(self) -> list[str] | None:
@@ -65,7 +71,7 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
 
     def read(self, source: Source) -> Inputs:
         """Take rows that are flat or of `shape`, and warn of any pixels from 0 to 1."""
-        rows = source.numbers(ArraySchema(self.shape, self.pixels, self.digits))
+        rows, warnings = source.numbers(self.schema)
         array = _as_numbers(rows)
         if array is None or list(array.shape[1:]) not in ([self.width], self.shape):
             rows = rows if array is None else array
@@ -73,7 +79,7 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
         array = array.reshape(len(array), -1)
         if array.dtype != np.uint8:
             self._check_values(array)
-        return _brightened(array) if self.pixels else Inputs(array, [])
+        return _brightened(array, warnings) if self.pixels else Inputs(array, warnings)
 
     def encode(self, values: NDArray[Any]) -> Rows:
         if self.pixels:
@@ -159,17 +165,17 @@ def fit_arrays(inputs: NDArray[Any], rows: Indices, shape: list[int]) -> ArrayEn
     return ArrayEncoding(shape, False, centre.tolist(), factor.tolist())
 
 
-def _brightened(pixels: NDArray[Any]) -> Inputs:
+def _brightened(pixels: NDArray[Any], warnings: list[str]) -> Inputs:
     brightest = pixels.max(axis=1)
     if brightest.min() > 1 or not (dim := (brightest <= 1) & (brightest > 0)).any():
-        return Inputs(pixels, [])
+        return Inputs(pixels, warnings)
     pixels = pixels.astype(np.uint8 if pixels.dtype == np.uint8 else np.float32)
     pixels[dim] *= 255
     warning = (
         f"Pixels run from 0 to 255. Rows with no value above 1 ({dim.sum():,}, from row "
         f"{dim.argmax() + 1} on) were read as running from 0 to 1."
     )
-    return Inputs(pixels, [warning])
+    return Inputs(pixels, [*warnings, warning])
 
 
 def _bounded(array: NDArray[Any], bound: float) -> Floats:

@@ -12,12 +12,11 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from epochal.data.arrays.dataset import Arrays
-from epochal.data.tables.reading.cells import quoted
 from epochal.data.tables.reading.columns.summary import describe
-from epochal.data.tables.reading.names import listed
 from epochal.errors import Invalid, TooLarge
 from epochal.limits import Limits
 from epochal.specs.dataset import DatasetInfo, Notation
+from epochal.wording import listed, quoted
 
 ROLES = {
     "x": "x|inputs?|features?|data|images?|arr0",
@@ -53,9 +52,10 @@ def read_npz(archive: ZipFile, limits: Limits) -> Arrays:
         targets.append(y)
         part_of_row.append(np.full(len(x), list(PARTS).index(part)))
         used |= {x_name, y_name}
+    boolean = all(part.dtype == bool for part in targets)
     x, y = _inputs(np.concatenate(inputs), limits), _targets(np.concatenate(targets))
     if y.dtype.kind == "U":
-        target = describe("y", "category", pl.Series(y), Notation())
+        target = describe("y", "category", pl.Series(y), Notation(boolean=boolean))
     else:
         target = describe("y", "number", pl.Series(y.astype(np.float64)), Notation())
     unused = [name for name in names if name not in used]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from epochal.data.dataset import Selection, Traits
+from epochal.data.protocols import ArraySchema
 from epochal.errors import Invalid
 from epochal.specs.dataset import DatasetInfo, Roles
 
@@ -21,11 +22,13 @@ class ArrayOutline:
                 raise Invalid(f"{reason}. Leave it out.", field)
         info, width = self.info, math.prod(self.info.shape)
         row_bytes = (7 if info.pixels else 14) * width
-        return Selection(info.columns[0], [], {}, {"shape": info.shape}, width, row_bytes)
+        return Selection(info.columns[0], [], {}, ArraySchema(info.shape), width, row_bytes)
 
-    def check_offers(self, needs: Mapping[str, Any], field: str) -> None:
-        shape, held = needs.get("shape"), self.info.shape
+    def offering(self, inputs: Mapping[str, Any], target: str | None = None) -> "ArrayOutline":
+        shape, held = inputs.get("shape"), self.info.shape
         if shape is None or held not in (shape, [math.prod(shape)]):
             takes = f"arrays of shape {shape}" if shape else "a table"
-            message = f"the model takes {takes}, but this dataset holds arrays of shape {held}."
-            raise Invalid(message, field)
+            raise Invalid(
+                f"the model takes {takes}, but this dataset holds arrays of shape {held}."
+            )
+        return self

@@ -1,8 +1,9 @@
 """A table in memory, and its stored form, which is Parquet. Polars is loaded on first use."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 
 from epochal.data import storage
 from epochal.data.dataset import Selection
-from epochal.data.protocols import ArraySchema, Columns, Encoding, Indices, TableSchema
-from epochal.data.tables.encoding.fitting import DAY, fit_table
+from epochal.data.protocols import ArraySchema, Columns, Encoding, Indices, Schema, TableSchema
+from epochal.data.storage import Opener
+from epochal.data.tables.encoding.fitting import fit_table
 from epochal.data.tables.outline import TableOutline
 from epochal.data.tables.reading.names import match_names
 from epochal.errors import Invalid
@@ -20,6 +22,8 @@ from epochal.specs.dataset import Column, DatasetInfo
 if TYPE_CHECKING:
     import polars as pl
 
+    from epochal.data.tables.original import Original
+
 
 @dataclass(frozen=True)
 class Table:
@@ -27,34 +31,57 @@ class Table:
 
     info: DatasetInfo
     frame: "pl.DataFrame"
+    original: Opener | None = None
+    """Opens the file that it was read from, if that is stored."""
+    taken: Indices | None = None
+    """Which of that file's rows these are, unless they are all."""
     test_rows = validation_rows = None
 
     @property
     def outline(self) -> TableOutline:
         return TableOutline(self.info)
 
-    def columns(self, schema: TableSchema) -> Columns:
-        from epochal.data.tables.reading.batches import columns_from_table
-
-        return columns_from_table(self, schema.wanted)
+    def columns(self, schema: TableSchema) -> tuple[Columns, list[str]]:
+        """A model that reads its columns as this table does has nothing to read again."""
+        own = {column.name: column for column in self.info.columns}
+        if all(_read_alike(column, own.get(column.name)) for column in schema.wanted):
+            return {column.name: self._values_of(column) for column in schema.wanted}, []
+        # What this table has set aside as missing is no reason to refuse another model its rows.
+        wanted = [_forgiving(column, own.get(column.name)) for column in schema.wanted]
+        return self.as_sent().columns(schema._replace(wanted=wanted))
 
     def numbers(self, schema: ArraySchema) -> NoReturn:
-        raise Invalid("The model was trained on arrays, but this dataset is a table.")
+        raise Invalid(
+            f"the model takes arrays of shape {schema.shape}, but this dataset is a table."
+        )
+
+    def as_sent(self) -> "Original":
+        from epochal.data.tables.original import Original
+
+        return Original(self)
+
+    def read_as(self, schema: Schema) -> tuple["Table", list[str]]:
+        if isinstance(schema, ArraySchema):
+            self.numbers(schema)
+        return self.as_sent().as_table(schema)
 
     def take(self, rows: Indices) -> Self:
-        return replace(self, frame=self.frame[rows])
+        taken = rows if self.taken is None else self.taken[rows]
+        return replace(self, frame=self.frame[rows], taken=taken)
 
     def values(self, name: str | None) -> NDArray[Any]:
-        return self._column(name).to_numpy()
+        return self.column(name).to_numpy()
 
     def levels(self, name: str | None) -> tuple[list[Any], Indices]:
-        cells = self._column(name)
+        cells = self.column(name)
         levels = cells.drop_nulls().unique().sort().to_list()
         return levels, cells.rank("dense").fill_null(len(levels) + 1).to_numpy().astype(np.intp) - 1
 
     def hashes(self, selection: Selection) -> NDArray[Any]:
-        names = match_names([column.name for column in selection.used], self.frame.schema)
-        return self.frame[names].hash_rows().to_numpy()
+        import polars as pl
+
+        used = {str(place): self.column(c.name) for place, c in enumerate(selection.used)}
+        return pl.DataFrame(used).hash_rows().to_numpy()
 
     def varieties(self, selection: Selection) -> Iterable[int]:
         return (column.distinct + bool(column.missing) for column in selection.used)
@@ -62,14 +89,12 @@ class Table:
     def fit(
         self, selection: Selection, rows: Indices, targets: NDArray[Any], parent: Encoding | None
     ) -> Encoding:
-        schema = TableSchema(selection.used, self.frame.columns, selection.target.name)
-        return parent or fit_table(self.take(rows).columns(schema), targets, schema)
+        schema = selection.schema
+        assert isinstance(schema, TableSchema)
+        return parent or fit_table(self.take(rows).columns(schema)[0], targets, schema)
 
-    def shown(self, names: Sequence[str]) -> "pl.DataFrame":
-        import polars as pl
-
-        columns = {column.name: column for column in self.info.columns}
-        return pl.DataFrame([_shown(self.frame[name], columns[name]) for name in names])
+    def same_cells(self, other: object) -> bool:
+        return isinstance(other, Table) and self.as_sent().cells().equals(other.as_sent().cells())
 
     def dump(self) -> bytes:
         output = io.BytesIO()
@@ -83,26 +108,34 @@ class Table:
         return output.getvalue()
 
     @classmethod
-    def restore(cls, info: DatasetInfo, content: bytes) -> Self:
+    def restore(cls, info: DatasetInfo, content: bytes, original: Opener | None) -> Self:
         import polars as pl
 
         storage.check_format(int(pl.read_parquet_metadata(io.BytesIO(content))[storage.FORMAT_KEY]))
-        return cls(info, pl.read_parquet(content))
+        return cls(info, pl.read_parquet(content), original)
 
-    def _column(self, name: str | None) -> "pl.Series":
-        return self.frame[match_names([name or ""], self.frame.schema, where="The dataset")[0]]
+    def column(self, name: str | None) -> "pl.Series":
+        """Nameless, since Polars takes a name such as ^a.*$ for a pattern."""
+        if name not in self._names:
+            (name,) = match_names([name or ""], self._names, where="The dataset")
+        return self.frame[name].alias("")
+
+    @cached_property
+    def _names(self) -> dict[str, None]:
+        return dict.fromkeys(self.frame.columns)
+
+    def _values_of(self, column: Column) -> Any:
+        cells = self.column(column.name)
+        return cells.to_numpy() if cells.dtype.is_float() else cells
 
 
-def _shown(cells: "pl.Series", column: Column) -> "pl.Series":
-    import polars as pl
+def _read_alike(column: Column, own: Column | None) -> bool:
+    if own is None or own.doubt:
+        return False
+    return (own.type, own.notation) == (column.type, column.notation)
 
-    if column.type == "date":
-        moments = (cells * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us"))
-        return moments.dt.date() if (cells % DAY == 0).all() else moments
-    if column.type != "number":
-        return cells
-    if column.notation.clock and cells.is_between(0, DAY, closed="left").all():
-        return (cells * 1e9).round().cast(pl.Int64).cast(pl.Time)
-    if column.integer and (cells.abs() < 2**53).all():
-        cells = cells.cast(pl.Int64)
-    return cells.cast(pl.String) + column.notation.unit if column.notation.unit else cells
+
+def _forgiving(column: Column, own: Column | None) -> Column:
+    faults = [*column.notation.faults, *(own.notation.tolerated if own else [])]
+    notation = column.notation.model_copy(update={"faults": faults})
+    return column.model_copy(update={"notation": notation})

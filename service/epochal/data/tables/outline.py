@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from epochal.data.dataset import Selection, Traits
+from epochal.data.protocols import TableSchema
 from epochal.data.tables.encoding.fitting import estimate_size
-from epochal.data.tables.reading.names import listed, match_names
+from epochal.data.tables.reading.names import match_names
 from epochal.errors import Invalid
 from epochal.specs.dataset import Column, DatasetInfo, Roles
+from epochal.wording import listed
 
 _ID_WORDS = frozenset(
     ["id", "uid", "uuid", "guid", "index", "idx", "key", "pk", "row", "rowid", "serial", "unnamed"]
@@ -17,6 +19,7 @@ _ID_WORDS = frozenset(
 _NUMBERING_WORDS = frozenset(["no", "nr", "number"])
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _FEW_COLUMNS = 4
+_OPENING = ("encoding", "separator", "header", "sheet")
 
 
 class TableOutline:
@@ -40,20 +43,28 @@ class TableOutline:
                 "ignore" if roles.ignore else "dataset",
             )
         target = self._columns[roles.target]
-        needs = {"columns": [{"name": column.name} for column in (target, *used)]}
+        opened_with = {k: v for k, v in (self.info.options or {}).items() if k in _OPENING}
+        schema = TableSchema(
+            used, list(self._columns), target.name, target, opened_with, self.info.header
+        )
+        needed = [*used, target, self._columns.get(roles.time_column or "", target)]
+        doubt = next(filter(None, (column.doubt for column in needed)), None)
         width, set_per_row = estimate_size(used)
         row_bytes = 8 * set_per_row + 24 * len(self._columns)
-        return Selection(target, used, left_out, needs, width, row_bytes)
+        return Selection(target, used, left_out, schema, width, row_bytes, doubt)
 
-    def check_offers(self, needs: Mapping[str, Any], field: str) -> None:
-        if "columns" not in needs:
-            takes = f"arrays of shape {needs['shape']}"
-            raise Invalid(f"the model takes {takes}, but this dataset holds a table.", field)
-        names = [column["name"] for column in needs["columns"]]
-        try:
-            match_names(names, self._columns, where="the dataset")
-        except Invalid as error:
-            raise Invalid(str(error), field) from None
+    def offering(self, inputs: Mapping[str, Any], target: str | None = None) -> "TableOutline":
+        if "columns" not in inputs:
+            takes = f"arrays of shape {inputs['shape']}"
+            raise Invalid(f"the model takes {takes}, but this dataset holds a table.")
+        wanted = [*(column["name"] for column in inputs["columns"]), *filter(None, [target])]
+        names = dict(
+            zip(match_names(wanted, self._columns, where="the dataset"), wanted, strict=True)
+        )
+        columns = [
+            c.model_copy(update={"name": names.get(c.name, c.name)}) for c in self.info.columns
+        ]
+        return TableOutline(self.info.model_copy(update={"columns": columns}))
 
     def _check(self, roles: Roles) -> None:
         columns = self._columns

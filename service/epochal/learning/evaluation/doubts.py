@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from epochal.data.tables.reading.names import listed
 from epochal.learning.evaluation.evaluate import Evaluation
 from epochal.learning.evaluation.figures import ClassFigures
+from epochal.wording import listed
 
 
 def doubts(evaluation: Evaluation, name: str) -> Iterator[str]:

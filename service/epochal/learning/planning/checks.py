@@ -1,7 +1,5 @@
 """Whether a spec's fields fit each other and the dataset. Each refusal names the field."""
 
-from collections.abc import Mapping
-
 from epochal.data.dataset import Outline, Selection
 from epochal.errors import Invalid
 from epochal.specs.dataset import Column
@@ -40,11 +38,18 @@ def check_fields(spec: JobSpec, outline: Outline, target: Column) -> None:
         raise Invalid("an alias is won on validation rows. Set `validation` above 0.", "alias")
 
 
-def check_held_out(spec: JobSpec, selection: Selection, outlines: Mapping[str, Outline]) -> None:
+def check_held_out(
+    spec: JobSpec,
+) -> None:
     for field, name in spec.held_out.items():
         reason = "this is the training dataset, so its rows are not held out"
         _refuse(name == spec.dataset, field, reason)
-        outlines[name].check_offers(selection.needs, field)
+
+
+def check_settled(selection: Selection) -> None:
+    if selection.doubt:
+        remedy = "Read the dataset again with that option, or add the column to `ignore`."
+        raise Invalid(f"{selection.doubt} {remedy}", "dataset")
 
 
 def _check_augmentation(spec: JobSpec, outline: Outline) -> None:

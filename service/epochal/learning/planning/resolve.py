@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from epochal.data.dataset import Outline, Selection
+from epochal.data.tables.reading.names import tidy
 from epochal.engine import training_bytes
+from epochal.errors import blaming
 from epochal.learning.planning import checks
 from epochal.learning.planning.defaults.dependent import follow
 from epochal.learning.planning.defaults.held_out import shares
@@ -56,27 +58,30 @@ class Plan(NamedTuple):
         return data + training_bytes(widths, spec.model, spec.training, self.train_rows)
 
 
-def resolve(
-    request: JobSpec, outlines: Mapping[str, Outline], parent: Parent | None = None
-) -> Plan:
-    """Fill in every default. `outlines` describes the datasets, by the names in `request`."""
-    outline = outlines[request.dataset]
+def resolve(request: JobSpec, outline: Outline, parent: Parent | None = None) -> Plan:
+    """Fill in every default."""
     given = request.model_dump(exclude_unset=True)
     for name in ("target", "task", "split_seed"):  # null asks for the default
         if given.get(name) is None:
             given.pop(name, None)
+    for name, typed in request.roles._asdict().items():  # as a header's cells are tidied
+        if typed:
+            given[name] = tidy(typed) if isinstance(typed, str) else [*map(tidy, typed)]
     if parent:
-        outline.check_offers(parent.inputs, "init_from")
+        with blaming("init_from"):
+            outline = outline.offering(parent.inputs, parent.spec.target)
         given = inherit(given, parent.spec, outline.info)
     spec = JobSpec.model_validate(given)
     selection = outline.select(spec.roles)
+    if not parent:  # whose own notation may settle it
+        checks.check_settled(selection)
     given["task"] = spec.task or infer_task(selection.target, outline.info.rows)
     given |= {"split_seed": given.get("split_seed", spec.seed), **shares(given, outline)}
 
     defaults = _defaults(Plan(JobSpec.model_validate(given), outline, selection), parent)
     spec = JobSpec.model_validate(merge(defaults, follow(given, defaults), given))
     checks.check_fields(spec, outline, selection.target)
-    checks.check_held_out(request, selection, outlines)
+    checks.check_held_out(spec)
     # Validating the dump marks every field as given, so that no later default can change the run.
     return Plan(JobSpec.model_validate(spec.model_dump()), outline, selection)
 

@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from epochal.data.dataset import Selection
 from epochal.data.protocols import Encoding
-from epochal.data.tables.reading.names import listed
 from epochal.learning.planning.checks import MOST_CLASSES
 from epochal.learning.planning.defaults.tasks import infer_task
 from epochal.learning.preparation.leaks import find_leaks
 from epochal.learning.preparation.parts import Parts
 from epochal.specs.job import JobSpec
+from epochal.wording import listed
 
 
 def notices(spec: JobSpec, selection: Selection, parts: Parts, encoding: Encoding) -> Iterator[str]:

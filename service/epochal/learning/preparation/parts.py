@@ -1,18 +1,16 @@
 """Dividing a job's labelled rows into training, validation and test parts."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from epochal.data.dataset import Dataset, Selection
+from epochal.data.dataset import Selection
 from epochal.data.splits import Splitter, sample_per_class
-from epochal.data.tables.reading.names import listed
-from epochal.errors import Invalid
-from epochal.learning.labelled import Labelled, classes_in, counted_rows, label
+from epochal.learning.labelled import Labelled
+from epochal.learning.preparation.gathering import Gathered
 from epochal.learning.preparation.repeats import count_shared, first_copies
-from epochal.model.decoding import Classes
 from epochal.specs.job import JobSpec
+from epochal.wording import counted_rows
 
 
 class Parts(NamedTuple):
@@ -26,27 +24,13 @@ class Parts(NamedTuple):
         return (self.train, self.train) if exhaustive else (self.validation, self.test)
 
 
-def divide(
-    spec: JobSpec,
-    selection: Selection,
-    load: Callable[[str], Dataset],
-    classes: Classes | None,
-    warnings: list[str],
-) -> Parts:
-    """`classes` are those of the model of `init_from`, if any."""
-    dataset = load(spec.dataset)
-    if spec.task == "classification":
-        found = classes_in(dataset, spec.target)
-        if classes and (new := set(found.spellings) - set(classes.spellings)):
-            raise Invalid(f"the model has no class {listed(sorted(new))}.", "init_from")
-        classes = classes or found
-    whole = label(dataset, spec.target, classes, "dataset", warnings)
+def divide(spec: JobSpec, gathered: Gathered) -> Parts:
+    """Adds to the warnings of `gathered`."""
+    selection, whole, held_out, warnings = gathered
     parts = _split(whole, spec, selection, warnings)
-    for field, name in spec.held_out.items():
-        other = load(name)
-        rows = label(other, spec.target, classes, field, warnings)
+    for field, rows in held_out.items():
         parts = parts._replace(**{field.removesuffix("_dataset"): rows})
-        if shared := count_shared(dataset, other, selection):
+        if shared := count_shared(whole.source, rows.source, selection):
             warnings.append(
                 f"Found {counted_rows(shared)} of {field} with the same inputs as a row of the "
                 "training dataset. Such rows flatter the model."

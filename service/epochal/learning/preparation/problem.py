@@ -6,16 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from epochal.data.dataset import Dataset
 from epochal.data.protocols import Encoding
-from epochal.data.tables.reading.names import listed
 from epochal.engine import Examples, Network, Rows
 from epochal.errors import Invalid
 from epochal.learning.labelled import Labelled
+from epochal.learning.preparation.gathering import Loader, gather
 from epochal.learning.preparation.notices import notices
 from epochal.learning.preparation.parts import Parts, divide
 from epochal.learning.training.run import Run
-from epochal.model.decoding import Classes, Decoding, fit_quantity
+from epochal.model.decoding import Decoding, fit_quantity
 from epochal.model.trained import Model
 from epochal.specs.job import JobSpec
 
@@ -56,13 +55,11 @@ class Problem:
         return distorter(images, augmentation, self.spec.seed, self.spec.training.epochs)
 
 
-def prepare(spec: JobSpec, load: Callable[[str], Dataset], parent: Model | None = None) -> Problem:
+def prepare(spec: JobSpec, load: Loader, parent: Model | None = None) -> Problem:
     """Make a resolved spec ready to train. The same arguments give the same problem."""
-    dataset, warnings = load(spec.dataset), list[str]()
-    selection = dataset.outline.select(spec.roles)
+    selection, whole, _, warnings = gathered = gather(spec, load, parent)
+    dataset, parts = whole.source, divide(spec, gathered)
     inherited = parent.decoding if parent else None
-    classes = inherited if isinstance(inherited, Classes) else None
-    parts = divide(spec, selection, load, classes, warnings)
     decoding = inherited or parts.train.classes or fit_quantity(parts.train.targets)
     targets = decoding.encode(parts.train.targets)
     encoding = dataset.fit(
@@ -86,12 +83,11 @@ def _row_weights(spec: JobSpec, train: Labelled) -> NDArray[np.float32] | None:
     """Scaled to a mean of 1, so that class weights leave the learning rate as it is."""
     if not spec.class_weights or not train.classes:
         return None
-    targets, names = train.targets, train.classes.spellings
+    targets, classes = train.targets, train.classes
     if spec.class_weights == "balanced":
         weights = 1 / np.bincount(targets)[targets]
     else:
-        if unknown := [name for name in spec.class_weights if name not in names]:
-            message = f"there is no class {listed(unknown)}. The classes are {listed(names)}."
-            raise Invalid(message, "class_weights")
-        weights = np.array([spec.class_weights.get(name, 1.0) for name in names])[targets]
+        by_class = np.ones(classes.width)
+        by_class[classes.indices([*spec.class_weights])] = [*spec.class_weights.values()]
+        weights = by_class[targets]
     return np.asarray(weights / weights.mean(), np.float32)

@@ -15,6 +15,7 @@ IR_VERSION = 8
 OPSETS = {"": 17, "ai.onnx.ml": 3}
 
 _TYPES = {
+    "BOOL": TensorProto.BOOL,
     "FP32": TensorProto.FLOAT,
     "FP64": TensorProto.DOUBLE,
     "INT64": TensorProto.INT64,

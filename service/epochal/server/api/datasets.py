@@ -10,9 +10,8 @@ from epochal.errors import Invalid, TooLarge, Unavailable
 from epochal.server.api.bodies import body_chunks
 from epochal.server.api.context import service
 from epochal.server.api.routing import BINARY, Id, blueprint, no_content, reply
-from epochal.server.operations import datasets
-from epochal.specs.base import Name
-from epochal.specs.dataset import ReadOptions
+from epochal.server.operations import datasets, uploads
+from epochal.specs.dataset import DatasetName, ReadOptions
 from epochal.specs.queries import Paging, Query
 from epochal.specs.resources import Page, StoredDataset
 
@@ -26,7 +25,11 @@ _BODY = {
 
 
 class Upload(Query, ReadOptions):
-    name: Name | None = Field(None, description="What specs may call this dataset.")
+    name: DatasetName | None = Field(None, description="What specs may call this dataset.")
+
+
+class Reread(Query, ReadOptions):
+    afresh: bool = Field(False, description="Forget the options that it was read with before.")
 
 
 @routes.post("", request_body=_BODY, responses={201: StoredDataset})
@@ -35,7 +38,7 @@ def upload_dataset(query: Upload) -> Response:
     try:
         with TemporaryFile(prefix="epochal-upload-") as file:  # nameless, so no crash leaves it
             file.writelines(body_chunks("max_upload_bytes", _multipart_file()))
-            dataset = datasets.upload_dataset(service(), file, query.name, query)
+            dataset = uploads.upload_dataset(service(), file, query.name, query)
     except OSError as error:
         raise Unavailable(f"The upload could not be saved: {error.strerror}.") from error
     return reply(dataset, 201, f"/v1/datasets/{dataset.id}")
@@ -50,6 +53,15 @@ def _multipart_file() -> IO[bytes] | None:
     if "file" not in request.files:
         raise Invalid("a multipart upload needs the file in this field.", "file")
     return request.files["file"].stream
+
+
+@routes.post("/<id>/reread", responses={200: StoredDataset})
+def reread_dataset(path: Id, query: Reread) -> Response:
+    """Read a table's stored file again, with corrected options
+
+    The dataset keeps its name, and gets a new id.
+    """
+    return reply(uploads.reread_dataset(service(), path.id, query, query.afresh))
 
 
 @routes.get("", responses={200: Page[StoredDataset]})

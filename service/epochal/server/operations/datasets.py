@@ -1,27 +1,23 @@
-"""Uploading, finding and loading datasets."""
+"""Finding, loading and deleting datasets."""
 
-import threading
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import IO
 
 from sqlalchemy import Connection
 
+from epochal.data import storage
 from epochal.data.builtin import BUILTIN, load_builtin
 from epochal.data.dataset import Dataset, Outline
 from epochal.data.kinds import outline_of, restore_dataset
-from epochal.errors import Conflict, Invalid, NotFound
+from epochal.errors import Invalid, NotFound
 from epochal.server.operations.service import Service
 from epochal.server.store import blobs, datasets
 from epochal.server.store.sql import Row
-from epochal.specs.dataset import DatasetInfo, ReadOptions
+from epochal.specs.dataset import DatasetInfo
 from epochal.specs.queries import Paging
 from epochal.specs.resources import Page, StoredDataset
-
-# Reading a file takes several times its size in memory, so a process reads one at a time.
-_reading = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -44,8 +40,8 @@ def find_dataset(connection: Connection, ref: str, field: str | None = None) -> 
 
         return DatasetRef(ref, ref, BUILTIN[ref], load)
     if row := datasets.find(connection, ref):
-        info = DatasetInfo.model_validate(row["info"])
-        outline, restore = outline_of(info), partial(_restore, row, info)
+        outline = outline_of(DatasetInfo.model_validate(row["info"]))
+        restore = partial(_restore, row)
         return DatasetRef(row["id"], row["name"], outline, restore, frozenset([row["id"]]))
     raise Invalid(
         f"there is no dataset {ref!r}. Use {', '.join(BUILTIN)}, "
@@ -60,39 +56,33 @@ def load_dataset(service: Service, dataset_id: str) -> Dataset:
     return dataset.load(service)
 
 
-def _restore(row: Row, info: DatasetInfo, service: Service) -> Dataset:
+def _restore(row: Row, service: Service) -> Dataset:
+    original = partial(open_original, service, row) if row["original"] else None
+    info = DatasetInfo.model_validate(row["info"])
+    return restore_dataset(info, _blob(service, row, "sha256"), original)
+
+
+def open_original(service: Service, row: Row) -> IO[bytes]:
+    return storage.unpack(_blob(service, row, "original"))
+
+
+def _blob(service: Service, row: Row, column: str) -> bytes:
     with service.database.read() as connection:
-        content = blobs.get(connection, row["sha256"])
+        content = blobs.get(connection, row[column])
     if content is None:
         raise NotFound(f"{row['id']} has been deleted.")
-    return restore_dataset(info, content)
-
-
-def upload_dataset(
-    service: Service, file: IO[bytes], name: str | None, options: ReadOptions
-) -> StoredDataset:
-    from epochal.data.uploads import read_dataset  # This loads Polars.
-
-    with suppress(Invalid), service.database.read() as connection:
-        if name and not find_dataset(connection, name).needs:
-            raise Conflict(f"{name!r} is the name of a built-in dataset. Choose another.")
-    with _reading:
-        dataset = read_dataset(file, options, service.settings)
-        info, content = dataset.info.model_dump(mode="json"), dataset.dump()
-        del dataset
-        with service.database.write() as connection:
-            return _describe(datasets.add(connection, name, info, content))
+    return content
 
 
 def get_dataset(service: Service, ref: str) -> StoredDataset:
     with service.database.read() as connection:
-        return _describe(datasets.get(connection, ref))
+        return describe(datasets.get(connection, ref))
 
 
 def list_datasets(service: Service, paging: Paging) -> Page[StoredDataset]:
     with service.database.read() as connection:
         rows, cursor = datasets.page(connection, paging)
-    return Page[StoredDataset](items=[_describe(row) for row in rows], next=cursor)
+    return Page[StoredDataset](items=[describe(row) for row in rows], next=cursor)
 
 
 def delete_dataset(service: Service, ref: str) -> None:
@@ -100,5 +90,5 @@ def delete_dataset(service: Service, ref: str) -> None:
         datasets.delete(connection, ref)
 
 
-def _describe(row: Row) -> StoredDataset:
+def describe(row: Row) -> StoredDataset:
     return StoredDataset.model_validate({**row, **row["info"]})

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import Connection
 
 from epochal.errors import Conflict, Invalid, NotFound
+from epochal.model.trained import Model
 from epochal.server.operations.service import Service
 from epochal.server.store import aliases, models, work
 from epochal.server.store.sql import Row
@@ -18,6 +19,11 @@ def find_model(connection: Connection, ref: str, field: str) -> Row:
         return models.get(connection, ref)
     except NotFound as error:
         raise Invalid(str(error), field) from None
+
+
+def load_model(service: Service, model_id: str) -> Model:
+    with service.database.read() as connection:
+        return Model.from_bytes(models.content(connection, model_id))
 
 
 def get_model(service: Service, ref: str) -> StoredModel:

@@ -5,20 +5,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from sqlalchemy import Connection
-
 from epochal.data.protocols import Inputs
 from epochal.data.tables.reading.names import match_names
-from epochal.errors import Conflict, Invalid, Outage
+from epochal.errors import Conflict, Invalid, Outage, blaming
 from epochal.model.trained import Model
 from epochal.server.operations.attempt import Attempt, SlotCache
-from epochal.server.operations.datasets import find_dataset
-from epochal.server.operations.models import find_model
+from epochal.server.operations.datasets import DatasetRef, find_dataset
+from epochal.server.operations.models import find_model, load_model
 from epochal.server.operations.service import Service
+from epochal.server.operations.uploads import reading_rows
 from epochal.server.operations.work import Kind
-from epochal.server.store import blobs, models, queue, work
+from epochal.server.store import blobs, queue, work
 from epochal.server.store.idempotency import Submission
-from epochal.specs.dataset import DatasetInfo
+from epochal.server.store.sql import Row
 from epochal.specs.resources import ENDED
 from epochal.specs.scoring import Scoring, ScoringSpec
 
@@ -38,11 +37,11 @@ class Result(NamedTuple):
 
 
 def submit_scoring(service: Service, request: ScoringSpec, idempotency_key: str | None) -> Scoring:
-    def order(connection: Connection) -> work.Order:
-        model = find_model(connection, request.model, "model")
-        dataset = find_dataset(connection, request.dataset, "dataset")
-        dataset.outline.check_offers(model["inputs"], "dataset")
-        keep = _columns_to_keep(request.keep, dataset.outline.info)
+    def order() -> work.Order:
+        with service.database.read() as connection:
+            model = find_model(connection, request.model, "model")
+            dataset = find_dataset(connection, request.dataset, "dataset")
+        keep = _columns_to_keep(service, request.keep, dataset, model)
         resolved = {"model": model["id"], "dataset": dataset.id, "keep": keep}
         spec = request.model_dump(mode="json") | resolved
         return work.Order(spec, dataset.id, dataset.name, dataset.needs | {model["id"]})
@@ -50,14 +49,22 @@ def submit_scoring(service: Service, request: ScoringSpec, idempotency_key: str 
     return SCORINGS.submit(service, Submission(idempotency_key, request), order)
 
 
-def _columns_to_keep(asked: list[str] | None, info: DatasetInfo) -> list[str]:
-    given = dict.fromkeys(column.name for column in info.columns)
-    if asked is None:
-        return list(given)
-    try:
-        return match_names(list(dict.fromkeys(asked)), given, where="the dataset")
-    except Invalid as error:
-        raise Invalid(str(error), "keep") from None
+def _columns_to_keep(
+    service: Service, asked: list[str] | None, dataset: DatasetRef, model: Row
+) -> list[str]:
+    """Refuses a dataset in which the model does not find its columns."""
+    asked = asked and list(dict.fromkeys(asked))
+    with suppress(Invalid):
+        dataset.outline.offering(model["inputs"])
+        own = dict.fromkeys(column.name for column in dataset.outline.info.columns)
+        return list(own) if asked is None else match_names(asked, own)
+    # The model may yet find them: by position, or in the encoding of its training file.
+    with reading_rows:
+        rows = dataset.load(service).as_sent()
+        with blaming("dataset"):
+            load_model(service, model["id"]).encoding.read(rows)
+        with blaming("keep"):
+            return rows.shown(asked).columns
 
 
 def score(service: Service, attempt: Attempt, cache: SlotCache) -> bool:
@@ -69,12 +76,11 @@ def score(service: Service, attempt: Attempt, cache: SlotCache) -> bool:
     run = attempt.work
     started = time.monotonic() - run["seconds"]
     spec = ScoringSpec.model_validate(run["spec"])
-    with service.database.read() as connection:
-        model = Model.from_bytes(models.content(connection, spec.model))
-    dataset = cache.load(spec.dataset)
-    inputs = model.encoding.read(dataset)
-    kept = dataset.shown(spec.keep or [])
-    total, step = dataset.info.rows, _part_rows(model, kept.width)
+    model, sent = load_model(service, spec.model), cache.load(spec.dataset).as_sent()
+    inputs = model.encoding.read(sent)
+    kept = sent.shown(spec.keep or [])
+    del sent
+    total, step = len(inputs.values), _part_rows(model, kept.width)
     warnings = _first_warnings(inputs.warnings)
 
     for start in range(run["rows"], total, step):

@@ -35,10 +35,17 @@ class Kind(Generic[Reply]):
     """Deletes what the work has stored under other ids than its own, or refuses to."""
 
     def submit(
-        self, service: Service, submission: Submission, order: Callable[[Connection], work.Order]
+        self, service: Service, submission: Submission, order: Callable[[], work.Order]
     ) -> Reply:
+        """`order` may have to read whole datasets, so it runs outside the transaction."""
+        if submission.key:
+            with service.database.read() as connection:
+                earlier = submission.earlier(connection)
+            if earlier:
+                return self.get(service, earlier)
+        ordered = order()
+
         def add() -> str:
-            ordered = order(connection)
             check_queue_length(connection, service.settings)
             return work.add(connection, self.name, ordered)
 

@@ -7,7 +7,6 @@ from msgspec.json import Decoder
 from pydantic import BaseModel, ValidationError
 
 from epochal.data.signature import Tensor
-from epochal.data.tables.reading.names import listed
 from epochal.errors import Invalid, Malformed, NotFound
 from epochal.limits import Limits
 from epochal.model.decoding import Prediction
@@ -18,6 +17,7 @@ from epochal.server.serving.reply import Reply
 from epochal.server.serving.tensors import Tensors, inputs_by_name, to_binary
 from epochal.specs.open_inference import InferenceRequest, InputTensor
 from epochal.specs.validation import as_invalid
+from epochal.wording import listed
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
 

@@ -33,18 +33,18 @@ class JsonRows(NamedTuple):
     labelled: bool
     """Whether its Content-Type says that it is JSON."""
 
-    def columns(self, schema: TableSchema) -> Columns:
+    def columns(self, schema: TableSchema) -> tuple[Columns, list[str]]:
         return self._values().columns(schema)
 
-    def numbers(self, schema: ArraySchema) -> Any:
+    def numbers(self, schema: ArraySchema) -> tuple[Any, list[str]]:
         skimmed = skim(self.body, _ALL_ROWS)
         if skimmed is None or (numbers := read_numbers(skimmed.inputs)) is None:
             return self._values().numbers(schema)
         self._check_count(numbers)
         shape = numbers.shape
         if shape[-1] == 1 and shape[1:-1] in ((math.prod(schema.shape),), tuple(schema.shape)):
-            return numbers[..., 0]  # A grey image may come with an axis for its one channel.
-        return numbers
+            return numbers[..., 0], []  # A grey image may come with an axis for its one channel.
+        return numbers, []
 
     def _values(self) -> Values:
         if len(self.body) > LARGE_BODY_BYTES and (skimmed := skim(self.body, _EACH_ROW)):

@@ -7,7 +7,7 @@ from werkzeug.datastructures import MIMEAccept
 from werkzeug.http import parse_accept_header
 
 from epochal.data.protocols import Source
-from epochal.data.sources import Csv, Picture
+from epochal.data.sources import Picture, table_file
 from epochal.limits import Limits
 from epochal.model.decoding import Prediction
 from epochal.server.serving.json_rows import JsonRows
@@ -38,7 +38,7 @@ class Predict(NamedTuple):
     def _rows(self, limits: Limits) -> Source:
         media_type = self.content_type.partition(";")[0].strip().lower()
         if media_type in CSV_TYPES:
-            return Csv(self.body, limits)
+            return table_file(self.body, limits)
         if media_type.startswith("image/"):
             return Picture(self.body, limits, self.options.digit)
         # Whatever the type, so that a bare `curl -d` works.

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from epochal.data.tables.reading.names import column_names
-from epochal.model.decoding import Prediction
+from epochal.model.decoding import Prediction, spell
 
 
 def results_frame(prediction: Prediction, kept: pl.DataFrame | None = None) -> pl.DataFrame:
@@ -16,7 +16,7 @@ def results_frame(prediction: Prediction, kept: pl.DataFrame | None = None) -> p
     columns.append(pl.Series("prediction", prediction.predictions))
     if prediction.classes is not None and prediction.probabilities is not None:
         for label, shares in zip(prediction.classes, prediction.probabilities.T, strict=True):
-            columns.append(pl.Series(f"probability_{label}", np.ascontiguousarray(shares)))
+            columns.append(pl.Series(f"probability_{spell(label)}", np.ascontiguousarray(shares)))
     names = column_names(column.name for column in columns)
     return pl.DataFrame(dict(zip(names, columns, strict=True)))
 

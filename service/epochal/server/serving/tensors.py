@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from epochal.data.protocols import ArraySchema, Columns, TableSchema
 from epochal.data.signature import Tensor
+from epochal.data.tables.reading.by_schema import Cells, read_columns
 from epochal.data.tables.reading.names import match_names
-from epochal.data.tables.reading.records import read_values
 from epochal.errors import Invalid, TooLarge
 from epochal.limits import Limits
 from epochal.server.serving.json_numbers import read_numbers
@@ -98,7 +98,7 @@ class Tensors(NamedTuple):
     signature: list[Tensor]
     limits: Limits
 
-    def numbers(self, schema: ArraySchema) -> NDArray[Any]:
+    def numbers(self, schema: ArraySchema) -> tuple[Any, list[str]]:
         if len(self.inputs) != 1:  # Its name is free, as clients such as MLServer's make one up.
             count = len(self.inputs)
             raise Invalid(f"this model takes one tensor, 'input', not {count}.", "inputs")
@@ -107,26 +107,25 @@ class Tensors(NamedTuple):
         if shape[1:] not in ([width], list(schema.shape)):
             raise given.invalid(f"has shape {shape}, but the model takes [rows, {width}]")
         rows = self._row_count(given)
-        return given.numbers().reshape(rows, -1)
+        return given.numbers().reshape(rows, -1), []
 
-    def columns(self, schema: TableSchema) -> Columns:
+    def columns(self, schema: TableSchema) -> tuple[Columns, list[str]]:
         inputs = self.inputs
         # A tensor that had to be renamed may still come under its column's name.
         pairs = zip(self.signature, schema.wanted, strict=True)
         names = [column.name if column.name in inputs else tensor.name for tensor, column in pairs]
         found = [inputs[name] for name in match_names(names, inputs, schema.names, "The request")]
         rows = self._row_count(found[0])
-        columns: Columns = {}
+        cells: list[Cells] = []
         for given, column in zip(found, schema.wanted, strict=True):
             if (shape := given.tensor.shape) not in ([rows], [rows, 1]):
                 raise given.invalid(f"has shape {shape}, not [{rows}]: one value a row")
             if column.type in ("number", "date") and given.tensor.datatype != "BYTES":
-                columns[column.name] = numbers = given.numbers().astype(np.float64)
-                if (infinite := np.isinf(numbers)).any():
-                    raise given.invalid(f"is infinite in row {infinite.argmax() + 1}")
+                numbers = given.numbers().astype(np.float64)
+                cells.append(numbers.tolist() if np.isinf(numbers).any() else numbers)
             else:
-                columns[column.name] = read_values(given.cells(), column)
-        return columns
+                cells.append(given.cells())
+        return read_columns(cells, schema.wanted)
 
     def _row_count(self, given: Input) -> int:
         rows = given.tensor.shape[0]

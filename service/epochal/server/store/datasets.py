@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, or_, select
 
-from epochal.errors import Conflict, NotFound
+from epochal.errors import NotFound
 from epochal.server.store import blobs, holds
 from epochal.server.store.schema import datasets
 from epochal.server.store.sql import Now, Row, RowPage, lock, new_id, newest_first, one
@@ -24,23 +24,41 @@ def get(connection: Connection, ref: str) -> Row:
     raise NotFound(f"There is no dataset {ref!r}. GET /v1/datasets lists them.")
 
 
-def add(connection: Connection, name: str | None, info: dict[str, Any], content: bytes) -> Row:
-    """Store a dataset, or return the one that has this name and content already."""
-    sha256 = hashlib.sha256(content).hexdigest()
-    name = name or f"upload-{sha256[:12]}"
+class Content:
+    """Hashing takes long, so make this outside a transaction."""
+
+    def __init__(self, info: dict[str, Any], rows: bytes, original: bytes | None) -> None:
+        self.blobs = {"sha256": rows} | ({"original": original} if original else {})
+        self.columns: dict[str, Any] = {
+            "info": info,
+            "bytes": sum(map(len, self.blobs.values())),
+            **{name: hashlib.sha256(blob).hexdigest() for name, blob in self.blobs.items()},
+        }
+
+
+def lock_names(connection: Connection) -> None:
+    """Whoever adds or deletes a dataset takes this lock first."""
     lock(connection, "datasets")
-    if existing := find(connection, name):
-        if (existing["sha256"], existing["info"]["columns"]) != (sha256, info["columns"]):
-            raise Conflict(
-                f"The name {name!r} already holds other content. Choose another name, "
-                f"or delete {existing['id']} first."
-            )
-        return existing
-    if not _has_content(connection, sha256):
-        blobs.put(connection, sha256, content)
-    row = {"id": new_id("dataset"), "name": name, "sha256": sha256, "bytes": len(content)}
-    connection.execute(datasets.insert().values(created_at=Now()), row | {"info": info})
+
+
+def add(connection: Connection, name: str, content: Content) -> Row:
+    _store_blobs(connection, content)
+    row = {"id": new_id("dataset"), "name": name, **content.columns}
+    connection.execute(datasets.insert().values(created_at=Now()), row)
     return get(connection, name)
+
+
+def complete(connection: Connection, name: str, content: Content) -> Row:
+    """Give a dataset that was stored without its file that file. Its rows must be the same."""
+    _store_blobs(connection, content)
+    connection.execute(datasets.update().where(datasets.c.name == name), content.columns)
+    return get(connection, name)
+
+
+def _store_blobs(connection: Connection, content: Content) -> None:
+    for column, blob in content.blobs.items():
+        if not _is_used(connection, column, content.columns[column]):
+            blobs.put(connection, content.columns[column], blob)
 
 
 def page(connection: Connection, paging: Paging) -> RowPage:
@@ -48,13 +66,14 @@ def page(connection: Connection, paging: Paging) -> RowPage:
 
 
 def delete(connection: Connection, ref: str) -> None:
-    lock(connection, "datasets")
+    lock_names(connection)
     dataset = get(connection, ref)
     holds.refuse_if_held(connection, [dataset["id"]])
     connection.execute(datasets.delete().where(datasets.c.id == dataset["id"]))
-    if not _has_content(connection, dataset["sha256"]):
-        blobs.delete(connection, [dataset["sha256"]])
+    for column in ("sha256", "original"):
+        if dataset[column] and not _is_used(connection, column, dataset[column]):
+            blobs.delete(connection, [dataset[column]])
 
 
-def _has_content(connection: Connection, sha256: str) -> bool:
-    return one(connection, select(datasets.c.seq).where(datasets.c.sha256 == sha256)) is not None
+def _is_used(connection: Connection, column: str, digest: str) -> bool:
+    return one(connection, select(datasets.c.seq).where(datasets.c[column] == digest)) is not None

@@ -180,6 +180,8 @@ datasets = Table(
     Column("sha256", Text, nullable=False, index=True),
     Column("bytes", BigInteger, nullable=False),
     Column("info", JSON, nullable=False),
+    # The SHA-256 of the packed file that a table was read from. Both digests own a blob.
+    Column("original", Text, index=True),
 )
 
 # Unfinished work holds the datasets and models that it needs, so that they are not deleted.

@@ -42,8 +42,9 @@ class Number(Struct, frozen=True, tag="number"):
 
     def __post_init__(self) -> None:
         rising = len(self.knots) != 1 and all(a < b for a, b in itertools.pairwise(self.knots))
-        if not (rising and self.scale > 0 and self.period >= 0):
-            raise ValueError(f"{self.column!r} has no valid scale, period or knots")
+        gains = 0 <= self.gain <= 1 and self.missing in (0, 1)
+        if not (rising and gains and self.scale > 0 and self.period >= 0):
+            raise ValueError(f"{self.column!r} has no valid scale, gain, period or knots")
 
     @property
     def width(self) -> int:
@@ -63,8 +64,8 @@ class Category(Struct, frozen=True, dict=True, tag="category"):
     gain: float
 
     def __post_init__(self) -> None:
-        if len(self.values) != len(self.slots) or min(self.slots) < 0:
-            raise ValueError(f"{self.column!r} needs a slot for each value")
+        if len(self.values) != len(self.slots) or min(self.slots) < 0 or not 0 <= self.gain <= 1:
+            raise ValueError(f"{self.column!r} has no valid slots or gain")
 
     @cached_property
     def width(self) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from msgspec import Struct
@@ -13,22 +13,29 @@ from epochal.data.signature import Block, Graph, Tensor
 from epochal.data.tables.encoding.features import UNSEEN, Category, Feature, Number
 from epochal.data.tables.encoding.onnx_nodes import feature_nodes
 from epochal.data.tables.encoding.sparse import SparseEncoder
-from epochal.data.tables.reading.cells import quoted
 from epochal.engine import Rows
-from epochal.specs.dataset import Column, ColumnType
+from epochal.specs.dataset import Column, ColumnType, ReadOptions
+from epochal.wording import quoted
 
-_WARNINGS_PER_COLUMN = 10
 _CATEGORIES_SHOWN = 200
 
 
 class Input(Struct, frozen=True):
-    """A column that the model needs."""
+    """A column of the training table."""
 
     name: str
     type: ColumnType
     example: float | str | None
     notation: dict[str, Any]
     """The fields of its `Notation`: how the training table spelled its values."""
+
+    @classmethod
+    def of(cls, column: Column, example: float | str | None = None) -> Self:
+        notation = column.notation.model_dump(exclude_defaults=True)
+        return cls(column.name, column.type, example, notation)
+
+    def column(self) -> Column:
+        return Column.model_validate(asdict(self) | {"missing": 0, "distinct": 0})
 
 
 class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
@@ -39,6 +46,10 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
     names: list[str]
     """Every column of the training table."""
     target: str
+    target_column: Input | None = None
+    options: dict[str, Any] = {}
+    header: list[str] = []
+    """As in `TableSchema`."""
 
     picture = None
 
@@ -47,6 +58,9 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
         fed = {(feature.column, isinstance(feature, Number)) for feature in self.features}
         if fed != set(kinds.items()) or len(kinds) != len(self.inputs) or kinds.keys() - self.names:
             raise ValueError("the features don't fit the columns")
+        if len(self.header) not in (0, len(self.names)):
+            raise ValueError("the header does not fit the columns")
+        ReadOptions.model_validate(self.options)
 
     @cached_property
     def width(self) -> int:
@@ -81,9 +95,9 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
 
     def read(self, source: Source) -> Inputs:
         """A value for each feature, and warnings about categories that training never saw."""
-        columns = source.columns(self.schema)
+        columns, warnings = source.columns(self.schema)
         cells = self.cells(columns)
-        return Inputs(cells.T, self._unseen(cells, columns))
+        return Inputs(cells.T, warnings + self._unseen(cells, columns))
 
     def encode(self, values: Floats) -> Rows:
         return self._encoder.encode(np.ascontiguousarray(values.T))
@@ -117,13 +131,14 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
             return warnings
         for index, feature in self._categories:
             name, rows = feature.column, np.flatnonzero(cells[index] == UNSEEN)
-            warnings += [
-                f"Row {row + 1}, column {name!r}: training never saw "
-                f"{quoted(columns[name][row])}, so the prediction rests on the other columns."
-                for row in rows[:_WARNINGS_PER_COLUMN].tolist()
-            ]
-            if (more := len(rows) - _WARNINGS_PER_COLUMN) > 0:
-                warnings.append(f"Column {name!r}: {more:,} more rows hold values never seen.")
+            if len(rows):
+                row, others = int(rows[0]), f" The column has {len(rows):,} such cells."
+                warnings.append(
+                    f"Row {row + 1}, column {name!r}: training never saw "
+                    f"{quoted(columns[name][row])}, so the prediction rests on the other columns."
+                    + others
+                    * (len(rows) > 1)
+                )
         return warnings
 
     @cached_property
@@ -136,6 +151,6 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
 
     @cached_property
     def schema(self) -> TableSchema:
-        unknown = {"missing": 0, "distinct": 0}
-        wanted = [Column.model_validate(asdict(item) | unknown) for item in self.inputs]
-        return TableSchema(wanted, self.names, self.target)
+        wanted = [item.column() for item in self.inputs]
+        target = self.target_column.column() if self.target_column else None
+        return TableSchema(wanted, self.names, self.target, target, self.options, self.header)

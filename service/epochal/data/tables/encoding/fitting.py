@@ -48,13 +48,15 @@ def fit_table(columns: Columns, targets: NDArray[Any], schema: TableSchema) -> T
             fitted = _fit_category(column.name, cells)
         if fitted:
             features += fitted
-            example = _example(column, cells, fitted[0])
-            notation = column.notation.model_dump(exclude_defaults=True)
-            inputs.append(Input(column.name, column.type, example, notation))
+            inputs.append(Input.of(column, _example(column, cells, fitted[0])))
     if not features:
         raise Invalid("no column varies among the training rows. Hold out fewer rows.", "dataset")
-    assert schema.target
-    encoding = TableEncoding(inputs, features, list(schema.names), schema.target)
+    target = schema.target_column
+    assert target
+    file = dict(schema.options), list(schema.header)
+    encoding = TableEncoding(
+        inputs, features, list(schema.names), target.name, Input.of(target), *file
+    )
     if len(targets) >= ROWS_PER_FEATURE * len(features):
         weights = [1.0] * len(features)
     else:

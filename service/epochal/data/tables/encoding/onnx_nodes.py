@@ -7,8 +7,8 @@ import numpy as np
 from epochal.data.protocols import LARGEST
 from epochal.data.signature import Block, Graph
 from epochal.data.tables.encoding.features import SCORE_BOUND, Category, Feature, Number
-from epochal.data.tables.reading.cells import MISSING
-from epochal.data.tables.reading.records import columns_from_rows
+from epochal.data.tables.reading.by_schema import read_columns
+from epochal.data.tables.reading.cells import MISSING, TRUTHS
 from epochal.specs.dataset import Column
 
 
@@ -54,13 +54,20 @@ def _number(op: Graph, cells: str, feature: Number) -> str:
 
 def _category(op: Graph, cells: str, feature: Category, column: Column) -> str:
     """ONNX can only look text up, so the reader is asked what each likely spelling means."""
-    spellings = {*MISSING, *column.notation.markers, *column.notation.spellings}
+    spellings = {
+        *MISSING,
+        *TRUTHS,
+        *map(str.title, TRUTHS),
+        *map(str.upper, TRUTHS),
+        *column.notation.markers,
+        *column.notation.spellings,
+    }
     for value in feature.values:
         spellings |= {value, value.lower(), value.upper(), value.title(), value.capitalize()}
         spellings |= {f"{value}.0"} if value.isdigit() else set()
-    rows = list(zip(sorted(spellings)))
-    slots = feature.look_up(columns_from_rows(rows, [column], [column.name])[column.name])
-    known = {text: int(slot) for (text,), slot in zip(rows, slots, strict=True) if slot >= 0}
+    texts = sorted(spellings)
+    slots = feature.look_up(read_columns([texts], [column])[0][column.name])
+    known = {text: int(slot) for text, slot in zip(texts, slots, strict=True) if slot >= 0}
     return op(
         "LabelEncoder",
         cells,

@@ -3,12 +3,14 @@
 import math
 import re
 import unicodedata
+from datetime import timedelta
 from typing import Any
 
 from epochal.data.tables.reading.dates import moment, readings
-from epochal.data.tables.reading.numbers import clock, number
+from epochal.data.tables.reading.numbers import clock, currency, is_number, number, unit_of
 from epochal.errors import Invalid
-from epochal.specs.dataset import ColumnType, Notation
+from epochal.specs.dataset import ColumnType, Fault, Notation
+from epochal.wording import quoted
 
 MISSING = {"", "?", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "\\N"}
 # These may be real categories (North America; no garage), but never numbers or dates.
@@ -19,7 +21,8 @@ MISSING_NUMBER = {marker.lower() for marker in MISSING} | {
 # Polars runs this pattern too, to find the categories that `plain` could change.
 RESPELLED = "-?[0-9]+[.]0+|(?i:true|false)|(?s:.*[\u0300-\u036f\u1160-\u11ff\u3099\u309a].*)"
 TRAILING_ZEROS = re.compile(r"-?[0-9]+\.[0-9]*0")
-UNIX_SECONDS = re.compile(r"-?[0-9]{9,10}(?:\.[0-9]+)?")
+TRUTHS = dict.fromkeys(["true", "yes", "1"], 1.0) | dict.fromkeys(["false", "no", "0"], 0.0)
+UNIX_TIME = re.compile(r"-?([0-9]{1,19})(?:\.[0-9]+)?")
 SPREADSHEET_DAYS = re.compile(r"[2-6][0-9]{4}(?:\.[0-9]+)?")
 SPREADSHEET_1970 = 25_569
 _respelled = re.compile(RESPELLED).fullmatch
@@ -28,15 +31,19 @@ _respelled = re.compile(RESPELLED).fullmatch
 class Unreadable(ValueError):
     """The message completes a sentence that starts with the value."""
 
-    def at(self, row: int, column: str, value: Any) -> Invalid:
-        """The error for users, who count rows from 1."""
-        return Invalid(f"Row {row + 1}, column {quoted(column)}: {quoted(value)} {self}.")
+    def __init__(self, problem: str, fault: Fault = "word") -> None:
+        super().__init__(problem)
+        self.fault = fault
+
+    def at(self, row: int, column: str, value: Any, count: int = 1) -> Invalid:
+        """The error for users, who count rows from 1. It is the first of `count` such cells."""
+        others = f" The column has {count:,} such cells." * (count > 1)
+        return Invalid(f"Row {row + 1}, column {quoted(column)}: {quoted(value)} {self}.{others}")
 
 
-def quoted(value: Any) -> str:
-    """Users' text for a message: short, and with control characters escaped."""
-    text = str(value)
-    return repr(text if len(text) <= 80 else text[:77] + "...")
+def as_missing(error: Invalid, count: int) -> str:
+    """The warning for `count` unreadable cells that are not refused."""
+    return f"{error} {'It is' if count == 1 else 'They are'} read as missing."
 
 
 def as_text(value: Any) -> str:
@@ -45,8 +52,10 @@ def as_text(value: Any) -> str:
         return value.strip()
     if value is None:
         return ""
-    if isinstance(value, list | dict):
+    if isinstance(value, list | dict | tuple):
         raise Unreadable("is not a single value")
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
         return str(int(value))
     return plain(str(value))
@@ -69,41 +78,78 @@ def folded(text: str) -> str:
 def read_category(text: str, notation: Notation) -> str | None:
     if text in MISSING or text in notation.markers:
         return None
-    return notation.spellings.get(text) or notation.spellings.get(folded(text)) or plain(text)
+    known = notation.spellings
+    return known.get(text) or known.get(folded(text)) or _same_truth(text, known) or plain(text)
+
+
+def _same_truth(text: str, spellings: dict[str, str]) -> str | None:
+    """Programs write a column of two truths as true and false, as 1 and 0, or as yes and no."""
+    if len(spellings) > 2:
+        return None
+    truths = {TRUTHS.get(folded(key)): spelling for key, spelling in spellings.items()}
+    return None if None in truths else truths.get(TRUTHS.get(folded(text)))
 
 
 def read_quantity(text: str, kind: ColumnType, notation: Notation) -> float:
     """A number, or a date's Unix seconds. Missing is NaN."""
-    if text.lower() in MISSING_NUMBER or text in notation.markers:
+    if text.lower() in MISSING_NUMBER:
         return math.nan
+    if text in notation.markers:
+        raise Unreadable(f"is not a {kind}")
     return _date(text, notation) if kind == "date" else _number(text, notation)
 
 
 def _number(text: str, notation: Notation) -> float:
     if notation.clock and (seconds := clock(text)) is not None:
         return seconds
-    text = text.removesuffix(notation.unit).rstrip()
+    if notation.binary and text.lower() in TRUTHS:
+        return TRUTHS[text.lower()]
+    text = _without_unit(text, notation)
     point = number(text, ".")
     if point is not None and "," not in text and notation.decimal == ".":
         return point
     comma = number(text, ",")
     if point is None or comma is None or point == comma:
         if (value := comma if point is None else point) is None:
-            raise Unreadable("is not a finite number")
+            fault: Fault = "unit" if unit_of(text) else "word"
+            raise Unreadable("is not a finite number", fault)
         return value
     # Only the likes of 1,234 and 1.234 are left.
     if notation.decimal in text or notation.thousands:
         return point if notation.decimal == "." else comma
     if "." in text:
         return point
-    raise Unreadable(f"could be {point:g} or {comma:g}. Write it as one of those")
+    raise Unreadable(f"could be {point:g} or {comma:g}. Write it as one of those", "notation")
+
+
+def _without_unit(text: str, notation: Notation) -> str:
+    if not (usual := notation.unit or notation.currency):
+        return text
+    bare = text.removesuffix(notation.unit).rstrip()
+    if is_number(bare):
+        unit = currency(bare) or "%" * ("%" in bare)
+    elif (unit := unit_of(text)) and _same_unit(unit, notation.unit):
+        return text.removesuffix(unit).rstrip()
+    if unit and unit != notation.currency:
+        both = f"{quoted(unit)}, and the column is in {quoted(notation.currency or usual)}"
+        raise Unreadable(f"is in {both}. Convert it", "unit")
+    return bare
+
+
+def _same_unit(one: str, other: str) -> bool:
+    """KG is kg, but mW is not MW."""
+    return one.lower() == other.lower() and not one.lower().startswith(("m", "p"))
 
 
 def _date(text: str, notation: Notation) -> float:
     if (seconds := moment(text, notation.date_order)) is not None:
         return seconds
-    if UNIX_SECONDS.fullmatch(text):
-        return float(text)
+    if unix := UNIX_TIME.fullmatch(text):
+        digits, value = len(unix[1]), float(text)
+        if notation.milliseconds and digits <= 10 and not value % 86_400_000:
+            return value / 1000
+        if digits >= 9:  # Seconds, or milliseconds and so on: whichever gives a year up to 2286.
+            return float(value / 1000 ** ((digits - 8) // 3))
     if SPREADSHEET_DAYS.fullmatch(text):
         return float(round((float(text) - SPREADSHEET_1970) * 86_400))
     meanings = set(readings(text).values())
@@ -111,8 +157,11 @@ def _date(text: str, notation: Notation) -> float:
         raise Unreadable("is not a date. Write it as 2024-01-31")
     if notation.date_order:
         raise Unreadable(
-            f"is not a date in this column's order, {notation.date_order}. Write it as 2024-01-31"
+            f"is not a date in this column's order, {notation.date_order}. Write it as 2024-01-31",
+            "notation",
         )
     if len(meanings) > 1:
-        raise Unreadable("could have the day or the month first. Write it as 2024-01-31")
+        raise Unreadable(
+            "could have the day or the month first. Write it as 2024-01-31", "notation"
+        )
     return meanings.pop()

@@ -4,17 +4,21 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 
-from epochal.data.tables.reading.cells import quoted
 from epochal.errors import Invalid
+from epochal.wording import listed, quoted
 
 LONGEST = 190
 BLANKS = re.compile(r"[\s\x00-\x1f\ufeff]+")
 GAPS = re.compile(r"[\s_\ufeff]+")
 
 
+def tidy(name: str) -> str:
+    return BLANKS.sub(" ", name).strip()[:LONGEST]
+
+
 def column_names(header: Iterable[str]) -> list[str]:
     """Distinct names: a blank one becomes column_3, and a second `price` becomes price_2."""
-    written = [BLANKS.sub(" ", cell).strip()[:LONGEST] for cell in header]
+    written = [tidy(cell) for cell in header]
     taken = set(written)
     copies: dict[str, int] = {}
     names = []
@@ -82,8 +86,3 @@ def names_by_position(
         f"{where} has {width} values. Give the model's {len(inputs)} inputs ({listed(inputs)}), "
         f"or all {len(all_names)} columns of the training table, or name the columns."
     )
-
-
-def listed(names: Collection[str], most: int = 12) -> str:
-    shown = ", ".join(quoted(name) for name, _ in zip(names, range(most), strict=False))
-    return shown + (f" and {len(names) - most} more" if len(names) > most else "")

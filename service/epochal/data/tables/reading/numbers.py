@@ -10,6 +10,10 @@ CURRENCY = (
     r"(?:(?:US|[ACR])?\$|[€£¥₹₩₽₺₪฿₫]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|CZK"
     r"|[Kk]r\.?|zł|Kč|S?[Ff]r\.|Rs\.)"
 )
+SAME_CURRENCY = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "Rs.": "₹"}
+SAME_CURRENCY |= dict.fromkeys(["Fr.", "fr.", "SFr.", "Sfr."], "CHF")
+SAME_CURRENCY |= dict.fromkeys(["kr.", "Kr.", "Kr"], "kr") | {"PLN": "zł", "CZK": "Kč"}
+WITH_UNIT = re.compile(r"(.*[0-9])\s?((?:[^\W\d_]|°)[^0-9]{0,11}[23]?)")
 # In a price such as 320,- the dash stands for no cents, and is no sign.
 NO_CENTS = re.compile(r"(?<=[0-9])(?:([.,])|:) ?[-\u2010-\u2015=]{1,2}(?![0-9])")
 DRESSED = re.compile(
@@ -55,6 +59,17 @@ def number(text: str, decimal: DecimalMark) -> float | None:
 
 def is_number(text: str) -> bool:
     return number(text, ".") is not None or number(text, ",") is not None
+
+
+def unit_of(text: str) -> str:
+    """The word that follows a number, if that is what `text` is."""
+    match = WITH_UNIT.fullmatch(text[-80:])
+    return match[2] if match and is_number(match[1]) else ""
+
+
+def currency(text: str) -> str:
+    sign = re.search(CURRENCY, text)
+    return SAME_CURRENCY.get(sign[0], sign[0]) if sign else ""
 
 
 def clock(text: str) -> float | None:

@@ -34,9 +34,9 @@ class Quantities:
 
 
 def read_quantities(cells: pl.Series, kind: ColumnType, notation: Notation) -> Quantities:
-    if notation.markers:
-        cells = cells.set(cells.is_in(notation.markers), None)
     values = (_plain_times if kind == "date" else _plain_numbers)(cells, notation)
+    if notation.markers:
+        values = values.set(cells.is_in(notation.markers), None)
     unreadable = {}
 
     def read(text: str) -> float | None:
@@ -58,7 +58,10 @@ def _plain_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
     decimal, group = (".", ",") if notation.decimal == "." else (",", ".")
     start = "".join(filter(None, cells.head(FEW).to_list()))
     if notation.thousands or any(sign in start for sign in SIGNS):
-        cells = _undressed(cells, decimal, group if notation.thousands else " ")
+        signs = SIGNS
+        if notation.unit or notation.currency:  # Any other sign is refused, cell by cell.
+            signs = notation.currency if notation.currency in SIGNS else ""
+        cells = _undressed(cells, decimal, group if notation.thousands else " ", signs)
     if decimal == ",":
         pointless = cells.set(cells.str.contains(".", literal=True), None)
         cells = pointless.str.replace(",", ".", literal=True)
@@ -67,10 +70,12 @@ def _plain_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
     return values if finite else values.set(~values.is_finite(), None)
 
 
-def _undressed(cells: pl.Series, decimal: str, group: str) -> pl.Series:
+def _undressed(cells: pl.Series, decimal: str, group: str, signs: str) -> pl.Series:
     """The commonest ways to write money and percentages, as plain numbers."""
     digits = f"(?:[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+|[0-9]+)(?:[{decimal}][0-9]+)?"
-    usual = cells.str.contains(f"^-?[$€£]?{digits}(?: ?[{SIGNS}])?$")
+    before = f"[{money}]?" if (money := signs.replace("%", "")) else ""
+    after = f"(?: ?[{signs}])?" if signs else ""
+    usual = cells.str.contains(f"^-?{before}{digits}{after}$")
     bare = cells.str.replace_many({"%": "e-2"} | dict.fromkeys(f"$€£ {group}", ""))
     return bare.zip_with(usual, cells)
 
@@ -105,6 +110,11 @@ def read_categories(cells: pl.Series, notation: Notation) -> pl.Series:
     odd = odd.unique().drop_nulls()
     changes = {text: read for text in odd if (read := read_category(text, notation)) != text}
     return cells.replace(changes) if changes else cells
+
+
+def as_strings(cells: pl.Series) -> pl.Series:
+    text = cells.cast(pl.String)
+    return text.str.strip_suffix(".0") if cells.dtype.is_float() else text
 
 
 def sample(cells: pl.Series) -> list[str]:

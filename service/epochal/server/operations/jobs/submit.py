@@ -1,16 +1,19 @@
 """From a posted spec to a queued job."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from sqlalchemy import Connection
 
 from epochal.learning.planning.resolve import Parent, resolve
+from epochal.learning.preparation.gathering import check_rows
 from epochal.limits import Limits
 from epochal.server.operations.aliases import check_alias_name
-from epochal.server.operations.datasets import DatasetRef, find_dataset
+from epochal.server.operations.datasets import DatasetRef, find_dataset, load_dataset
 from epochal.server.operations.jobs.manage import JOBS
-from epochal.server.operations.models import find_model
+from epochal.server.operations.models import find_model, load_model
 from epochal.server.operations.service import Service
+from epochal.server.operations.uploads import reading_rows
 from epochal.server.store import work
 from epochal.server.store.idempotency import Submission
 from epochal.specs.job import JobSpec
@@ -46,27 +49,40 @@ def plan_job(connection: Connection, request: JobSpec, limits: Limits) -> Planne
     named = {"dataset": request.dataset, **request.held_out}
     found = {field: find_dataset(connection, ref, field) for field, ref in named.items()}
     ids, parent = {field: dataset.id for field, dataset in found.items()}, None
-    needs = {held for dataset in found.values() for held in dataset.needs}
     if request.init_from:
         model = find_model(connection, request.init_from, "init_from")
         ids["init_from"] = model["id"]
-        needs.add(model["id"])
         parent_spec = JobSpec.model_validate(work.get(connection, "job", model["job_id"])["spec"])
         parent = Parent(parent_spec, model["inputs"])
     if request.alias:
         check_alias_name(request.alias, "alias")
-    outlines = {dataset.id: dataset.outline for dataset in found.values()}
-    plan = resolve(request.model_copy(update=ids), outlines, parent)
+    plan = resolve(request.model_copy(update=ids), found["dataset"].outline, parent)
     spec = plan.spec
     limits.check("max_epochs", spec.training.epochs, "training.epochs")
     limits.check("max_threads", spec.training.threads, "training.threads")
     limits.check("max_parameters", plan.parameters, "Parameters of model.hidden and model.ensemble")
     limits.check("max_job_memory_bytes", plan.memory_bytes, "Estimated memory, in bytes")
-    return PlannedJob(spec, found["dataset"], needs)
+    for field, ref in spec.held_out.items():  # A parent may have passed some on.
+        found[field] = found.get(field) or find_dataset(connection, ref, field)
+    needs = {held for dataset in found.values() for held in dataset.needs}
+    return PlannedJob(spec, found["dataset"], needs | {*filter(None, [spec.init_from])})
+
+
+def check_job(service: Service, planned: PlannedJob) -> None:
+    """Refuse now what only the rows can show, rather than fail later."""
+    spec = planned.spec
+    if not (spec.init_from or spec.held_out or isinstance(spec.class_weights, dict)):
+        return
+    parent = load_model(service, spec.init_from) if spec.init_from else None
+    with reading_rows:
+        check_rows(spec, planned.dataset.outline, partial(load_dataset, service), parent)
 
 
 def submit_job(service: Service, request: JobSpec, idempotency_key: str | None = None) -> Job:
-    def order(connection: Connection) -> work.Order:
-        return plan_job(connection, request, service.settings).order()
+    def order() -> work.Order:
+        with service.database.read() as connection:
+            planned = plan_job(connection, request, service.settings)
+        check_job(service, planned)
+        return planned.order()
 
     return JOBS.submit(service, Submission(idempotency_key, request), order)

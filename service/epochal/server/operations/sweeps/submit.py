@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from sqlalchemy import Connection
 
@@ -12,7 +13,7 @@ from epochal.learning.planning.defaults.searches import DEFAULT_TRIALS, default_
 from epochal.learning.search.sampling import random_draws
 from epochal.learning.search.space import SHARED, check_space, grid_points, with_params
 from epochal.limits import Limits
-from epochal.server.operations.jobs.submit import PlannedJob, plan_job
+from epochal.server.operations.jobs.submit import PlannedJob, check_job, plan_job
 from epochal.server.operations.service import Service
 from epochal.server.operations.sweeps.advance import advance_sweep
 from epochal.server.operations.sweeps.manage import get_sweep
@@ -41,6 +42,8 @@ def _add(service: Service, request: SweepSpec, submission: Submission) -> str:
         base, plan = _plan_base(connection, request.base, limits)
         spec, warnings = _resolve(request, base, plan, limits)
         _check_some_trial_is_valid(connection, spec, limits)
+    with _within_base():
+        check_job(service, plan)
     stored = spec.model_dump(mode="json")
     stored["base"] = base.model_dump(mode="json", exclude_unset=True)
     columns = {"name": spec.name, "dataset_name": plan.dataset.name, "spec": stored}
@@ -61,7 +64,7 @@ def _plan_base(connection: Connection, base: JobSpec, limits: Limits) -> tuple[J
             "/v1/aliases, or post the best job's spec with this alias to contest it.",
             "base.alias",
         )
-    try:
+    with _within_base():
         plan = plan_job(connection, base, limits)
         if not (
             plan.spec.validation
@@ -72,13 +75,19 @@ def _plan_base(connection: Connection, base: JobSpec, limits: Limits) -> tuple[J
                 raise Invalid("validation rows choose the winner. Hold some out.", "validation")
             base = with_params(base, {"validation": SMALL_VALIDATION})
             plan = plan_job(connection, base, limits)
-    except Invalid as error:
-        field = f"base.{error.field}" if error.field else "base"
-        raise Invalid(str(error).removeprefix(f"{error.field}: "), field) from None
     shared = {
         name: value for name in SHARED if (value := getattr(plan.spec, name)) not in (None, [])
     }
     return with_params(base, shared), plan
+
+
+@contextmanager
+def _within_base() -> Iterator[None]:
+    try:
+        yield
+    except Invalid as error:
+        field = f"base.{error.field}" if error.field else "base"
+        raise Invalid(str(error).removeprefix(f"{error.field}: "), field) from None
 
 
 def _resolve(

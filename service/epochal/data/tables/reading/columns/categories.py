@@ -2,8 +2,9 @@
 
 import polars as pl
 
-from epochal.data.tables.reading.cells import MISSING, folded, plain, quoted
+from epochal.data.tables.reading.cells import MISSING, folded, plain
 from epochal.specs.dataset import ColumnType, Notation
+from epochal.wording import quoted
 
 MOST_SPELLINGS = 1_000
 # Beside these, NA is North America or Namibia.

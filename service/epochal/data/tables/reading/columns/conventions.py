@@ -1,11 +1,13 @@
-"""A file's decimal mark and date order. A column's own cells decide, then the other columns'."""
+"""A file's decimal mark and date order. A column's own cells decide, then the other columns'.
+
+Where nothing decides, `doubts` gets the reason, by the column's name.
+"""
 
 import polars as pl
 
-from epochal.data.tables.reading.cells import quoted
 from epochal.data.tables.reading.series import decimal_evidence, order_evidence
-from epochal.errors import Invalid
 from epochal.specs.dataset import DateOrder, DecimalMark, Notation
+from epochal.wording import quoted
 
 
 def decimal_marks(
@@ -13,6 +15,7 @@ def decimal_marks(
     given: DecimalMark | None,
     separator: str | None,
     warnings: list[str],
+    doubts: dict[str, str],
 ) -> dict[str, Notation]:
     evidence = {
         name: decimal_evidence(cells) if cells.dtype == pl.String else (set(), None)
@@ -30,16 +33,20 @@ def decimal_marks(
             if "," in doubtful and separator == "," and not marks:
                 warnings.append(f"{doubt} is taken to group thousands. If not, set decimal=comma.")
             elif "," in doubtful or separator == ";" or len(evidence[name][0]) > 1:
-                raise Invalid(f"{doubt} could be decimal or could group thousands. {remedy}")
+                doubts[name] = f"{doubt} could be decimal or could group thousands. {remedy}"
         cells = columns[name]
         other = "," if decimal == "." else "."
         grouped = cells.dtype == pl.String and cells.str.contains(other, literal=True).any()
-        notations[name] = Notation(decimal=decimal, thousands=grouped)
+        mixed = bool(evidence[name][0] - {decimal})
+        notations[name] = Notation(decimal=decimal, thousands=grouped, mixed=mixed)
     return notations
 
 
 def date_orders(
-    columns: dict[str, pl.Series], given: DateOrder | None, warnings: list[str]
+    columns: dict[str, pl.Series],
+    given: DateOrder | None,
+    warnings: list[str],
+    doubts: dict[str, str],
 ) -> dict[str, Notation]:
     evidence = {name: order_evidence(cells.cast(pl.String)) for name, cells in columns.items()}
     in_file = {order for fits, _ in evidence.values() if len(fits) == 1 for order in fits}
@@ -49,22 +56,24 @@ def date_orders(
         orders = {given} if given else set(fits)
         if not given and len(set(fits.values())) > 1:
             examples = " and ".join(map(quoted, fits.values()))
-            raise Invalid(
+            doubts[name] = (
                 f"{where} {examples} have day and month in different orders. Write all dates in "
                 "one way, or set date_order to read the others as missing."
             )
+            orders = set()
         if len(orders) > 1 and len(orders & in_file) == 1:
             orders &= in_file
         if len(orders) > 1 and doubtful:
             if "." not in doubtful:
                 choices = " or ".join(f"date_order={order}" for order in fits)
-                raise Invalid(
+                doubts[name] = (
                     f"{where} {quoted(doubtful)} could have the day or the month first, and no "
                     f"other date settles it. Set {choices}."
                 )
-            orders = {"dmy"}  # as every country that writes dates with points has it
-            warnings.append(
-                f"{where} {quoted(doubtful)} is read day first. If not, set date_order=mdy."
-            )
+            else:
+                orders = {"dmy"}  # as every country that writes dates with points has it
+                warnings.append(
+                    f"{where} {quoted(doubtful)} is read day first. If not, set date_order=mdy."
+                )
         notations[name] = Notation(date_order=orders.pop() if len(orders) == 1 else None)
     return notations

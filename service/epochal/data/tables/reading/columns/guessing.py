@@ -1,23 +1,18 @@
 """Whether a column holds numbers, dates or words, told from a sample of its cells."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 from epochal.data.tables.reading import series
-from epochal.data.tables.reading.cells import MISSING_NUMBER, quoted
+from epochal.data.tables.reading.cells import MISSING_NUMBER
 from epochal.data.tables.reading.dates import readings
-from epochal.data.tables.reading.numbers import CURRENCY, clock, is_number
+from epochal.data.tables.reading.numbers import CURRENCY, SAME_CURRENCY, clock, is_number, unit_of
 from epochal.specs.dataset import ColumnType
+from epochal.wording import listed, quoted
 
 MOST_STRAYS = 0.2
-MOST_MARKERS = 20
-SAME_CURRENCY = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "Rs.": "₹"}
-SAME_CURRENCY |= dict.fromkeys(["Fr.", "fr.", "SFr.", "Sfr."], "CHF")
-SAME_CURRENCY |= dict.fromkeys(["kr.", "Kr.", "Kr"], "kr") | {"PLN": "zł", "CZK": "Kč"}
-WITH_UNIT = re.compile(r"(.*[0-9])\s?((?:[^\W\d_]|°)[^0-9]{0,11})")
 INFINITE = re.compile(r"[-+]?(?:inf|infinity|∞)", re.IGNORECASE)
 
 
@@ -25,8 +20,7 @@ INFINITE = re.compile(r"[-+]?(?:inf|infinity|∞)", re.IGNORECASE)
 class Guess:
     type: ColumnType
     unit: str = ""
-    foreign: Sequence[str] = ()
-    """The few amounts that are in another currency than the rest."""
+    currency: str = ""
 
 
 def guess_column(
@@ -39,10 +33,20 @@ def guess_column(
     kind = forced or _guess(name, bare, known_sample(bare) if unit else seen, warnings)
     if kind != "number":
         return Guess(kind), cells
-    foreign = [] if forced else _foreign_amounts(name, cells, seen, warnings)
-    if foreign is None:
-        return Guess("category"), cells
-    return Guess(kind, unit or "", foreign), bare
+    signs = _currencies(cells, seen)
+    if len(signs) < 2:
+        return Guess(kind, unit or "", "".join(signs)), bare
+    if forced:
+        return Guess(kind, unit or ""), bare
+    (usual, _), *others = signs.items()
+    foreign = sum(count for _, count in others)
+    few = foreign <= MOST_STRAYS * cells.count()
+    warnings.append(
+        f"Column {quoted(name)} has amounts in several currencies: {listed(signs)}. "
+        + (f"Those not in {usual} are read as missing." if few else "It is read as categories.")
+        + " Convert them to one, or set its type to number to ignore the signs."
+    )
+    return (Guess(kind, unit or "", usual), bare) if few else (Guess("category"), cells)
 
 
 def labels_rows(cells: pl.Series) -> bool:
@@ -61,28 +65,14 @@ def labels_rows(cells: pl.Series) -> bool:
     return counting or numbers.n_unique() > 0.9 * len(numbers)
 
 
-def _foreign_amounts(
-    name: str, cells: pl.Series, seen: list[str], warnings: list[str]
-) -> list[str] | None:
-    """The amounts that are not in the column's usual currency. None if they are too many."""
-    if not re.search(CURRENCY, "\n".join(seen)):
-        return []
+def _currencies(cells: pl.Series, seen: list[str]) -> dict[str, int]:
+    """How many amounts name each currency, the commonest first."""
+    if not any(re.search(CURRENCY, text) and is_number(text) for text in seen):
+        return {}
     signs = cells.str.extract(f"({CURRENCY})").replace(SAME_CURRENCY)
-    if len(kinds := signs.drop_nulls().rename("sign").value_counts().sort("count", "sign")) < 2:
-        return []
-    usual = kinds["sign"][-1]
-    others = cells.filter(signs != usual)
-    foreign = [text for text in others.unique(maintain_order=True).head(1000) if is_number(text)]
-    if not foreign:
-        return []
-    few = len(others) <= MOST_STRAYS * cells.count() and len(foreign) <= MOST_MARKERS
-    warnings.append(
-        f"Column {quoted(name)} has amounts in several currencies, such as "
-        f"{quoted(cells.filter(signs == usual)[0])} and {quoted(foreign[0])}. "
-        + (f"Those not in {usual} are read as missing." if few else "It is read as categories.")
-        + " Convert them to one, or set its type to number to ignore the signs."
-    )
-    return foreign if few else None
+    signs = signs.filter(cells.str.contains("[0-9]"))
+    counts = signs.drop_nulls().rename("sign").value_counts()
+    return dict(counts.sort("count", "sign", descending=True).rows())
 
 
 def known_sample(cells: pl.Series) -> list[str]:
@@ -96,12 +86,12 @@ def known_sample(cells: pl.Series) -> list[str]:
 
 def _unit(seen: list[str], forced: bool) -> str | None:
     """The word after most numbers. A few values, such as 36 and 60 months, stay categories."""
-    match = WITH_UNIT.fullmatch(seen[0][-80:]) if seen else None
-    if not match or not is_number(match[1]) or is_number(seen[0]):
+    first = [unit_of(text) for text in seen[:10] if not is_number(text)]
+    if not (unit := max(filter(None, first), key=first.count, default="")):
         return None
-    dressed = [text for text in seen if text.endswith(match[2])]
+    dressed = [text for text in seen if text.endswith(unit)]
     usual = len(dressed) >= (1 - MOST_STRAYS) * len(seen) and len(set(dressed)) > 10
-    return match[2] if usual or forced else None
+    return unit if usual or (forced and 2 * len(dressed) > len(seen)) else None
 
 
 def _guess(name: str, cells: pl.Series, seen: list[str], warnings: list[str]) -> ColumnType:

@@ -6,11 +6,10 @@ import polars as pl
 
 from epochal.data.tables.dataset import Table
 from epochal.data.tables.reading import series
-from epochal.data.tables.reading.cells import SPREADSHEET_DAYS, quoted
+from epochal.data.tables.reading.cells import SPREADSHEET_DAYS, as_missing
 from epochal.data.tables.reading.columns.categories import category_notation, category_or_text
 from epochal.data.tables.reading.columns.conventions import date_orders, decimal_marks
 from epochal.data.tables.reading.columns.guessing import (
-    MOST_MARKERS,
     Guess,
     guess_column,
     known_sample,
@@ -21,6 +20,7 @@ from epochal.data.tables.reading.files.grid import Grid
 from epochal.data.tables.reading.names import match_names
 from epochal.data.tables.reading.numbers import clock, is_number
 from epochal.specs.dataset import ColumnType, DatasetInfo, Notation, ReadOptions
+from epochal.wording import quoted
 
 MOST_WARNINGS = 50
 INDEX_NAME = re.compile(r"Unnamed: 0(?:\.\d)*|__index_level_\d__|level_\d|row[._]?names|\.\.\.1")
@@ -55,8 +55,10 @@ def to_table(grid: Grid, options: ReadOptions) -> Table:
     def of_kind(kind: ColumnType) -> dict[str, pl.Series]:
         return {name: cells for name, cells in columns.items() if guesses[name].type == kind}
 
-    notations = decimal_marks(of_kind("number"), options.decimal, grid.separator, warnings)
-    notations |= date_orders(of_kind("date"), options.date_order, warnings)
+    doubts: dict[str, str] = {}
+    notations = decimal_marks(of_kind("number"), options.decimal, grid.separator, warnings, doubts)
+    notations |= date_orders(of_kind("date"), options.date_order, warnings, doubts)
+    warnings[:0] = [f"{doubt} Until then, no job can train on it." for doubt in doubts.values()]
     writes_na = any(
         cells.dtype == pl.String and (cells == "NA").any()
         for name, cells in columns.items()
@@ -65,15 +67,25 @@ def to_table(grid: Grid, options: ReadOptions) -> Table:
     typed, described = {}, []
     for name, guess in guesses.items():
         cells, kind = columns.pop(name), guess.type
+        if name in doubts:
+            typed[name] = cells = series.as_strings(cells)
+            unread = describe(name, "text", cells, Notation())
+            described.append(unread.model_copy(update={"type": kind, "doubt": doubts[name]}))
+            continue
         if kind in ("number", "date"):
             notation = notations[name]
-            notation.unit, notation.markers = guess.unit, list(guess.foreign)
+            notation.unit, notation.currency = guess.unit, guess.currency
             values = _quantities(name, cells, kind, notation, warnings)
         else:
-            cells = as_strings(cells)
+            cells = series.as_strings(cells)
             notation = category_notation(name, cells, writes_na, name in forced, warnings)
+            notation.boolean = name in grid.booleans
             values = series.read_categories(cells, notation)
         column = describe(name, kind, values, notation)
+        notation.binary = column.integer and (column.summary["min"], column.summary["max"]) == (
+            0,
+            1,
+        )
         if kind == "category" and name not in forced:
             characters = values.str.len_chars().cast(pl.Int64).sum()
             column.type = category_or_text(values.count(), column.distinct, int(characters))
@@ -82,13 +94,15 @@ def to_table(grid: Grid, options: ReadOptions) -> Table:
     if len(warnings) > MOST_WARNINGS:
         warnings[MOST_WARNINGS:] = [f"And {len(warnings) - MOST_WARNINGS} more warnings."]
     frame = pl.DataFrame(typed)
-    info = DatasetInfo(kind="table", rows=len(frame), columns=described, warnings=warnings)
+    info = DatasetInfo(
+        kind="table",
+        rows=len(frame),
+        columns=described,
+        options=options.given,
+        header=grid.header,
+        warnings=warnings,
+    )
     return Table(info, frame)
-
-
-def as_strings(cells: pl.Series) -> pl.Series:
-    text = cells.cast(pl.String)
-    return text.str.strip_suffix(".0") if cells.dtype.is_float() else text
 
 
 def _quantities(
@@ -96,7 +110,7 @@ def _quantities(
 ) -> pl.Series:
     """Read a column, and note in `notation` what was learned."""
     if cells.dtype != pl.String and (kind == "date" or cells.cast(pl.Float64).is_infinite().any()):
-        cells = as_strings(cells)
+        cells = series.as_strings(cells)
     elif cells.dtype != pl.String:
         return cells.cast(pl.Float64).fill_nan(None)
     seen = known_sample(cells)
@@ -106,11 +120,11 @@ def _quantities(
     if read.unreadable:
         strays = cells.is_in(list(read.unreadable))
         first, problem = next(iter(read.unreadable.items()))
-        where = problem.at(strays.arg_true()[0], name, first)
+        where = problem.at(strays.arg_true()[0], name, first, count := int(strays.sum()))
         if not read.values.count():
             raise where
-        warnings.append(f"{where} {strays.sum():,} such value(s) are read as missing.")
-        notation.markers += [text for text in read.unreadable if len(text) <= 80][:MOST_MARKERS]
+        warnings.append(as_missing(where, count))
+        notation.faults = sorted({problem.fault for problem in read.unreadable.values()})
     shares = (text for text in seen if "%" in text and is_number(text))
     if kind == "number" and (share := next(shares, None)):
         warnings.append(

@@ -11,7 +11,6 @@ from itertools import chain, islice
 import numpy as np
 import polars as pl
 
-from epochal.data.tables.reading.cells import quoted
 from epochal.data.tables.reading.files.grid import Grid, columns_of, make_grid, trimmed
 from epochal.data.tables.reading.files.headers import Layout, find_layout, heads_years
 from epochal.data.tables.reading.files.notes import MOST_NOTES, count_notes, unmarked
@@ -28,6 +27,7 @@ from epochal.data.tables.reading.numbers import is_number
 from epochal.errors import Invalid
 from epochal.limits import MB
 from epochal.specs.dataset import ReadOptions
+from epochal.wording import quoted
 
 SEPARATORS = "\t;|,"  # a tie goes to the one that is less likely to be part of a value
 HEAD_BYTES = 2 * MB

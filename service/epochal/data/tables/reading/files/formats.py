@@ -88,5 +88,9 @@ def _rename(grid: Grid, names: list[str]) -> None:
         raise Invalid(f"{len(names)} names for the file's {len(grid.columns)} columns.", "columns")
     if column_names(names) != names:
         raise Invalid("each name must be different, with no run of spaces.", "columns")
+    grid.header = list(grid.columns) if grid.named else []
+    grid.booleans = [
+        new for new, old in zip(names, grid.columns, strict=True) if old in grid.booleans
+    ]
     grid.columns = dict(zip(names, grid.columns.values(), strict=True))
     grid.named = True

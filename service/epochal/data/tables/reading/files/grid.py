@@ -9,12 +9,13 @@ from typing import Any
 
 import polars as pl
 
-from epochal.data.tables.reading.cells import as_text, quoted
+from epochal.data.tables.reading.cells import as_text
 from epochal.data.tables.reading.files.headers import Layout
 from epochal.data.tables.reading.files.row_traits import Row
 from epochal.data.tables.reading.files.totals import count_totals
-from epochal.data.tables.reading.names import column_names, listed
+from epochal.data.tables.reading.names import column_names
 from epochal.errors import Invalid
+from epochal.wording import listed, quoted
 
 BATCH_CELLS = 100_000
 THOUSANDS_ALIKE = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
@@ -30,6 +31,10 @@ class Grid:
     warnings: list[str] = field(default_factory=list)
     unnamed: list[str] = field(default_factory=list)
     """The first columns, where the header is blank above them, as above a data frame's index."""
+    booleans: list[str] = field(default_factory=list)
+    """The columns that the file's format holds as such."""
+    header: list[str] = field(default_factory=list)
+    """The file's own names, where others have replaced them."""
 
     @property
     def rows(self) -> int:
@@ -65,7 +70,10 @@ def named_grid(columns: Sequence[tuple[str, pl.Series | str]]) -> Grid:
     names = column_names(name for name, _ in columns)
     grid, unusable = Grid({}, unnamed=_unnamed(names, [name for name, _ in columns])), []
     for name, (_, cells) in zip(names, columns, strict=True):
-        if isinstance(cells, pl.Series) and cells.dtype == pl.String:
+        if isinstance(cells, pl.Series) and cells.dtype == pl.Boolean:
+            grid.booleans.append(name)
+            cells = cells.cast(pl.String)
+        elif isinstance(cells, pl.Series) and cells.dtype == pl.String:
             binary = cells.str.contains("\0", literal=True).any()
             cells = "binary data" if binary else trimmed(cells)
         if isinstance(cells, str):

@@ -10,14 +10,13 @@ from typing import Any
 
 import polars as pl
 
-from epochal.data.tables.reading.cells import quoted
 from epochal.data.tables.reading.files.grid import Grid, cell_text, named_grid
 from epochal.data.tables.reading.files.headers import find_layout
 from epochal.data.tables.reading.files.room import Room
 from epochal.data.tables.reading.files.row_traits import HEAD_ROWS
-from epochal.data.tables.reading.names import listed
 from epochal.errors import Invalid
 from epochal.specs.dataset import ReadOptions
+from epochal.wording import listed, quoted
 
 GAP = re.compile(r"(?:[\s,]++|(?://|#|```)[^\n]*+)*+")  # with comments, and Markdown's fences
 LIST_OF_ROWS = re.compile(GAP.pattern + r"\[(?=\s*[{\[\]])")

@@ -10,12 +10,11 @@ from contextlib import contextmanager
 from typing import IO, cast
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipExtFile, ZipFile
 
-from epochal.data.tables.reading.cells import quoted
 from epochal.data.tables.reading.files.room import Room
 from epochal.data.tables.reading.files.signatures import NOT_A_TABLE, zip_format
-from epochal.data.tables.reading.names import listed
 from epochal.errors import Invalid
 from epochal.limits import MB
+from epochal.wording import listed, quoted
 
 LOCKED_OR_PATCHED = 0b110_0001  # among the flags of a zip archive's member
 LITTER = re.compile(r"(^|/)(__MACOSX/|\.[^./]|Thumbs\.db$|desktop\.ini$|$)")

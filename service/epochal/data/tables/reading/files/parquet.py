@@ -6,11 +6,11 @@ from contextlib import suppress
 import numpy as np
 import polars as pl
 
-from epochal.data.tables.reading.cells import quoted
 from epochal.data.tables.reading.files.grid import Grid, named_grid
 from epochal.data.tables.reading.files.parquet_footer import mended
 from epochal.data.tables.reading.files.room import Room
 from epochal.errors import Invalid
+from epochal.wording import quoted
 
 SLICE_CELLS = 4_000_000
 LONGEST_ID = 64
@@ -35,7 +35,7 @@ def read_parquet(content: bytes, room: Room) -> Grid:
             typed = pl.read_parquet(content + typed_ending, columns=arrows)
             read |= {column.name: column.alias("") for column in typed}
         columns = [
-            (name, _cells(read.pop(name), kind) if name in flat else "lists or records")
+            (name, cells_of(read.pop(name), kind) if name in flat else "lists or records")
             for name, kind in types.items()
         ]
     except Invalid:
@@ -76,15 +76,17 @@ def _text_size(scan: pl.LazyFrame, room: Room, before: int) -> int:
     return size
 
 
-def _cells(column: pl.Series | None, kind: pl.DataType) -> pl.Series | str:
-    """Numbers stay as they are, and all else becomes the text that a CSV file would hold."""
+def cells_of(column: pl.Series | None, kind: pl.DataType) -> pl.Series | str:
+    """Numbers and booleans stay, and all else becomes the text that a CSV file would hold."""
     if column is None:
         return "values in an encoding that is not read"
+    if kind.is_nested() or kind == pl.Object:
+        return "lists or records"
     if isinstance(kind, pl.Duration):
         return column.dt.total_microseconds() / 1e6
     if isinstance(kind, pl.Extension) and kind.ext_name() == "pandas.period":
         return _period_starts(column, kind.ext_metadata() or "")
-    if column.dtype == pl.Float64 or column.dtype.is_integer():
+    if column.dtype in (pl.Float64, pl.Boolean) or column.dtype.is_integer():
         return column
     if column.dtype.is_numeric():  # through text, so that a 32-bit 0.1 is JSON's 0.1
         return column.cast(pl.String).cast(pl.Float64)

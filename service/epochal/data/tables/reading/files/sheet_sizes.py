@@ -11,9 +11,9 @@ from functools import lru_cache
 from xml.parsers import expat
 from zipfile import ZipFile
 
-from epochal.data.tables.reading.cells import quoted
 from epochal.data.tables.reading.files.room import Room
 from epochal.errors import Invalid
+from epochal.wording import quoted
 
 CELL_BYTES = 32
 ODS_VALUE = re.compile("value|formula")

@@ -15,6 +15,7 @@ from epochal.limits import MB
 
 # In order of preference. A few accents cannot tell code pages apart, so others must be asked for.
 ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
+GUESSED_ENCODING = "Read as Windows-1252. If letters look wrong, set the encoding option."
 JSON_VALUE_BYTES = 50  # as Python's objects
 MOST_BLANK_LINES = 2_000_000  # a spreadsheet may save all of its million rows
 
@@ -64,7 +65,7 @@ def as_utf8(content: bytes, encoding: str | None, warnings: list[str]) -> io.Byt
         if match.encoding != "utf_8":
             content = str(match).encode()
         if match.encoding == "cp1252":
-            warnings.append("Read as Windows-1252. If letters look wrong, set the encoding option.")
+            warnings.append(GUESSED_ENCODING)
     if (nul := content.find(b"\0")) >= 0:
         line = content.count(b"\n", 0, nul) + 1
         raise Invalid(

@@ -16,7 +16,6 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from epochal.data.tables.reading.cells import quoted
 from epochal.data.tables.reading.files.grid import Grid, cell_text, columns_of, make_grid, trimmed
 from epochal.data.tables.reading.files.headers import find_layout
 from epochal.data.tables.reading.files.notes import MOST_NOTES, count_notes
@@ -26,9 +25,10 @@ from epochal.data.tables.reading.files.row_traits import HEAD_ROWS, Row
 from epochal.data.tables.reading.files.sheet_sizes import Merge, check_ods, check_xlsx
 from epochal.data.tables.reading.files.signatures import zip_format
 from epochal.data.tables.reading.files.xls_sizes import check_xls
-from epochal.data.tables.reading.names import listed, loosely
+from epochal.data.tables.reading.names import loosely
 from epochal.errors import Invalid
 from epochal.specs.dataset import ReadOptions
+from epochal.wording import listed, quoted
 
 
 def read_zipped_workbook(

@@ -10,9 +10,8 @@ const LONGEST_MENU = 50;
 
 export const rowWidth = ({ columns, shape }) => columns?.length ?? shape.reduce((a, b) => a * b);
 
-function control({ type, example, categories }, index) {
+function control({ example, categories }, index) {
   const shared = { value: example, placeholder: "missing" };
-  if (type === "number") return [h("input", { type: "number", step: "any", ...shared })];
   if (!categories) return [h("input", shared)];
   const choices = categories.map((value) => [value, value]);
   if (choices.length <= LONGEST_MENU) {
@@ -22,9 +21,10 @@ function control({ type, example, categories }, index) {
   return [h("input", { list: id, ...shared }), h("datalist", { id }, options(choices))];
 }
 
-function read({ type, value }) {
+/** What was typed goes as text, for the model to read. An example is a number, in no notation. */
+function read({ value }, { example }) {
   if (value === "") return null;
-  return type === "number" ? Number(value) : value;
+  return value === String(example) ? example : value;
 }
 
 export function rowCard(model) {
@@ -35,14 +35,13 @@ export function rowCard(model) {
     inputs.columns ??
     Array.from({ length }, (_, index) => ({
       name: `Input ${index + 1}`,
-      type: "number",
       example: 0,
     }));
   const controls = columns.map(control);
   const answer = new Answer(model);
 
   function predict() {
-    const values = controls.map(([input]) => read(input));
+    const values = controls.map(([input], index) => read(input, columns[index]));
     const named = Object.fromEntries(columns.map(({ name }, index) => [name, values[index]]));
     return answer.ask({ inputs: [inputs.columns ? named : values] });
   }
@@ -50,7 +49,7 @@ export function rowCard(model) {
   predict();
   const form = h(
     "form.stack",
-    { onsubmit: acting(predict), onchange: () => form.reportValidity() && predict() },
+    { onsubmit: acting(predict), onchange: predict },
     h(
       "div.fields",
       columns.map(({ name }, index) => field(name, controls[index])),

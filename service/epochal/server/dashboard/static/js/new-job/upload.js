@@ -67,6 +67,7 @@ export function uploader(onUpload) {
       return fill(state, notices([], `${file.name}: ${outcome.message}`));
     }
     fill(state, h("p.notice.succeeded", `Uploaded ${outcome.name}.`));
+    reading.open ||= outcome.columns.some(({ doubt }) => doubt);
     onUpload(outcome);
   }
 
@@ -75,7 +76,7 @@ export function uploader(onUpload) {
       "label.drop",
       picker,
       "Drop a file here, or choose one",
-      h("small", "CSV, TSV, Parquet, xlsx or npz"),
+      h("small", "CSV, TSV, JSON, Parquet, a workbook or npz"),
     ),
     state,
     reading,

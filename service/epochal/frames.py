@@ -57,5 +57,12 @@ def _column(name: str, values: Any) -> "pl.Series":
     if kind == "M":
         utc = values.dt.tz_convert(None) if values.dt.tz else values
         return pl.Series(name, utc.to_numpy("datetime64[us]"))
+    if kind == "b" or (kind == "O" and _all_booleans(values.dropna())):
+        return pl.Series(name, values.to_numpy(object, na_value=None).tolist(), pl.Boolean)
     text = values.astype("string").to_numpy(object, na_value=None)
     return pl.Series(name, text.tolist(), pl.String)
+
+
+def _all_booleans(values: Any) -> bool:
+    """pandas holds booleans with gaps as Python's objects."""
+    return len(values) > 0 and all(isinstance(value, bool) for value in values)

@@ -1,0 +1,208 @@
+"""Cells, read by the types and notation that a model learned from. Every route ends here.
+
+A cell that cannot be read is refused, unless the column had such a fault in training too. Then it
+is missing, as it was there, with a warning.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from epochal.data.protocols import Columns, Floats, Indices
+from epochal.data.tables.reading.cells import (
+    Unreadable,
+    as_missing,
+    as_text,
+    read_category,
+    read_quantity,
+)
+from epochal.specs.dataset import Column, ColumnType, Notation, ReadOptions
+from epochal.wording import quoted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Cells: TypeAlias = "list[Any] | Floats | pl.Series"
+"""Python's values; finite numbers or NaN that need no reading; or a column of a `Grid`."""
+
+FEW_ROWS = 50
+"""Up to here, the cost of each call to Polars outweighs its speed."""
+NO_OPTIONS = ReadOptions()
+_NUMERIC = {int, float, type(None)}
+# Polars runs these too. They find cells whose meaning the other cells may settle.
+_EITHER_MARK = r"(?m)^[^0-9.,\n]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,\n]*$"
+_EITHER_ORDER = r"(?m)(?:^|\s)[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2}"
+_MILLISECONDS = r"(?m)^-?[0-9]{11,13}$"
+
+
+def read_columns(
+    found: Sequence[Cells], wanted: Sequence[Column], options: ReadOptions = NO_OPTIONS
+) -> tuple[Columns, list[str]]:
+    """The `wanted` columns, and a warning for each that needs one. Given `options` hold."""
+    found = [_as_texts(cells, column) for cells, column in zip(found, wanted, strict=True)]
+    columns: Columns = {}
+    warnings: list[str] = []
+    shown_mark = None if options.decimal else _shown_mark(found, wanted, warnings)
+    for cells, column in zip(found, wanted, strict=True):
+        if isinstance(cells, np.ndarray):
+            columns[column.name] = cells
+        elif column.type in ("category", "text"):
+            columns[column.name] = _categories(cells, column.notation)
+        else:
+            notation = _notation(cells, column, options, shown_mark)
+            columns[column.name], unreadable = _quantities(cells, column.type, notation)
+            if unreadable:
+                forgiven = options.types.get(column.name) == column.type
+                warnings.append(_set_aside(cells, column, unreadable, forgiven))
+    return columns, warnings
+
+
+def _as_texts(cells: Cells, column: Column) -> Cells:
+    """Numbers where all are plain ones. Else text, but floats stay: their point is in no doubt."""
+    is_number = column.type == "number"
+    if isinstance(cells, np.ndarray):
+        return cells
+    if not isinstance(cells, list):
+        from epochal.data.tables.reading.series import as_strings
+
+        if is_number and cells.dtype.is_numeric():
+            if not np.isinf(numbers := cells.cast(float).to_numpy()).any():
+                return numbers
+        elif len(cells) > FEW_ROWS:
+            return as_strings(cells)
+        cells = cells.to_list()
+    if is_number and _NUMERIC.issuperset(map(type, cells)):
+        with suppress(OverflowError):  # The slow way names the row.
+            if np.inf not in cells and -np.inf not in cells:
+                return np.array(cells, np.float64)
+    texts: list[Any] = []
+    try:
+        for value in cells:
+            if type(value) is str:
+                texts.append(value.strip())
+            elif is_number and isinstance(value, float | np.floating | Decimal):
+                number = float(str(value))  # Through text, so that a 32-bit 0.1 is JSON's 0.1.
+                texts.append(number if np.isfinite(number) else str(number))
+            else:
+                texts.append(as_text(value))
+    except Unreadable as problem:
+        raise problem.at(len(texts), column.name, value) from None
+    return texts
+
+
+def _categories(cells: "list[str] | pl.Series", notation: Notation) -> Any:
+    if isinstance(cells, list):
+        meanings = {text: read_category(text, notation) for text in set(cells)}
+        return [meanings[text] for text in cells]
+    from epochal.data.tables.reading.series import read_categories
+
+    return read_categories(cells, notation)
+
+
+def _quantities(
+    cells: "list[Any] | pl.Series", kind: ColumnType, notation: Notation
+) -> tuple[Floats, dict[str, Unreadable]]:
+    if not isinstance(cells, list):
+        from epochal.data.tables.reading.series import read_quantities
+
+        read = read_quantities(cells, kind, notation)
+        return read.values.to_numpy(), read.unreadable
+    meanings, unreadable = dict.fromkeys(cells, np.nan), {}
+    for cell in meanings:
+        try:
+            meanings[cell] = cell if type(cell) is float else read_quantity(cell, kind, notation)
+        except Unreadable as problem:
+            unreadable[cell] = problem.with_traceback(None)
+    return np.array([meanings[cell] for cell in cells]), unreadable
+
+
+def _set_aside(
+    cells: "list[Any] | pl.Series",
+    column: Column,
+    unreadable: dict[str, Unreadable],
+    forgiven: bool,
+) -> str:
+    """The warning that these cells are missing, unless one of them has to be refused."""
+    tolerated = column.notation.tolerated
+    refused = {text for text, problem in unreadable.items() if problem.fault not in tolerated}
+    rows = _rows_with(cells, refused if refused and not forgiven else unreadable)
+    first = cells[int(rows[0])]
+    error = unreadable[first].at(rows[0], column.name, first, len(rows))
+    if refused and not forgiven:
+        raise error
+    return as_missing(error, len(rows))
+
+
+def _rows_with(cells: "list[Any] | pl.Series", texts: Collection[str]) -> Indices:
+    if isinstance(cells, list):
+        return np.flatnonzero([cell in texts for cell in cells])
+    return cells.is_in(list(texts)).arg_true().to_numpy()
+
+
+def _notation(cells: Cells, column: Column, options: ReadOptions, shown_mark: Any) -> Notation:
+    """Training's, but for what the user has given and what the cells themselves show."""
+    changes: dict[str, Any] = {}
+    if column.type == "number":
+        if mark := options.decimal or shown_mark:
+            changes = {"decimal": mark, "thousands": True}
+    elif options.date_order:
+        changes["date_order"] = options.date_order
+    elif not column.notation.date_order and _holds(cells, _EITHER_ORDER):
+        from epochal.data.tables.reading.series import order_evidence
+
+        if len(orders := order_evidence(_series(cells))[0]) == 1:
+            changes["date_order"] = next(iter(orders))
+    if column.type == "date" and _holds(cells, _MILLISECONDS):
+        changes["milliseconds"] = True
+    return column.notation.model_copy(update=changes) if changes else column.notation
+
+
+def _shown_mark(found: Sequence[Cells], wanted: Sequence[Column], warnings: list[str]) -> Any:
+    """The one decimal mark that the numbers show, if a cell such as 1.234 depends on it."""
+    written = [
+        (cells, column)
+        for cells, column in zip(found, wanted, strict=True)
+        if column.type == "number" and not isinstance(cells, np.ndarray)
+    ]
+    if not (doubtful := [column for cells, column in written if _holds(cells, _EITHER_MARK)]):
+        return None
+    from epochal.data.tables.reading.series import decimal_evidence
+
+    shown = {
+        (mark, column.notation.decimal)
+        for cells, column in written
+        if not column.notation.mixed
+        for mark in decimal_evidence(_series(cells))[0]
+    }
+    if len(marks := {mark for mark, _ in shown}) != 1:
+        return None
+    mark = marks.pop()
+    changed = [column.name for column in doubtful if column.notation.decimal != mark]
+    if changed and shown == {(mark, mark)}:  # Training's columns differed in their marks too.
+        return None
+    warnings += [
+        f"Column {quoted(name)} is read with the decimal mark {mark!r}, which these rows' other "
+        "numbers show, though the training file had the other one."
+        for name in changed
+    ]
+    return mark
+
+
+def _holds(cells: Any, pattern: str) -> bool:
+    if isinstance(cells, list):
+        return bool(re.search(pattern, "\n".join(cell for cell in cells if type(cell) is str)))
+    return bool(cells.str.contains(pattern).any())
+
+
+def _series(cells: Any) -> "pl.Series":
+    import polars as pl
+
+    if isinstance(cells, list):
+        return pl.Series(
+            [(cell or None) if type(cell) is str else None for cell in cells], dtype=pl.String
+        )
+    return cells  # type: ignore[no-any-return]
