@@ -14,7 +14,7 @@ from epochal.server.store.database import Database
 from epochal.server.store.migrate import alembic_config, migrate
 from epochal.settings import Settings
 from harness.stack import open_stack
-from tests.server.freeze import FOLDER, LONG_ROWS, ONCE, ROWS, SLOW, STROKE
+from tests.server.freeze import FOLDER, LONG_ROWS, ONCE, ROWS, SLOW, SMALL, STROKE, TABLE
 
 RELEASES = sorted(path.stem for path in FOLDER.glob("*[0-9].json"))
 
@@ -107,6 +107,29 @@ def test_unfinished_work_is_finished(release, kind, tmp_path):
             result = np.loadtxt(api.get(f"{run}/result").text.splitlines()[1:], delimiter=",")
             np.testing.assert_allclose(result, np.tile(four_rows, (rows // 4, 1)), atol=1e-5)
         assert api.delete("/v1/datasets/long").status_code == 204
+
+
+def test_a_table_that_was_stored_without_its_file_trains_scores_and_can_get_it(tmp_path):
+    def scored(model):
+        run = api.post("/v1/scorings", json={"model": model, "dataset": "shop", "keep": []})
+        run = api.read(run.raise_for_status().headers["Location"], wait=240)
+        lines = api.get(f"/v1/scorings/{run['id']}/result").text.splitlines()[1:]
+        return [line.partition(",")[0] for line in lines], run["warnings"]
+
+    with thawed("0.1.0", "embedded", tmp_path) as (stack, _, _):
+        stack.serve()
+        api, headers = stack.api, {"Content-Type": "text/csv"}
+        sent = api.post("/v1/models/shop/predict", content=TABLE, headers=headers).json()
+        assert scored("shop") == (sent["predictions"], [])
+        other = api.upload(TABLE + "2024-01-01,,,True\n", types="size:category")["id"]
+        model = api.train(SMALL | {"dataset": other, "test_dataset": "shop"})["model_id"]
+        (warning,) = scored(model)[1]
+        assert "'size'" in warning
+        assert api.post("/v1/datasets/shop/reread?types=size:category").status_code == 409
+
+        old = api.read("/v1/datasets/shop")
+        assert api.upload(TABLE, name="shop")["id"] == old["id"]
+        assert scored(model)[1] == []
 
 
 def model_file(rows, model, folder):

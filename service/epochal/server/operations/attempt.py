@@ -4,11 +4,12 @@ from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager
 from typing import Protocol
 
-from cachetools import LRUCache, cached
+from cachetools import LRUCache
 from sqlalchemy import Connection
 
+from epochal.data.dataset import Dataset
 from epochal.learning.preparation.problem import Problem
-from epochal.server.operations.datasets import load_dataset
+from epochal.server.operations.datasets import find_dataset
 from epochal.server.operations.service import Service
 from epochal.server.store.sql import Row
 
@@ -31,9 +32,17 @@ class SlotCache:
     """Work in a row mostly shares its data: sweeps, and people trying things."""
 
     def __init__(self, service: Service) -> None:
-        self.load = cached(LRUCache(1))(lambda dataset_id: load_dataset(service, dataset_id))
+        self._service = service
+        self._datasets: LRUCache[Hashable, Dataset] = LRUCache(1)
         self.problems: dict[Hashable, Problem] = {}
         """The latest trial's encoded rows. The slot clears them when no trial comes next."""
+
+    def load(self, dataset_id: str) -> Dataset:
+        with self._service.database.read() as connection:
+            found = find_dataset(connection, dataset_id)
+        if (key := (found.id, found.original)) not in self._datasets:
+            self._datasets[key] = found.load(self._service)
+        return self._datasets[key]
 
 
 RunFunction = Callable[[Service, Attempt, SlotCache], bool]

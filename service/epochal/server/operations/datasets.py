@@ -28,6 +28,8 @@ class DatasetRef:
     load: Callable[[Service], Dataset]
     needs: frozenset[str] = frozenset()
     """What work must hold to keep it from being deleted. Empty if it cannot be."""
+    original: str | None = None
+    """Names its stored file. A dataset that has none yet may be given one."""
 
 
 def find_dataset(connection: Connection, ref: str, field: str | None = None) -> DatasetRef:
@@ -42,7 +44,9 @@ def find_dataset(connection: Connection, ref: str, field: str | None = None) -> 
     if row := datasets.find(connection, ref):
         outline = outline_of(DatasetInfo.model_validate(row["info"]))
         restore = partial(_restore, row)
-        return DatasetRef(row["id"], row["name"], outline, restore, frozenset([row["id"]]))
+        return DatasetRef(
+            row["id"], row["name"], outline, restore, frozenset([row["id"]]), row["original"]
+        )
     raise Invalid(
         f"there is no dataset {ref!r}. Use {', '.join(BUILTIN)}, "
         "or the id or name of one uploaded to POST /v1/datasets.",
