@@ -17,7 +17,8 @@ def to_polars(frame: Any) -> "pl.DataFrame":
     import polars as pl
 
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return frame.lazy().collect()
+        columns = frame.lazy().collect().get_columns()
+        return pl.DataFrame([_as_text(c) if c.dtype == pl.Object else c for c in columns])
     names = [str(name) for name in frame.columns]
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
@@ -61,6 +62,12 @@ def _column(name: str, values: Any) -> "pl.Series":
         return pl.Series(name, values.to_numpy(object, na_value=None).tolist(), pl.Boolean)
     text = values.astype("string").to_numpy(object, na_value=None)
     return pl.Series(name, text.tolist(), pl.String)
+
+
+def _as_text(objects: "pl.Series") -> "pl.Series":
+    import polars as pl
+
+    return pl.Series(objects.name, [None if x is None else str(x) for x in objects], pl.String)
 
 
 def _all_booleans(values: Any) -> bool:

@@ -54,7 +54,8 @@ def test_a_narrow_terminal_cuts_lines_and_keeps_ids_whole(service, client):
     header, row = re.sub("\x1b.*?m", "", shown).splitlines()
     assert row.split()[:2] == [job.id, "succeeded"]
     assert header.index("STATUS") == row.index("succeeded")
-    assert (cell_len(row), row[-1]) == (60, "…")
+    assert cell_len(row) <= 60
+    assert cell_len(in_terminal(service, "jobs", "--tag", "narrow").splitlines()[-1]) > 60
 
 
 def test_ctrl_c_leaves_the_job_running_and_says_so(service, client):

@@ -1,3 +1,4 @@
+import copy
 import io
 import pickle
 import subprocess
@@ -267,3 +268,15 @@ def test_records_have_typed_fields_and_the_apis_json(client, api, churn):
     assert not hasattr(job, "progres")
     answer = churn.predict([churn.example_row()])
     assert pickle.loads(pickle.dumps(answer)).predictions == answer.predictions
+
+
+def test_every_public_name_imports():
+    assert all(getattr(epochal.client, name) for name in epochal.client.__all__)
+
+
+def test_objects_can_be_copied_pickled_and_made_dicts(client):
+    model = client.train("xor")
+    for record in (model, client.set_alias("copied", model), client.job(model.job_id)):
+        assert pickle.loads(pickle.dumps(record)) == record
+        assert dict(record).keys() == record.raw.keys()
+    assert copy.copy(model).refresh() == copy.deepcopy(model).refresh()

@@ -62,11 +62,9 @@ def test_images_are_taken_flat_nested_or_as_csv(reader, digits):
     )
 
 
-def test_objects_give_their_values_in_order_if_their_keys_agree(lab):
-    model = lab.train("xor").model
-    assert model.predict([{"a": a, "b": b} for a, b in CORNERS]).predictions == [0, 1, 1, 0]
-    with pytest.raises(Invalid, match="Row 2 has other keys"):
-        model.predict([{"a": 0, "b": 1}, {"b": 1, "a": 0}])
+def test_objects_are_refused_since_their_keys_have_no_order(lab):
+    with pytest.raises(Invalid, match="Row 1 must be a list of 2 numbers"):
+        lab.train("xor").model.predict([{"a": 0, "b": 1}])
 
 
 def test_pixels_from_0_to_1_get_the_right_answer_and_a_warning(reader, digits):

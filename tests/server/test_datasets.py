@@ -114,3 +114,21 @@ def test_what_the_rows_would_fail_on_is_refused_at_submission(api):
         for reply, prefix in (job, ""), (sweep, "base."):
             assert (reply.status_code, reply.json()["field"]) == (422, prefix + field)
             assert cause in reply.json()["detail"]
+
+
+def test_a_job_holds_the_held_out_dataset_that_its_parent_passes_on(api):
+    dataset, held = (api.upload(ROWS, name=secrets.token_hex(4))["id"] for _ in range(2))
+    parent = api.train({"dataset": dataset, "target": "sold", "validation_dataset": held})
+    spec = {"dataset": dataset, "init_from": parent["model_id"], "training": {"epochs": 10**6}}
+    job = api.submit(spec)
+    reply = api.delete(f"/v1/datasets/{held}")
+    api.post(f"/v1/jobs/{job['id']}/cancel").raise_for_status()
+    assert reply.status_code == 409
+    api.delete(f"/v1/datasets/{held}").raise_for_status()
+    assert api.post("/v1/jobs", json=spec).json()["field"] == "validation_dataset"
+
+
+def test_json_rows_may_start_with_a_byte_order_mark(api):
+    model = api.train({"dataset": "xor"})["model_id"]
+    body = '{"inputs": [[0, 1]]}'.encode("utf-8-sig")
+    assert api.post(f"/v1/models/{model}/predict", content=body).json()["predictions"] == [1]

@@ -166,5 +166,7 @@ def test_schema_0001_loses_no_row_and_only_mnist_models_change(name, kind, tmp_p
     rewritten = {model["id"] for model in old["models"] if model["job_id"] in on_mnist}
     for rows in (old, new):
         rows["blobs"] = [blob for blob in rows["blobs"] if blob["owner_id"] not in rewritten]
+    for dataset in old["datasets"]:
+        dataset["original"] = None
     for table in old.keys() - {"jobs", "alembic_version"}:
         assert new[table] == old[table], table

@@ -21,7 +21,7 @@ STATUS_COLOURS = {
     "succeeded": "green",
     "failed": "red",
 }
-LONGEST_CELL = 60
+NARROWEST_CELL, LONGEST_CELL = 4, 60
 GAP = "  "
 
 
@@ -80,18 +80,20 @@ def _draw(columns: list[list[str]], crop: bool) -> None:
     from rich.table import Table
     from rich.text import Text
 
-    table = Table(box=None, pad_edge=False)
-    for title, *_ in columns:
-        table.add_column(Text(title), no_wrap=True, max_width=LONGEST_CELL)
+    is_plain = bool(os.environ.get("NO_COLOR"))
+    console = Console(color_system=None if is_plain else "auto")
+    table, room = Table(box=None, pad_edge=False), console.width if crop else sys.maxsize
+    # Left to itself, Rich would narrow every column, ids too. So the last ones give way instead.
+    for title, *cells in columns:
+        if room >= NARROWEST_CELL:
+            width = min(max(map(cell_len, (title, *cells))), LONGEST_CELL, room)
+            table.add_column(Text(title), no_wrap=True, width=width)
+            room -= width + len(GAP)
     styles = [STATUS_COLOURS if title == "STATUS" else {} for title, *_ in columns]
-    for row in list(zip(*columns, strict=True))[1:]:
-        table.add_row(*(Text(c, s.get(c, "")) for c, s in zip(row, styles, strict=True)))
-    # Made to fit, Rich would narrow every column, ids too. So whole lines are cut instead.
-    console = Console()
-    for segments in console.render_lines(table, console.options.update_width(10**6), pad=False):
-        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
-        line.rstrip()
-        console.print(line, no_wrap=True, overflow="ellipsis", soft_wrap=not crop)
+    for row in list(zip(*columns[: len(table.columns)], strict=True))[1:]:
+        table.add_row(*(Text(c, s.get(c, "")) for c, s in zip(row, styles, strict=False)))
+    console.width = console.width if crop else 10**6
+    console.print(table)
 
 
 def _styled(text: str, **style: Any) -> str:

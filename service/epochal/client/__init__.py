@@ -33,7 +33,7 @@ __all__ = [
 # Imported on first use, so that `epochal --help` loads no HTTP stack.
 _HOMES = {
     "Client": "client",
-    "Record": "records",
+    "Record": "replies",
     "as_file": "transfers",
     "is_picture": "transfers",
 }

@@ -112,12 +112,15 @@ class Client:
             return ref.predict(data, digit=digit, **read)
         return Predictions.of(predicting.predict(self._connection, ref, data, digit, read))
 
-    def score(self, ref: str, data: Any, path: transfers.Destination, **options: Any) -> list[str]:
+    def score(
+        self, ref: Model | str, data: Any, path: transfers.Destination, **options: Any
+    ) -> list[str]:
         """Write a table's predictions to a path or a seekable file, and return the warnings.
 
         They are Parquet if `path` ends in `.parquet`, and otherwise CSV. The options are `keep`,
         the columns to put beside them, `verbatim`, `progress`, and those of `upload`.
         """
+        ref = ref.id if isinstance(ref, Model) else ref
         return predicting.score(self._connection, ref, data, path, **options)
 
     def dataset(self, ref: str) -> Dataset:

@@ -1,6 +1,7 @@
 """The API's resources, with what can be done to each."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
@@ -43,6 +44,15 @@ class Bound(Record):
         record = cls.of(raw)
         record._connection = connection
         return record
+
+    def __deepcopy__(self, _: object = None) -> Self:
+        return self.bind(self._connection, deepcopy(self.raw))
+
+    __copy__ = __deepcopy__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the fields, and neither the connection nor its key."""
+        return self.of, (self.raw,)
 
 
 class Alias(Bound, deferred.Alias):
@@ -232,6 +242,10 @@ class SweepSummary(Training, deferred.SweepSummary):
     _summary = ("dataset_name", "status", "best_score")
     _state = polling.sweep_state
     _model_field = "best_model_id"
+
+    def _update(self, raw: Json) -> Self:
+        self._schema = Sweep._schema  # type: ignore[misc]  # Asked for alone, it has its trials.
+        return super()._update(raw)
 
 
 class Sweep(SweepSummary, deferred.Sweep):

@@ -1,13 +1,14 @@
-"""Python values as JSON: specs, and rows in batches for prediction.
+"""Python values as bodies: specs, and rows in batches for prediction.
 
 NaN and infinity are sent as they are, so that the server says which of them it can take. The
-quick encoders would turn both into null, so they get only data in which that changes nothing.
+quick encoder would turn both into null, so it gets only data in which that changes nothing.
 """
 
+import io
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from datetime import date, time, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from epochal.errors import Invalid
 from epochal.frames import is_frame, to_polars
@@ -17,16 +18,25 @@ BATCH_ROWS = 10_000
 BATCH_CELLS = 1_000_000
 
 
-def batches(rows: Any) -> Iterator[tuple[int, bytes]]:
-    """Each request's first row and body."""
+class Batch(NamedTuple):
+    first_row: int
+    body: bytes
+    media_type: str
+
+
+def batches(rows: Any) -> Iterator[Batch]:
+    """A frame goes as a file, so that it is read as it would be at an upload."""
     rows = _sliceable(rows)
     cells = rows.width if is_frame(rows) else _cells(rows[0]) if len(rows) else 1
     step = max(1, min(BATCH_ROWS, BATCH_CELLS // max(cells, 1)))
-    to_json = (
-        _encode_frame if is_frame(rows) else encode if isinstance(rows, list) else _encode_array
-    )
     for start in range(0, max(len(rows), 1), step):
-        yield start, b'{"inputs":' + to_json(rows[start : start + step]) + b"}"
+        some = rows[start : start + step]
+        if is_frame(rows):
+            some.write_parquet(file := io.BytesIO(), compression="lz4", statistics=False)
+            yield Batch(start, file.getvalue(), "application/vnd.apache.parquet")
+        else:
+            inputs = encode(some) if isinstance(some, list) else _encode_array(some)
+            yield Batch(start, b'{"inputs":' + inputs + b"}", "application/json")
 
 
 def encode(value: Any) -> bytes:
@@ -51,18 +61,6 @@ def _cells(row: Any) -> int:
     if isinstance(row, list | tuple):
         return len(row) * _cells(row[0]) if row else 0
     return int(getattr(row, "size", len(row) if isinstance(row, Sized) else 1))
-
-
-def _encode_frame(frame: Any) -> bytes:
-    from polars import Binary, Duration, Object
-
-    is_plain = not any(
-        column.alias("").is_infinite().any()
-        if column.dtype.is_float()
-        else column.dtype in (Binary, Duration, Object)
-        for column in frame
-    )
-    return bytes(frame.write_json().encode()) if is_plain else encode(frame.to_dicts())
 
 
 def _encode_array(array: Any) -> bytes:

@@ -91,9 +91,9 @@ def _score(
 
 
 def _parse(reply: bytes) -> Json:
-    import orjson  # Many probabilities are worth its import, which no other reply is.
+    import msgspec  # Many probabilities are worth its import, which no other reply is.
 
-    return dict(orjson.loads(reply))
+    return dict(msgspec.json.decode(reply))
 
 
 def _merge(replies: list[Json]) -> Json:
@@ -103,10 +103,11 @@ def _merge(replies: list[Json]) -> Json:
 
 def _predict_rows(connection: Connection, ref: str, rows: Any) -> Json:
     replies = []
-    for start, body in batches(rows):
+    for start, body, media_type in batches(rows):
         where = f"Counting rows after the first {start:,}: " if start else ""
         try:
-            reply = _parse(connection.send("POST", route("models", ref, "predict"), body).data)
+            path, headers = route("models", ref, "predict"), {"Content-Type": media_type}
+            reply = _parse(connection.send("POST", path, body, headers=headers).data)
         except Invalid as error:
             error.args = (f"{where}{error}",)
             raise

@@ -33,6 +33,9 @@ class Record:
                 raise AttributeError(name)
             return getattr(self._typed, name)
 
+        def __iter__(self):
+            return iter(self._typed)
+
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.raw]
 

@@ -1,6 +1,7 @@
 """The kinds of dataset, as they are told apart in storage."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from epochal.data.arrays.dataset import Arrays
 from epochal.data.arrays.encoding import ArrayEncoding
@@ -15,20 +16,21 @@ from epochal.specs.dataset import DatasetInfo
 StoredEncoding = ArrayEncoding | TableEncoding
 
 
-_OUTLINES: dict[str, Callable[[DatasetInfo], Outline]] = {
-    "table": TableOutline,
-    "arrays": ArrayOutline,
-}
-_RESTORERS: dict[str, Callable[[DatasetInfo, bytes, Opener | None], Dataset]] = {
-    "table": Table.restore,
-    "arrays": Arrays.restore,
+class _Kind(NamedTuple):
+    outline: Callable[[DatasetInfo], Outline]
+    restore: Callable[[DatasetInfo, bytes, Opener | None], Dataset]
+
+
+_KINDS = {
+    "table": _Kind(TableOutline, Table.restore),
+    "arrays": _Kind(ArrayOutline, Arrays.restore),
 }
 
 
 def outline_of(info: DatasetInfo) -> Outline:
-    return _OUTLINES[info.kind](info)
+    return _KINDS[info.kind].outline(info)
 
 
 def restore_dataset(info: DatasetInfo, content: bytes, original: Opener | None = None) -> Dataset:
     """The dataset whose `dump` this is."""
-    return _RESTORERS[info.kind](info, content, original)
+    return _KINDS[info.kind].restore(info, content, original)

@@ -34,18 +34,8 @@ class Values:
         return read_columns(cells_by_column(rows, schema), schema.wanted)
 
     def numbers(self, schema: ArraySchema) -> tuple[Any, list[str]]:
-        """Objects give their values in order, as a frame's rows do, if all have the same keys."""
         rows = self._rows
-        if is_frame(rows):
-            return _frame_file(rows).numbers(schema)
-        if not (isinstance(rows, list) and all(isinstance(row, dict) for row in rows)):
-            return rows, []
-        names = list(rows[0])
-        for number, row in enumerate(rows, 1):
-            if list(row) != names:
-                reason = "This model takes values by position, so give each row as a list"
-                raise Invalid(f"Row {number} has other keys than row 1. {reason}.", "inputs")
-        return [list(row.values()) for row in rows], []
+        return _frame_file(rows).numbers(schema) if is_frame(rows) else (rows, [])
 
 
 def _frame_file(frame: Any) -> Source:

@@ -1,4 +1,4 @@
-"""Any model, on any labelled rows. Every reported or compared figure comes from here."""
+"""Any model, on any labelled rows. Reports and contests for an alias both come from here."""
 
 from typing import Any, NamedTuple
 

@@ -34,8 +34,13 @@ def check_fields(spec: JobSpec, outline: Outline, target: Column) -> None:
     for field in ("validation", "test"):
         both = getattr(spec, field) and getattr(spec, f"{field}_dataset")
         _refuse(both, field, f"{field}_dataset already gives these rows")
-    if spec.alias and not (spec.validation or spec.validation_dataset or outline.traits.exhaustive):
+    if spec.alias and not can_be_judged(spec, outline):
         raise Invalid("an alias is won on validation rows. Set `validation` above 0.", "alias")
+
+
+def can_be_judged(spec: JobSpec, outline: Outline) -> bool:
+    """Whether the job will have rows to compare models on."""
+    return bool(spec.validation or spec.validation_dataset or outline.traits.exhaustive)
 
 
 def check_held_out(

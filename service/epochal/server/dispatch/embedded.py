@@ -5,7 +5,7 @@ from pathlib import Path
 from queue import Empty
 from typing import Any
 
-import orjson
+import msgspec
 from kombu.transport import virtual
 
 from epochal.server.store.database import BUSY_SECONDS, enable_wal
@@ -24,7 +24,9 @@ class Channel(virtual.Channel):
         self._sql.execute("CREATE TABLE IF NOT EXISTS messages (queue TEXT, body BLOB)")
 
     def _put(self, queue: str, message: dict[str, Any], **_: Any) -> None:
-        self._sql.execute("INSERT INTO messages VALUES (?, ?)", (queue, orjson.dumps(message)))
+        self._sql.execute(
+            "INSERT INTO messages VALUES (?, ?)", (queue, msgspec.json.encode(message))
+        )
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         # Peek first, so that an idle slot never takes the write lock.
@@ -32,7 +34,7 @@ class Channel(virtual.Channel):
         if self._sql.execute(oldest, (queue,)).fetchall():
             take = f"DELETE FROM messages WHERE rowid = ({oldest}) RETURNING body"
             if taken := self._sql.execute(take, (queue,)).fetchall():
-                return orjson.loads(taken[0][0])
+                return msgspec.json.decode(taken[0][0])
         raise Empty
 
     def _purge(self, queue: str) -> int:

@@ -1,6 +1,7 @@
 """One prediction request of /v1, from its body to its reply."""
 
 import json
+from codecs import BOM_UTF8
 from typing import Any, NamedTuple
 
 from werkzeug.datastructures import MIMEAccept
@@ -17,7 +18,10 @@ from epochal.server.serving.reply import Reply
 from epochal.specs.predictions import PredictionOptions
 
 # Browsers on Windows give a .csv file Excel's type.
-CSV_TYPES = ("text/csv", "text/tab-separated-values", "application/csv", "application/vnd.ms-excel")
+FILE_TYPES = (
+    *("text/csv", "text/tab-separated-values", "application/csv", "application/vnd.ms-excel"),
+    "application/vnd.apache.parquet",
+)
 # Proxies refuse replies whose headers pass 4 KB.
 WARNINGS_HEADER_BYTES = 3000
 
@@ -37,12 +41,14 @@ class Predict(NamedTuple):
 
     def _rows(self, limits: Limits) -> Source:
         media_type = self.content_type.partition(";")[0].strip().lower()
-        if media_type in CSV_TYPES:
+        if media_type in FILE_TYPES:
             return table_file(self.body, limits)
         if media_type.startswith("image/"):
             return Picture(self.body, limits, self.options.digit)
         # Whatever the type, so that a bare `curl -d` works.
-        return JsonRows(self.body, limits, labelled=media_type == "application/json")
+        return JsonRows(
+            self.body.removeprefix(BOM_UTF8), limits, labelled=media_type == "application/json"
+        )
 
 
 def _prefers_csv(accept: str) -> bool:

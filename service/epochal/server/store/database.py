@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import orjson
 from filelock import FileLock
 from sqlalchemy import URL, Connection, create_engine, event, exc, make_url
@@ -65,7 +66,7 @@ class Database:
             pool_use_lifo=True,
             hide_parameters=True,
             json_serializer=lambda value: orjson.dumps(value).decode(),
-            json_deserializer=orjson.loads,
+            json_deserializer=msgspec.json.decode,
         )
         event.listen(self.engine, "connect", self._configure)
 

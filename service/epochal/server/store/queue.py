@@ -119,7 +119,7 @@ def release(connection: Connection, which: ColumnElement[bool], *, crashed: bool
         crashes = row.crashes if crashed else max(0, row.crashes - 1)
         if crashes >= MAX_CRASHES and not row.requested:
             error = (
-                f"The job's worker died {crashes} times in a row without progress, most likely "
+                f"Its worker died {crashes} times in a row without progress, most likely "
                 "for lack of memory. Try a smaller model, batch or dataset, or a larger machine."
             )
             settle(connection, row.id, "failed", crashes=crashes, error=error)

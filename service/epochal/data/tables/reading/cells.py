@@ -161,7 +161,6 @@ def _date(text: str, notation: Notation) -> float:
             "notation",
         )
     if len(meanings) > 1:
-        raise Unreadable(
-            "could have the day or the month first. Write it as 2024-01-31", "notation"
-        )
+        remedy = "Write it as 2024-01-31, or read the file with date_order=dmy or date_order=mdy"
+        raise Unreadable(f"could have the day or the month first. {remedy}", "notation")
     return meanings.pop()

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from epochal.errors import Diverged
 from epochal.learning.evaluation.report import report
 from epochal.learning.preparation.problem import Problem, prepare
+from epochal.learning.training.run import SLICE_SECONDS
 from epochal.model.trained import Model
 from epochal.server.operations.attempt import Attempt, SlotCache
 from epochal.server.operations.jobs.ladder import Ladder, Pruned
@@ -20,8 +21,6 @@ from epochal.server.operations.service import Service
 from epochal.server.store import models, queue
 from epochal.specs.job import JobSpec
 
-# How long training runs between looks at the lease.
-SLICE_SECONDS = 0.05
 # Large checkpoints are spaced out, to take at most this share of the time.
 STORING_SHARE = 0.05
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from sqlalchemy import Connection
 
 from epochal.errors import Invalid, Outage
+from epochal.learning.planning.checks import can_be_judged
 from epochal.learning.planning.defaults.held_out import SMALL_VALIDATION
 from epochal.learning.planning.defaults.searches import DEFAULT_TRIALS, default_space
 from epochal.learning.search.sampling import random_draws
@@ -66,11 +67,7 @@ def _plan_base(connection: Connection, base: JobSpec, limits: Limits) -> tuple[J
         )
     with _within_base():
         plan = plan_job(connection, base, limits)
-        if not (
-            plan.spec.validation
-            or plan.spec.validation_dataset
-            or plan.dataset.outline.traits.exhaustive
-        ):
+        if not can_be_judged(plan.spec, plan.dataset.outline):
             if "validation" in base.model_fields_set or base.init_from:
                 raise Invalid("validation rows choose the winner. Hold some out.", "validation")
             base = with_params(base, {"validation": SMALL_VALIDATION})

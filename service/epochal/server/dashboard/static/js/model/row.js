@@ -8,7 +8,7 @@ import { Answer } from "./answer.js";
 const MOST_FIELDS = 300;
 const LONGEST_MENU = 50;
 
-export const rowWidth = ({ columns, shape }) => columns?.length ?? shape.reduce((a, b) => a * b);
+const rowWidth = ({ columns, shape }) => columns?.length ?? shape.reduce((a, b) => a * b);
 
 function control({ example, categories }, index) {
   const shared = { value: example, placeholder: "missing" };

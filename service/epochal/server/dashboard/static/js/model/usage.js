@@ -4,31 +4,23 @@ import { h } from "../dom.js";
 import { bytes } from "../format.js";
 import { facts } from "../page.js";
 import { card, snippet } from "../widgets.js";
-import { rowWidth } from "./row.js";
 
 /** Between single quotes, a shell gives meaning to nothing but another single quote. */
 const quoted = (text) => `'${text.replaceAll("'", String.raw`'\''`)}'`;
 
-function exampleRow(inputs) {
-  if (!inputs.columns) return Array(rowWidth(inputs)).fill(0);
-  return Object.fromEntries(inputs.columns.map(({ name, example }) => [name, example]));
-}
-
-function curl({ inputs }, ref, isPicture) {
-  const body = isPicture
-    ? "--data-binary @picture.png"
-    : `-d ${quoted(JSON.stringify({ inputs: [exampleRow(inputs)] }))}`;
+function curl(ref, example) {
+  const body = example ? `-d ${quoted(JSON.stringify(example))}` : "--data-binary @picture.png";
   const parts = [
     `curl ${quoted(`${location.origin}/v1/models/${ref}/predict`)}`,
     facts.hasKey && '-H "Authorization: Bearer $EPOCHAL_API_KEY"',
-    `-H 'Content-Type: ${isPicture ? "image/png" : "application/json"}'`,
+    `-H 'Content-Type: ${example ? "application/json" : "image/png"}'`,
     body,
   ];
   return parts.filter(Boolean).join(" \\\n  ");
 }
 
-/** `ref` is the id or alias by which the page was opened. */
-export function usageCard(model, ref, isPicture) {
+/** `ref` is the id or alias by which the page was opened. Without an `example`, it takes pictures. */
+export function usageCard(model, ref, example) {
   const download = (format, label) =>
     h(
       "a.button",
@@ -37,7 +29,7 @@ export function usageCard(model, ref, isPicture) {
     );
   return card(
     "Use it",
-    snippet(curl(model, ref, isPicture)),
+    snippet(curl(ref, example)),
     h(
       "div.row",
       download("safetensors", `Download safetensors (${bytes(model.bytes)})`),

@@ -16,12 +16,13 @@ const NO_REPORT =
 show(async () => {
   const model = await get(`/v1/models/${encodeURIComponent(facts.ref)}`);
   const path = `/v1/models/${model.id}`;
-  const [job, insight] = await Promise.all([
-    get(`/v1/jobs/${model.job_id}`),
-    get(`${path}/insight`),
-  ]);
   const { dataset_name: dataset, inputs } = model;
   const isPicture = inputs.pixels && inputs.shape.length > 1;
+  const [job, insight, example] = await Promise.all([
+    get(`/v1/jobs/${model.job_id}`),
+    get(`${path}/insight`),
+    !isPicture && get(`${path}/example`),
+  ]);
   const badges = h("div", ui.aliasBadges(model.aliases));
   return [
     ui.heading(job.spec.target ? `${job.spec.target} from ${dataset}` : `Model of ${dataset}`, {
@@ -44,6 +45,6 @@ show(async () => {
       reportCards(model),
       mistakesCard(model, insight),
     ),
-    h("div.pair", usageCard(model, facts.ref, isPicture), aliasesCard(model, badges)),
+    h("div.pair", usageCard(model, facts.ref, example), aliasesCard(model, badges)),
   ];
 });
