@@ -73,6 +73,14 @@ class ModelMetrics(Resource):
     validation: dict[str, Any] | None
     test: dict[str, Any] | None
     """Null until the job has succeeded."""
+    new_groups: dict[str, Any] | None = None
+    """The figures of `test`, for entities never trained on. Null where they don't apply."""
+    later_rows: dict[str, Any] | None = None
+    """The figures of `test`, for the latest rows. Null where they don't apply."""
+    worse: list[Literal["new_groups", "later_rows"]] = []
+    """Those of the two that are clearly worse than `test`."""
+    refit: bool = False
+    """This model learned from all rows. The figures are those of one trained without some."""
 
 
 class StoredModel(Resource):
