@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from epochal.errors import Invalid
-from epochal.learning.evaluation import scores
+from epochal.learning.evaluation.figures import class_figures
+from epochal.learning.evaluation.intervals import Draws
 
 
 def test_class_figures_equal_those_recomputed_from_predictions(churn, customers):
@@ -42,7 +43,10 @@ def test_auc_matches_scikit_learn_with_ties(seed, classes):
     probabilities = votes / votes.sum(axis=1, keepdims=True)
     given_to_peer = probabilities[:, 1] if classes == 2 else probabilities
     expected = metrics.roc_auc_score(actual, given_to_peer, multi_class="ovr")
-    assert scores.auc(probabilities, actual) == pytest.approx(expected)
+    found = class_figures(probabilities, actual, [*range(classes)], actual, Draws.of(30, None))
+    assert found.figures.auc == pytest.approx(expected)
+    expected = metrics.average_precision_score(actual, given_to_peer)
+    assert found.figures.average_precision == pytest.approx(expected)
 
 
 def test_the_best_epoch_is_served_with_its_own_figures(churn, spend):

@@ -19,6 +19,8 @@ class Labelled(NamedTuple):
     all_targets: NDArray[Any]
     """For every row of the source: its index among `classes`, or its value in the user's units."""
     classes: Classes | None
+    clusters: NDArray[Any] | None = None
+    """For every row of the source: a number shared by rows that are not independent."""
 
     @property
     def size(self) -> int:

@@ -3,10 +3,13 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from epochal.errors import Invalid
 from epochal.learning.evaluation.figures import Figures, class_figures, value_figures
+from epochal.learning.evaluation.intervals import Draws, Interval, of_difference
+from epochal.learning.evaluation.scores import Score
 from epochal.learning.labelled import Labelled
 from epochal.model.decoding import Classes, Label
 from epochal.model.trained import Model
@@ -19,9 +22,16 @@ class Evaluation(NamedTuple):
     estimates: NDArray[Any]
     """As `Model.estimate` gives them."""
     figures: Figures
+    scores: dict[str, Score]
 
     def score(self, metric: Metric) -> float:
         return float(getattr(self.figures, metric))
+
+
+class Difference(Struct, frozen=True):
+    value: float
+    interval: Interval | None
+    """95%, paired row by row. None if the rows are one draw."""
 
 
 def evaluate(model: Model, rows: Labelled, usual: Labelled | None = None) -> Evaluation:
@@ -30,14 +40,36 @@ def evaluate(model: Model, rows: Labelled, usual: Labelled | None = None) -> Eva
     if isinstance(decoding, Classes) != bool(rows.classes):
         raise Invalid(f"The model is for {model.task}, and the rows are not.")
     estimates = model.estimate(rows.read(model.encoding))
-    figures: Figures
+    draws = _draws(rows)
     if isinstance(decoding, Classes) and rows.classes:
         labels, places = _joined(decoding, rows.classes)
         probabilities = np.pad(estimates, ((0, 0), (0, len(labels) - decoding.width)))
-        figures = class_figures(probabilities, places[rows.targets], labels, places[known])
+        found = class_figures(probabilities, places[rows.targets], labels, places[known], draws)
     else:
-        figures = value_figures(estimates, rows.targets, known)
-    return Evaluation(model, rows, estimates, figures)
+        found = value_figures(estimates, rows.targets, known, draws)
+    return Evaluation(model, rows, estimates, *found)
+
+
+def difference(one: Evaluation, other: Evaluation) -> dict[str, Difference]:
+    """Each headline figure of `one` less that of `other`, which scored the very same rows."""
+    assert np.array_equal(one.rows.rows, other.rows.rows)
+    names = [name for name in one.scores if name in other.scores]
+    if len({getattr(each.figures, "positive_class", None) for each in (one, other)}) > 1:
+        names = [name for name in names if name != "average_precision"]  # of different classes
+    draws, found = _draws(one.rows), {}
+    for name in names:
+        ours, theirs = one.scores[name], other.scores[name]
+        gap = Score(ours.value - theirs.value, ours.influence - theirs.influence)
+        # Two models that agree on these rows may differ on the next.
+        missed = 1 / draws.worth() if name == "accuracy" else 0
+        found[name] = Difference(
+            gap.value, of_difference(gap, draws, missed) if draws.several else None
+        )
+    return found
+
+
+def _draws(rows: Labelled) -> Draws:
+    return Draws.of(rows.size, None if rows.clusters is None else rows.clusters[rows.rows])
 
 
 def _joined(own: Classes, wanted: Classes) -> tuple[list[Label], NDArray[np.int32]]:

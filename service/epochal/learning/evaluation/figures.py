@@ -1,11 +1,17 @@
 """How good estimates are. Each figure is a finite number, or None if it is undefined."""
 
+from typing import NamedTuple
+
 import numpy as np
 from msgspec import Struct, field
 
 from epochal.data.protocols import Floats
-from epochal.learning.evaluation.scores import ClassIndices, Probabilities, auc, log_loss, rmse
+from epochal.learning.evaluation import scores
+from epochal.learning.evaluation.intervals import Draws, Interval, of_loss, of_r2, of_share
+from epochal.learning.evaluation.scores import ClassIndices, Probabilities, Score
 from epochal.model.decoding import Label
+
+_MOST_ODDS = 50_000
 
 
 class OneClass(Struct, frozen=True):
@@ -14,6 +20,7 @@ class OneClass(Struct, frozen=True):
     precision: float | None
     recall: float | None
     f1: float | None
+    average_precision: float | None
 
 
 class ClassBaseline(Struct, frozen=True):
@@ -22,6 +29,7 @@ class ClassBaseline(Struct, frozen=True):
     prediction: Label
     accuracy: float
     log_loss: float
+    average_precision: float | None
     auc: float = 0.5
 
 
@@ -30,6 +38,10 @@ class ClassFigures(Struct, frozen=True):
     accuracy: float
     log_loss: float
     auc: float | None
+    positive_class: Label | None
+    average_precision: float | None
+    lift: float | None
+    intervals: dict[str, Interval]
     per_class: list[OneClass]
     confusion_matrix: list[list[int]]
     baseline: ClassBaseline
@@ -49,52 +61,143 @@ class ValueFigures(Struct, frozen=True):
     rmse: float
     mae: float
     r2: float | None
+    intervals: dict[str, Interval]
     baseline: ValueBaseline
 
 
 Figures = ClassFigures | ValueFigures
 
 
+class Measured(NamedTuple):
+    figures: Figures
+    scores: dict[str, Score]
+    """The headline figures that are defined, by name."""
+
+
 def class_figures(
-    probabilities: Probabilities, actual: ClassIndices, labels: list[Label], usual: ClassIndices
-) -> ClassFigures:
-    size, count = len(labels), len(actual)
-    pairs = actual.astype(np.int64) * size + probabilities.argmax(axis=1)
+    probabilities: Probabilities,
+    actual: ClassIndices,
+    labels: list[Label],
+    usual: ClassIndices,
+    draws: Draws,
+) -> Measured:
+    size, count, predicted = len(labels), len(actual), probabilities.argmax(axis=1)
+    pairs = actual.astype(np.int64) * size + predicted
     confusion = np.bincount(pairs, minlength=size * size).reshape(size, size)
     hits, rows, chosen = (
         counts.tolist() for counts in (confusion.diagonal(), confusion.sum(1), confusion.sum(0))
     )
-    per_class = [
-        OneClass(label, n, _share(hit, said), _share(hit, n), _share(2 * hit, n + said))
-        for label, hit, n, said in zip(labels, hits, rows, chosen, strict=True)
-    ]
     shares = np.bincount(usual, minlength=size) / len(usual)
-    commonest, by_shares = int(shares.argmax()), np.broadcast_to(shares, probabilities.shape)
-    return ClassFigures(
+    positive = int(shares[1] <= shares[0]) if size == 2 else None
+    found = {
+        "accuracy": scores.mean((predicted == actual).astype(np.float64)),
+        "log_loss": scores.log_loss(probabilities, actual),
+    }
+    ranks = _rank(probabilities, actual, positive, draws) if max(rows) < count else None
+    if ranks:
+        found |= {"auc": ranks.auc, "average_precision": ranks.average_precision}
+    intervals = {}
+    if draws.several:
+        mistake = _cost_of_a_mistake(probabilities, predicted) / draws.worth()
+        intervals["accuracy"] = of_share(found["accuracy"], draws, draws.worth())
+        intervals["log_loss"] = of_loss(found["log_loss"], draws, mistake)
+        if ranks:
+            intervals["auc"] = of_share(ranks.auc, draws, ranks.trials)
+            intervals["average_precision"] = of_share(ranks.average_precision, draws, ranks.trials)
+    per_class = [
+        OneClass(
+            labels[index],
+            n,
+            _share(hit, said),
+            _share(hit, n),
+            _share(2 * hit, n + said),
+            ranks.by_class.get(index) if ranks else None,
+        )
+        for index, (hit, n, said) in enumerate(zip(hits, rows, chosen, strict=True))
+    ]
+    commonest = int(shares.argmax())
+    figures = ClassFigures(
         count,
-        sum(hits) / count,
-        log_loss(probabilities, actual),
-        auc(probabilities, actual),
+        found["accuracy"].value,
+        found["log_loss"].value,
+        ranks.auc.value if ranks else None,
+        None if positive is None else labels[positive],
+        ranks.average_precision.value if ranks else None,
+        scores.lift(probabilities[:, positive], actual == positive)
+        if ranks and positive is not None
+        else None,
+        intervals,
         per_class,
         confusion.tolist(),
-        ClassBaseline(labels[commonest], rows[commonest] / count, log_loss(by_shares, actual)),
+        ClassBaseline(
+            labels[commonest],
+            rows[commonest] / count,
+            float(scores.surprise(shares)[actual].mean()) + 0.0,
+            ranks.by_chance if ranks else None,
+        ),
     )
+    return Measured(figures, found)
 
 
-def value_figures(predicted: Floats, actual: Floats, usual: Floats) -> ValueFigures:
-    mean = float(usual.mean())
-    baseline = ValueBaseline(mean, *_errors(np.full(len(actual), mean), actual))
-    return ValueFigures(len(actual), *_errors(predicted, actual), baseline)
+def value_figures(predicted: Floats, actual: Floats, usual: Floats, draws: Draws) -> Measured:
+    found, mean = _errors(predicted, actual), float(usual.mean())
+    baseline = ValueBaseline(mean, *_values(_errors(np.full(len(actual), mean), actual)))
+    intervals = {}
+    if draws.several:
+        intervals["rmse"] = of_loss(found["rmse"], draws, power=2)
+        intervals["mae"] = of_loss(found["mae"], draws)
+        if "r2" in found:
+            intervals["r2"] = of_r2(found["r2"], draws)
+    return Measured(ValueFigures(len(actual), *_values(found), intervals, baseline), found)
+
+
+class _Ranks(NamedTuple):
+    auc: Score
+    average_precision: Score
+    by_class: dict[int, float]
+    """Each class's average precision."""
+    by_chance: float
+    trials: float
+    """How many draws the ranking rests on: those of its rare classes."""
+
+
+def _rank(
+    probabilities: Probabilities, actual: ClassIndices, positive: int | None, draws: Draws
+) -> _Ranks:
+    """Of the `positive` class, or else the mean of each class against the rest."""
+    present = np.unique(actual).tolist()
+    judged = len(present) if positive is None else 1
+    values, influences, by_class, rarity = np.zeros(2), np.zeros((2, len(actual))), {}, 0.0
+    for label in present:
+        own = actual == label
+        auc, precision = scores.ranking(probabilities[:, label], own)
+        by_class[label], rarity = precision.value, rarity + 1 / draws.worth(own)
+        # Two classes have one AUC. Like other libraries, take it from the second.
+        for place, score, wanted in (0, auc, 1), (1, precision, positive):
+            if positive is None or label == wanted:
+                values[place] += score.value
+                influences[place] += score.influence
+    auc, precision = map(Score, (values / judged).tolist(), influences / judged)
+    by_chance = 1 / judged if positive is None else float(np.mean(actual == positive))
+    return _Ranks(auc, precision, by_class, by_chance, judged**2 / rarity)
+
+
+def _cost_of_a_mistake(probabilities: Probabilities, predicted: ClassIndices) -> float:
+    """The log loss of a wrong answer, by the model's own odds: the rows may hold none."""
+    some = slice(None, None, 1 + probabilities.size // _MOST_ODDS)
+    others = np.maximum(probabilities[some], scores.LEAST_PROBABILITY, dtype=np.float64)
+    others[np.arange(len(others)), predicted[some]] = 0
+    return float((others * scores.surprise(others)).sum() / (others.sum() or 1))
 
 
 def _share(part: int, whole: int) -> float | None:
     return part / whole if whole else None
 
 
-def _errors(predicted: Floats, actual: Floats) -> tuple[float, float, float | None]:
-    """RMSE, MAE and R²."""
-    error = rmse(predicted, actual)
-    spread = rmse(np.full(len(actual), actual.mean()), actual)
-    varies = actual.min() < actual.max() and error < spread * 1e150
-    r2 = 1 - (error / spread) ** 2 if varies else None
-    return error, float(np.abs(predicted - actual).mean()), r2
+def _errors(predicted: Floats, actual: Floats) -> dict[str, Score]:
+    found = {"rmse": scores.rmse(predicted, actual), "mae": scores.mae(predicted, actual)}
+    return found | ({"r2": r2} if (r2 := scores.r2(found["rmse"], actual)) else {})
+
+
+def _values(errors: dict[str, Score]) -> tuple[float, float, float | None]:
+    return errors["rmse"].value, errors["mae"].value, errors["r2"].value if "r2" in errors else None

@@ -79,7 +79,7 @@ def _importance(model: Model, rows: Labelled) -> list[Importance]:
 
     def loss() -> float:
         estimates = model.estimate(cells.T)
-        return (scores.log_loss if model.classes else scores.rmse)(estimates, actual)
+        return (scores.log_loss if model.classes else scores.rmse)(estimates, actual).value
 
     usual, found, names = loss(), [], np.array(owners)
     for column in columns:
@@ -101,7 +101,7 @@ def _points(model: Model, sample: Labelled) -> list[list[Any]]:
 
 def _misclassified(evaluation: Evaluation) -> list[Mistake]:
     """The most confident mistakes first."""
-    model, rows, probabilities, _ = evaluation
+    model, rows, probabilities = evaluation.model, evaluation.rows, evaluation.estimates
     assert model.classes
     actual, predicted = rows.targets, probabilities.argmax(axis=1)
     wrong = np.flatnonzero(predicted != actual)

@@ -1,5 +1,6 @@
 """Finding columns that give the target away, on a sample of the training rows."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 
 from epochal.data.protocols import Encoding, Floats
 from epochal.learning.labelled import Labelled
+from epochal.wording import listed
 
 _SAMPLE = 4_000
 _FEWEST_ROWS = 20
@@ -32,6 +34,15 @@ def find_leaks(train: Labelled, encoding: Encoding) -> list[str]:
     if not classes and 1 < len(numbers) <= min(_MOST_SUMMED, sample.size // 3):
         leaks += _summands(numbers, target)
     return list(dict.fromkeys(leaks))
+
+
+def leak_warnings(leaks: list[str], vouched: list[str]) -> Iterator[str]:
+    if suspects := [column for column in leaks if column not in vouched]:
+        yield (
+            f"Possible leak: {listed(suspects)} can give the target away almost exactly. If that "
+            "is not known when you predict, add it to `ignore`, or the scores will mislead. "
+            "If it is known, vouch for it in `keep`: until then the model is not promoted."
+        )
 
 
 def _unexplained(values: Floats, target: NDArray[Any], ordered: bool, classes: bool) -> float:

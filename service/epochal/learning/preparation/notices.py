@@ -9,7 +9,6 @@ from epochal.data.dataset import Selection
 from epochal.data.protocols import Encoding
 from epochal.learning.planning.checks import MOST_CLASSES
 from epochal.learning.planning.defaults.tasks import infer_task
-from epochal.learning.preparation.leaks import find_leaks
 from epochal.learning.preparation.parts import Parts
 from epochal.specs.job import JobSpec
 from epochal.wording import listed
@@ -30,11 +29,6 @@ def notices(spec: JobSpec, selection: Selection, parts: Parts, encoding: Encodin
     if spec.training.early_stopping and not parts.validation.size:
         yield "Early stopping needs validation rows. There are none, so every epoch runs."
     yield from _columns_left_out(spec, selection, encoding)
-    if leaks := find_leaks(parts.train, encoding):
-        yield (
-            f"Possible leak: {listed(leaks)} can give the target away almost exactly. If that "
-            "is not known when you predict, add it to `ignore`, or the scores will mislead."
-        )
 
 
 def _small_classes(spec: JobSpec, parts: Parts, labels: list[str]) -> Iterator[str]:

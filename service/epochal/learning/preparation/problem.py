@@ -11,6 +11,7 @@ from epochal.engine import Examples, Network, Rows
 from epochal.errors import Invalid
 from epochal.learning.labelled import Labelled
 from epochal.learning.preparation.gathering import Loader, gather
+from epochal.learning.preparation.leaks import find_leaks, leak_warnings
 from epochal.learning.preparation.notices import notices
 from epochal.learning.preparation.parts import Parts, divide
 from epochal.learning.training.run import Run
@@ -29,6 +30,8 @@ class Problem:
     validation: Examples | None
     parent: Network | None
     warnings: list[str]
+    leaks: list[str]
+    """Columns that seem to give the target away, and that the user has not vouched for."""
 
     def start(self, checkpoint: bytes | None = None) -> Run:
         return Run(
@@ -75,8 +78,11 @@ def prepare(spec: JobSpec, load: Loader, parent: Model | None = None) -> Problem
     train = examples(parts.train, _row_weights(spec, parts.train))
     validation = examples(parts.validation) if parts.validation.size else None
     warnings += notices(spec, selection, parts, encoding)
+    leaks = find_leaks(parts.train, encoding)
+    warnings += leak_warnings(leaks, spec.keep)
+    suspects = [column for column in leaks if column not in spec.keep]
     network = parent.network if parent else None
-    return Problem(spec, parts, encoding, decoding, train, validation, network, warnings)
+    return Problem(spec, parts, encoding, decoding, train, validation, network, warnings, suspects)
 
 
 def _row_weights(spec: JobSpec, train: Labelled) -> NDArray[np.float32] | None:

@@ -1,0 +1,111 @@
+"""Where a score on endless new rows would lie, 19 times in 20.
+
+A score's variance is the sum of its draws' squared influences. That alone gives too narrow an
+interval just where it matters: few rows, few mistakes or a long tail make a sample look both better
+and steadier than it is. So each interval allows for a draw that the sample happened to miss.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import betaincinv, gammaincinv, ndtri, stdtrit
+
+from epochal.data.protocols import Floats
+from epochal.learning.evaluation.scores import Score
+
+Interval = tuple[float, float]
+
+_TAIL = 0.025
+_NOTHING = 1e-12
+
+
+class Draws(NamedTuple):
+    """Rows, of which those in one cluster count as one draw."""
+
+    of_row: NDArray[np.intp] | None
+    sizes: NDArray[Any]
+
+    @classmethod
+    def of(cls, rows: int, clusters: NDArray[Any] | None) -> "Draws":
+        if clusters is None:
+            return cls(None, np.ones(rows))
+        _, of_row, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
+        return cls(of_row, sizes)
+
+    @property
+    def several(self) -> bool:
+        """One draw says nothing of how draws differ."""
+        return len(self.sizes) > 1
+
+    def worth(self, chosen: NDArray[np.bool_] | None = None) -> float:
+        """How many equal draws these, or their `chosen` rows, are worth."""
+        sizes = self.sizes if chosen is None else self._sums(chosen.astype(np.float64))
+        return float(sizes.sum() ** 2 / (sizes @ sizes))
+
+    def influences(self, score: Score) -> Floats:
+        """A large draw pulls the score towards itself, which hides part of how far off it is."""
+        return np.asarray(self._sums(score.influence) / np.sqrt(1 - self.sizes / self.sizes.sum()))
+
+    def variance(self, influences: Floats) -> float:
+        """Raised as by Student's t: few draws leave the variance itself in doubt."""
+        widening = stdtrit(max(self.worth() - 1, 1), _TAIL) / ndtri(_TAIL)
+        return float(influences @ influences * widening**2)
+
+    def _sums(self, values: Floats) -> Floats:
+        return values if self.of_row is None else np.bincount(self.of_row, values).astype(float)
+
+
+def of_share(score: Score, draws: Draws, trials: float) -> Interval:
+    """For a score from 0 to 1, in which a draw is one of `trials`.
+
+    A beta distribution, with half a missed draw at either extreme. For a plain proportion that is
+    close to Jeffreys' interval.
+    """
+    share, variance = min(score.value, 1.0), draws.variance(draws.influences(score))
+
+    def bound(extreme: float, tail: float) -> float:
+        step = (extreme - share) / (trials + 1)
+        if abs(step) < _NOTHING:
+            return extreme
+        centre = share + step / 2
+        size = max(centre * (1 - centre) / (variance + step**2 / 2) - 1, 1)
+        return float(betaincinv(centre * size, (1 - centre) * size, tail))
+
+    return min(bound(0.0, _TAIL), score.value), max(bound(1.0, 1 - _TAIL), score.value)
+
+
+def of_loss(score: Score, draws: Draws, missed: float = 0, power: int = 1) -> Interval:
+    """For a score whose `power` is a mean of losses. One more draw could add `missed` to it.
+
+    Gamma distributions. The upper one has a missed draw as bad as the worst, and leaves room for a
+    worse one where losses are squares.
+    """
+    if not (unit := score.value + missed):
+        return 0.0, 0.0
+    mean, influences = score.value / unit, power * draws.influences(score) / unit
+    variance, worst = draws.variance(influences) + _NOTHING**2, max(influences.max(), missed / unit)
+    shape = max(mean**2 / variance, _NOTHING)
+    low = mean * gammaincinv(shape, _TAIL) / shape
+    shape = max((mean + worst) ** 2 / (variance + (power * worst) ** 2), 1)
+    high = (mean + worst) * shape / gammaincinv(shape, _TAIL)
+    return unit * float(low) ** (1 / power), unit * float(high) ** (1 / power)
+
+
+def of_r2(score: Score, draws: Draws) -> Interval:
+    """What R² lacks of 1 is the square of a ratio of errors."""
+    ratio = math.sqrt(1 - score.value)
+    low, high = of_loss(Score(ratio, -score.influence / (2 * ratio or 1)), draws, power=2)
+    return 1 - high**2, 1 - low**2
+
+
+def of_difference(score: Score, draws: Draws, missed: float = 0) -> Interval:
+    """Student's interval, with fewer degrees of freedom where a few draws decide."""
+    influences = draws.influences(score)
+    if not (unit := max(np.abs(influences).max(), missed)):
+        return score.value, score.value
+    squares = np.append(influences / unit, missed / unit) ** 2
+    freedom = min(3 * squares.sum() ** 2 / (squares @ squares), max(draws.worth() - 1, 1))
+    reach = float(stdtrit(freedom, 1 - _TAIL) * unit * math.sqrt(squares.sum()))
+    return score.value - reach, score.value + reach
