@@ -68,12 +68,21 @@ class Source(Protocol):
         """An array or a list, with an item for each row. The encoding checks them."""
 
 
+class Oddities(NamedTuple):
+    """How many values are missing, are categories that training never saw, or lie far outside."""
+
+    missing: int = 0
+    unseen: int = 0
+    out_of_range: int = 0
+
+
 class Inputs(NamedTuple):
     """Rows that an encoding has read and checked."""
 
     values: NDArray[Any]
     """[rows, any]"""
     warnings: list[str]
+    oddities: Oddities = Oddities()
 
 
 class Variable(NamedTuple):

@@ -2,10 +2,11 @@
 
 from epochal import engine
 from epochal.data.images import augment
-from epochal.data.tables.encoding import sparse
+from epochal.data.tables.encoding import lookout, sparse
 
 
 def warm_up() -> None:
     engine.warm_up()
     sparse.warm_up()
+    lookout.warm_up()
     augment.warm_up()

@@ -9,13 +9,14 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from epochal.data.protocols import LARGEST, ArraySchema, Floats, Indices, Inputs, Source
+from epochal.data.protocols import LARGEST, ArraySchema, Floats, Indices, Inputs, Oddities, Source
 from epochal.data.signature import Block, Graph, Tensor
 from epochal.engine import Rows
 from epochal.errors import Invalid
 
 BOUND = 100.0
 """Standard scores are clipped to this size."""
+_REACH = 3.0  # as a multiple of the largest standard score in training
 _BLOCK_CELLS = 1 << 20  # float64 work is done in blocks of this size, to bound its memory
 
 
@@ -34,6 +35,8 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
     """0 for an input that was constant in training."""
     digits: bool = False
     """Picture files are brought into MNIST's form, unless a request says otherwise."""
+    reach: float | None = None
+    """A standard score of more than this size is far outside training."""
 
     target = None
     variables = ()
@@ -70,16 +73,18 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
         return [0] * (self.width - 1) + [1]
 
     def read(self, source: Source) -> Inputs:
-        """Take rows that are flat or of `shape`, and warn of any pixels from 0 to 1."""
+        """Take rows that are flat or of `shape`. Warn of far values, and of pixels from 0 to 1."""
         rows, warnings = source.numbers(self.schema)
         array = _as_numbers(rows)
         if array is None or list(array.shape[1:]) not in ([self.width], self.shape):
             rows = rows if array is None else array
             array = np.stack([self._read_row(row, number) for number, row in enumerate(rows, 1)])
         array = array.reshape(len(array), -1)
+        if not self.pixels:
+            return self._inspected(array, warnings)
         if array.dtype != np.uint8:
             self._check_values(array)
-        return _brightened(array, warnings) if self.pixels else Inputs(array, warnings)
+        return _brightened(array, warnings)
 
     def encode(self, values: NDArray[Any]) -> Rows:
         if self.pixels:
@@ -111,6 +116,26 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
     @cached_property
     def _statistics(self) -> tuple[Floats, Floats]:
         return np.array(self.centre), np.array(self.factor)
+
+    @cached_property
+    def _limits(self) -> tuple[Floats, Floats]:
+        centre, factor = self._statistics
+        with np.errstate(divide="ignore", over="ignore"):
+            distance = (self.reach or np.inf) / np.abs(factor)
+        return centre - distance, centre + distance
+
+    def _inspected(self, array: NDArray[Any], warnings: list[str]) -> Inputs:
+        low, high = self._limits
+        near = (array > low) & (array < high)  # which only a finite number can be
+        if not (count := array.size - np.count_nonzero(near)):
+            return Inputs(array, warnings)
+        self._check_values(array)
+        row, place = divmod(int(near.argmin()), self.width)
+        warning = (
+            f"Row {row + 1}: value {place + 1} is {array[row, place]:g}, far outside the training "
+            "range, so the prediction is a guess. Check its unit."
+        ) + f" There are {count:,} such values." * bool(count > 1)
+        return Inputs(array, [*warnings, warning], Oddities(out_of_range=int(count)))
 
     def _read_row(self, row: Any, number: int) -> NDArray[Any]:
         array = _as_numbers(row)
@@ -145,12 +170,13 @@ def fit_arrays(inputs: NDArray[Any], rows: Indices, shape: list[int]) -> ArrayEn
         return ArrayEncoding(shape, pixels=True)
     step = max(1, _BLOCK_CELLS // inputs.shape[1])
     parts = [rows[start : start + step] for start in range(0, len(rows), step)]
-    total, squares, nonzero = np.zeros((3, inputs.shape[1]))
+    total, squares, nonzero, least, most = np.zeros((5, inputs.shape[1]))
     origin = _bounded(inputs[rows[0]], LARGEST)  # keeps a large offset from swamping the spread
     for part in parts:
         block = _bounded(inputs[part], LARGEST)
         nonzero += np.count_nonzero(block, axis=0)
         block -= origin
+        least, most = np.minimum(least, block.min(axis=0)), np.maximum(most, block.max(axis=0))
         total += block.sum(axis=0)
         squares += (block**2).sum(axis=0)
     mean = total / len(rows)
@@ -162,7 +188,10 @@ def fit_arrays(inputs: NDArray[Any], rows: Indices, shape: list[int]) -> ArrayEn
     sparse = share < 0.5 if nonzero.mean() < 0.4 * len(rows) else np.zeros_like(varies)
     centre = np.where(sparse, 0, mean + origin)
     factor = np.where(sparse, np.sqrt(share), 1) * varies / np.where(varies, spread, 1)
-    return ArrayEncoding(shape, False, centre.tolist(), factor.tolist())
+    largest = np.abs((origin - centre + [least, most]) * factor).max()
+    return ArrayEncoding(
+        shape, False, centre.tolist(), factor.tolist(), reach=float(np.ceil(_REACH * largest))
+    )
 
 
 def _brightened(pixels: NDArray[Any], warnings: list[str]) -> Inputs:

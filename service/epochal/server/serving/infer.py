@@ -11,6 +11,7 @@ from epochal.errors import Invalid, Malformed, NotFound
 from epochal.limits import Limits
 from epochal.model.decoding import Prediction
 from epochal.model.trained import Model
+from epochal.server.serving.counters import counted_prediction
 from epochal.server.serving.json_text import parse_json, parse_request, skim, to_json
 from epochal.server.serving.model_cache import Served
 from epochal.server.serving.reply import Reply
@@ -47,7 +48,8 @@ class Infer(NamedTuple):
         inputs = inputs_by_name(asked.inputs, memoryview(self.body)[length:])
         outputs = _outputs(asked, model)
         try:
-            prediction = model.predict_from(Tensors(inputs, model.input_tensors, limits))
+            rows = Tensors(inputs, model.input_tensors, limits)
+            prediction = counted_prediction(served, self.ref, rows)
         except Malformed:
             parse_json(self.body[:length])  # This finds the fault at its place in the body.
             raise

@@ -11,6 +11,7 @@ from epochal.data.protocols import Source
 from epochal.data.sources import Picture, table_file
 from epochal.limits import Limits
 from epochal.model.decoding import Prediction
+from epochal.server.serving.counters import counted_prediction
 from epochal.server.serving.json_rows import JsonRows
 from epochal.server.serving.json_text import to_json
 from epochal.server.serving.model_cache import Served
@@ -34,7 +35,7 @@ class Predict(NamedTuple):
     options: PredictionOptions
 
     def answer(self, served: Served, limits: Limits) -> Reply:
-        prediction = served.model.predict_from(self._rows(limits))
+        prediction = counted_prediction(served, self.ref, self._rows(limits))
         if _prefers_csv(self.accept):
             return _csv_reply(served.id, prediction, self.options.verbatim)
         return _json_reply(served.id, prediction)

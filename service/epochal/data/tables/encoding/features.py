@@ -13,6 +13,8 @@ from msgspec import Struct
 
 SCORE_BOUND = 3.0
 UNSEEN = -1.0
+BLANK = 0.5
+"""Added to the slot of a missing category, which rare values may share. Encoding rounds it off."""
 
 
 class Number(Struct, frozen=True, tag="number"):
@@ -74,7 +76,7 @@ class Category(Struct, frozen=True, dict=True, tag="category"):
     @cached_property
     def _slot_of(self) -> dict[str | None, float]:
         slots: dict[str | None, float] = dict(zip(self.values, map(float, self.slots), strict=True))
-        slots[None] = slots.setdefault("", np.nan)
+        slots[None] = slots[""] = slots.get("", np.nan) + BLANK
         return slots
 
     def look_up(self, cells: Iterable[Any]) -> list[float]:

@@ -10,12 +10,12 @@ from msgspec.structs import asdict
 
 from epochal.data.protocols import Columns, Floats, Inputs, Source, TableSchema, Variable
 from epochal.data.signature import Block, Graph, Tensor
-from epochal.data.tables.encoding.features import UNSEEN, Category, Feature, Number
+from epochal.data.tables.encoding.features import Category, Feature, Number
+from epochal.data.tables.encoding.lookout import Lookout, Usual
 from epochal.data.tables.encoding.onnx_nodes import feature_nodes
 from epochal.data.tables.encoding.sparse import SparseEncoder
 from epochal.engine import Rows
 from epochal.specs.dataset import Column, ColumnType, ReadOptions
-from epochal.wording import quoted
 
 _CATEGORIES_SHOWN = 200
 
@@ -28,6 +28,7 @@ class Input(Struct, frozen=True):
     example: float | str | None
     notation: dict[str, Any]
     """The fields of its `Notation`: how the training table spelled its values."""
+    usual: Usual = Usual()
 
     @classmethod
     def of(cls, column: Column, example: float | str | None = None) -> Self:
@@ -94,10 +95,10 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
         return {item.name: item.example for item in self.inputs}
 
     def read(self, source: Source) -> Inputs:
-        """A value for each feature, and warnings about categories that training never saw."""
+        """A value for each feature, and warnings about cells that training had nothing like."""
         columns, warnings = source.columns(self.schema)
         cells = self.cells(columns)
-        return Inputs(cells.T, warnings + self._unseen(cells, columns))
+        return Inputs(cells.T, *self._lookout.inspect(cells, columns, warnings))
 
     def encode(self, values: Floats) -> Rows:
         return self._encoder.encode(np.ascontiguousarray(values.T))
@@ -125,21 +126,15 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
             cells[index] = feature.look_up(column) if isinstance(feature, Category) else column
         return cells
 
-    def _unseen(self, cells: Floats, columns: Columns) -> list[str]:
-        warnings: list[str] = []
-        if not (cells == UNSEEN).any():
-            return warnings
-        for index, feature in self._categories:
-            name, rows = feature.column, np.flatnonzero(cells[index] == UNSEEN)
-            if len(rows):
-                row, others = int(rows[0]), f" The column has {len(rows):,} such cells."
-                warnings.append(
-                    f"Row {row + 1}, column {name!r}: training never saw "
-                    f"{quoted(columns[name][row])}, so the prediction rests on the other columns."
-                    + others
-                    * (len(rows) > 1)
-                )
-        return warnings
+    @cached_property
+    def places(self) -> list[int]:
+        """For each of `inputs`, the feature whose cells are its values."""
+        first = {item.column: place for place, item in reversed([*enumerate(self.features)])}
+        return [first[item.name] for item in self.inputs]
+
+    @cached_property
+    def _lookout(self) -> Lookout:
+        return Lookout(self.schema.wanted, [item.usual for item in self.inputs], self.places)
 
     @cached_property
     def _encoder(self) -> SparseEncoder:

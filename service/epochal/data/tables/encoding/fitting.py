@@ -13,6 +13,7 @@ from epochal.data.tables.encoding.features import Category, Feature, Number
 from epochal.data.tables.encoding.fitted import Input, TableEncoding
 from epochal.data.tables.encoding.knots import place_knots
 from epochal.data.tables.encoding.relevance import ROWS_PER_FEATURE, relevance
+from epochal.data.tables.encoding.usual import fit_usual
 from epochal.errors import Invalid
 from epochal.specs.dataset import Column
 
@@ -62,7 +63,9 @@ def fit_table(columns: Columns, targets: NDArray[Any], schema: TableSchema) -> T
     else:
         numbers = [isinstance(feature, Number) for feature in features]
         weights = relevance(encoding.cells(columns), numbers, signal)
-    return replace(encoding, features=_weighted(features, weights))
+    usual = fit_usual(encoding, columns, signal)
+    inputs = [replace(item, usual=its) for item, its in zip(inputs, usual, strict=True)]
+    return replace(encoding, inputs=inputs, features=_weighted(features, weights))
 
 
 def _weighted(features: list[Feature], weights: list[float]) -> list[Feature]:

@@ -16,6 +16,7 @@ ROWS_PER_FEATURE = 1_000
 """With this many rows for each feature, none needs turning down."""
 _CHANCE = 2.0
 _BINS = 4
+_FAIR_PART = 0.1
 
 
 def relevance(cells: Floats, ordered: list[bool], signal: NDArray[Any]) -> list[float]:
@@ -32,13 +33,29 @@ def relevance(cells: Floats, ordered: list[bool], signal: NDArray[Any]) -> list[
     return list((weights / weights.max()).tolist())
 
 
+def important(cells: Floats, ordered: list[bool], signal: NDArray[Any]) -> list[bool]:
+    """Whether each feature alone explains a fair part of what the best one does, beyond chance."""
+    signal = signal - signal.mean(axis=0)
+    explained = []
+    for values, binned in zip(cells, ordered, strict=True):
+        between, within, groups = _variation(values, signal, binned)
+        chance = within * (groups - 1) / max(len(values) - groups, 1)
+        explained.append(max(between - chance, 0))
+    return [part >= _FAIR_PART * max(explained) for part in explained]
+
+
 def _evidence(values: Floats, signal: Floats, binned: bool) -> float:
     """How much the target differs between groups of values, as a multiple of chance (ANOVA's F)."""
+    between, within, groups = _variation(values, signal, binned)
+    return between * (len(values) - groups) / max(within * (groups - 1), 1e-9)
+
+
+def _variation(values: Floats, signal: Floats, binned: bool) -> tuple[float, float, int]:
+    """The target's sums of squares between and within groups of values, and how many there are."""
     distinct, groups, counts = np.unique(values, return_inverse=True, return_counts=True)
     if binned and len(distinct) > _BINS:
         bins = (counts.cumsum() - counts / 2) * _BINS // len(values)
         bins[np.isnan(distinct)] = _BINS
         _, groups, counts = np.unique(bins[groups], return_inverse=True, return_counts=True)
     between = sum(np.sum(np.bincount(groups, column) ** 2 / counts) for column in signal.T)
-    within = np.sum(signal**2) - between
-    return float(between * (len(values) - len(counts)) / max(within * (len(counts) - 1), 1e-9))
+    return float(between), float(np.sum(signal**2) - between), len(counts)
