@@ -14,6 +14,7 @@ from epochal.learning.evaluation.report import report, validation_score
 from epochal.learning.planning.resolve import Parent, resolve
 from epochal.learning.preparation.gathering import check_rows
 from epochal.learning.preparation.problem import Problem, prepare
+from epochal.learning.stages.programme import Programme
 from epochal.limits import Limits
 from epochal.model.trained import Model
 from epochal.specs.dataset import ReadOptions
@@ -94,6 +95,14 @@ class Lab:
         model = problem.model(run.best.network)
         stored = SimpleNamespace(**msgspec.to_builtins(report(model, problem.parts)))
         return Trained(problem.spec, problem, model, stored, epochs, run.best)
+
+    def conclude(self, dataset, parent=None, **fields):
+        """Every stage of a job, where `train` runs the first."""
+        programme = Programme(self.prepare(dataset, parent, **fields))
+        course = programme.start()
+        while not course.finished:
+            course.advance(60)
+        return programme.conclude(course)
 
     def train_briefly(self, dataset, **fields):
         brief = {"model": {"hidden": [32], "ensemble": 1}, "training": {"epochs": 10}}

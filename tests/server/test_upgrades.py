@@ -70,6 +70,7 @@ def assert_resumed(api, job):
     assert (job["status"], job["attempts"]) == ("succeeded", 2)
     epochs = [row["epoch"] for row in api.items(f"/v1/jobs/{job['id']}/metrics")]
     assert epochs == list(range(1, SLOW["training"]["epochs"] + 1))
+    assert any("Started again" in warning for warning in job["warnings"])
 
 
 @pytest.mark.parametrize("release", RELEASES)

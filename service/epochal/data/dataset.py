@@ -49,6 +49,10 @@ class Selection(NamedTuple):
     """About how much memory a row takes during training."""
     doubt: str | None = None
     """Why a column that the job needs cannot be trained on as it is stored."""
+    entity: str | None = None
+    """A column, used or not, that seems to name who or what several rows are about."""
+    date: str | None = None
+    """One that seems to say when each row came about."""
 
 
 class Outline(Protocol):

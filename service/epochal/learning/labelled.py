@@ -21,6 +21,8 @@ class Labelled(NamedTuple):
     classes: Classes | None
     clusters: NDArray[Any] | None = None
     """For every row of the source: a number shared by rows that are not independent."""
+    times: NDArray[np.float64] | None = None
+    """For every row of the source, where later rows are predicted from earlier ones."""
 
     @property
     def size(self) -> int:

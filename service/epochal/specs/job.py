@@ -44,6 +44,8 @@ class JobSpec(Spec):
     """For uploaded datasets: share held out for the final report."""
     time_column: Name | None = None
     """For tables: hold out the latest rows by this date or number, instead of random ones."""
+    refit: bool | None = None
+    """After scoring, train the served model on all rows. Defaults to true with `time_column`."""
     validation_dataset: Name | None = None
     """Another uploaded dataset whose rows are the validation rows."""
     test_dataset: Name | None = None

@@ -1,24 +1,18 @@
 """Which of a table's columns can be learned from, told from their summaries alone."""
 
 import difflib
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from epochal.data.dataset import Selection, Traits
 from epochal.data.protocols import TableSchema
 from epochal.data.tables.encoding.fitting import estimate_size
+from epochal.data.tables.ids import is_row_id, leading_date, repeated_id
 from epochal.data.tables.reading.names import match_names
 from epochal.errors import Invalid
 from epochal.specs.dataset import Column, DatasetInfo, Roles
 from epochal.wording import listed
 
-_ID_WORDS = frozenset(
-    ["id", "uid", "uuid", "guid", "index", "idx", "key", "pk", "row", "rowid", "serial", "unnamed"]
-)
-_NUMBERING_WORDS = frozenset(["no", "nr", "number"])
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_FEW_COLUMNS = 4
 _OPENING = ("encoding", "separator", "header", "sheet")
 
 
@@ -51,7 +45,9 @@ class TableOutline:
         doubt = next(filter(None, (column.doubt for column in needed)), None)
         width, set_per_row = estimate_size(used)
         row_bytes = 8 * set_per_row + 24 * len(self._columns)
-        return Selection(target, used, left_out, schema, width, row_bytes, doubt)
+        others = [c for c in self.info.columns if c.name not in (target.name, roles.time_column)]
+        hints = repeated_id(others, self.info), leading_date(others)
+        return Selection(target, used, left_out, schema, width, row_bytes, doubt, *hints)
 
     def offering(self, inputs: Mapping[str, Any], target: str | None = None) -> "TableOutline":
         if "columns" not in inputs:
@@ -86,25 +82,6 @@ class TableOutline:
             return "constant" if column.distinct else "empty"
         if kept:
             return None
-        if _is_id(column, self.info):
+        if is_row_id(column, self.info):
             return "an id"
         return "free text" if column.type == "text" else None
-
-
-def _is_id(column: Column, info: DatasetInfo) -> bool:
-    present = info.rows - column.missing
-    if column.type == "date" or present < 10 or column.distinct < 0.9 * present:
-        return False
-    words = [word.lower() for word in _WORD.findall(column.name)] or ["id"]  # such as "#"
-    if column.type != "number":
-        return column.type == "category" or words[-1] in _ID_WORDS
-    if not column.integer:
-        return False
-    if words[-1] in _ID_WORDS | _NUMBERING_WORDS or words[0] == "id":
-        return True
-    # Beside few other columns, a count such as 0, 1, 2 is more likely to be the x of a curve.
-    counts_rows = (column.summary.get("min"), column.summary.get("max")) in (
-        (0, info.rows - 1),
-        (1, info.rows),
-    )
-    return counts_rows and column.distinct == info.rows and len(info.columns) > _FEW_COLUMNS

@@ -11,6 +11,7 @@ from epochal.learning.evaluation.figures import Figures, class_figures, value_fi
 from epochal.learning.evaluation.intervals import Draws, Interval, of_difference
 from epochal.learning.evaluation.scores import Score
 from epochal.learning.labelled import Labelled
+from epochal.learning.preparation.periods import recent
 from epochal.model.decoding import Classes, Label
 from epochal.model.trained import Model
 from epochal.specs.job import Metric
@@ -35,8 +36,8 @@ class Difference(Struct, frozen=True):
 
 
 def evaluate(model: Model, rows: Labelled, usual: Labelled | None = None) -> Evaluation:
-    """The baseline knows the `usual` rows, such as the training rows: by default, these."""
-    decoding, known = model.decoding, (usual or rows).targets
+    """The baseline knows the `usual` rows, or the latest of them in time: by default, these."""
+    decoding, known = model.decoding, (recent(usual) if usual else rows).targets
     if isinstance(decoding, Classes) != bool(rows.classes):
         raise Invalid(f"The model is for {model.task}, and the rows are not.")
     estimates = model.estimate(rows.read(model.encoding))

@@ -55,13 +55,14 @@ class Plan(NamedTuple):
     def memory_bytes(self) -> int:
         spec, widths = self.spec, self.widths
         data = self.outline.info.rows * (self.selection.row_bytes + 4 * widths[-1])
+        data *= 2 if spec.refit else 1  # The rows are encoded once more.
         return data + training_bytes(widths, spec.model, spec.training, self.train_rows)
 
 
 def resolve(request: JobSpec, outline: Outline, parent: Parent | None = None) -> Plan:
     """Fill in every default."""
     given = request.model_dump(exclude_unset=True)
-    for name in ("target", "task", "split_seed"):  # null asks for the default
+    for name in ("target", "task", "split_seed", "refit"):  # null asks for the default
         if given.get(name) is None:
             given.pop(name, None)
     for name, typed in request.roles._asdict().items():  # as a header's cells are tidied
@@ -76,6 +77,7 @@ def resolve(request: JobSpec, outline: Outline, parent: Parent | None = None) ->
     if not parent:  # whose own notation may settle it
         checks.check_settled(selection)
     given["task"] = spec.task or infer_task(selection.target, outline.info.rows)
+    given.setdefault("refit", bool(spec.time_column))
     given |= {"split_seed": given.get("split_seed", spec.seed), **shares(given, outline)}
 
     defaults = _defaults(Plan(JobSpec.model_validate(given), outline, selection), parent)

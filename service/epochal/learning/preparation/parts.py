@@ -23,6 +23,11 @@ class Parts(NamedTuple):
         exhaustive = self.train.source.outline.traits.exhaustive
         return (self.train, self.train) if exhaustive else (self.validation, self.test)
 
+    def whole(self) -> Labelled:
+        """The rows of all parts, but for those that another dataset gave."""
+        own = [part.rows for part in self if part.source is self.train.source]
+        return self.train._replace(rows=np.sort(np.concatenate(own)))
+
 
 def divide(spec: JobSpec, gathered: Gathered) -> Parts:
     """Adds to the warnings of `gathered`."""

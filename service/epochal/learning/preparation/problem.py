@@ -1,11 +1,12 @@
 """Everything between a dataset and the engine: split it, fit the encoding, encode."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from epochal.data.dataset import Selection
 from epochal.data.protocols import Encoding
 from epochal.engine import Examples, Network, Rows
 from epochal.errors import Invalid
@@ -14,6 +15,7 @@ from epochal.learning.preparation.gathering import Loader, gather
 from epochal.learning.preparation.leaks import find_leaks, leak_warnings
 from epochal.learning.preparation.notices import notices
 from epochal.learning.preparation.parts import Parts, divide
+from epochal.learning.preparation.periods import in_time
 from epochal.learning.training.run import Run
 from epochal.model.decoding import Decoding, fit_quantity
 from epochal.model.trained import Model
@@ -28,10 +30,12 @@ class Problem:
     decoding: Decoding
     train: Examples
     validation: Examples | None
-    parent: Network | None
+    parent: Model | None
     warnings: list[str]
     leaks: list[str]
     """Columns that seem to give the target away, and that the user has not vouched for."""
+    selection: Selection
+    last_epoch: int | None = None
 
     def start(self, checkpoint: bytes | None = None) -> Run:
         return Run(
@@ -39,11 +43,16 @@ class Problem:
             self.train,
             self.validation,
             self.decoding.width,
-            start=self.parent,
+            start=self.parent.network if self.parent else None,
             checkpoint=checkpoint,
             distort=self._distorter(),
             target_scale=self.decoding.scale,
+            last_epoch=self.last_epoch,
         )
+
+    def on(self, parts: Parts, spec: JobSpec | None = None) -> "Problem":
+        """The same task, fitted afresh to other rows."""
+        return _pose(spec or self.spec, self.selection, parts, self.parent)
 
     def model(self, network: Network) -> Model:
         return Model(self.encoding, network, self.decoding)
@@ -60,8 +69,20 @@ class Problem:
 
 def prepare(spec: JobSpec, load: Loader, parent: Model | None = None) -> Problem:
     """Make a resolved spec ready to train. The same arguments give the same problem."""
-    selection, whole, _, warnings = gathered = gather(spec, load, parent)
-    dataset, parts = whole.source, divide(spec, gathered)
+    selection, _, _, warnings = gathered = gather(spec, load, parent)
+    parts = divide(spec, gathered)
+    if spec.time_column:
+        parts = Parts(*(in_time(part, spec.time_column) for part in parts))
+    problem = _pose(spec, selection, parts, parent)
+    warnings += notices(spec, selection, problem.parts, problem.encoding)
+    leaks = find_leaks(problem.parts.train, problem.encoding)
+    warnings += leak_warnings(leaks, spec.keep)
+    suspects = [column for column in leaks if column not in spec.keep]
+    return replace(problem, warnings=warnings, leaks=suspects)
+
+
+def _pose(spec: JobSpec, selection: Selection, parts: Parts, parent: Model | None) -> Problem:
+    dataset = parts.train.source
     inherited = parent.decoding if parent else None
     decoding = inherited or parts.train.classes or fit_quantity(parts.train.targets)
     targets = decoding.encode(parts.train.targets)
@@ -77,12 +98,7 @@ def prepare(spec: JobSpec, load: Loader, parent: Model | None = None) -> Problem
 
     train = examples(parts.train, _row_weights(spec, parts.train))
     validation = examples(parts.validation) if parts.validation.size else None
-    warnings += notices(spec, selection, parts, encoding)
-    leaks = find_leaks(parts.train, encoding)
-    warnings += leak_warnings(leaks, spec.keep)
-    suspects = [column for column in leaks if column not in spec.keep]
-    network = parent.network if parent else None
-    return Problem(spec, parts, encoding, decoding, train, validation, network, warnings, suspects)
+    return Problem(spec, parts, encoding, decoding, train, validation, parent, [], [], selection)
 
 
 def _row_weights(spec: JobSpec, train: Labelled) -> NDArray[np.float32] | None:

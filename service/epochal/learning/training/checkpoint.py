@@ -8,8 +8,11 @@ import safetensors.numpy
 
 from epochal.errors import EpochalError
 
-FORMAT = 1
-"""Raise this when a field of `Progress`, or the engine's layout of parameters, changes."""
+FORMAT = 2
+"""Raise this when a stored field, the engine's layout of parameters, or what a spec means changes.
+
+A job whose checkpoint has an older format starts again.
+"""
 
 
 class Progress(msgspec.Struct):
@@ -31,19 +34,31 @@ class Progress(msgspec.Struct):
     """The score at the tolerance rule's previous check."""
 
 
-def dump_checkpoint(progress: Progress, arrays: Mapping[str, np.ndarray]) -> bytes:
-    place = np.frombuffer(msgspec.json.encode(progress), np.uint8)
-    return safetensors.numpy.save({**arrays, "format": np.array([FORMAT]), "progress": place})
+def pack(arrays: Mapping[str, np.ndarray]) -> bytes:
+    return safetensors.numpy.save({**arrays, "format": np.array([FORMAT])})
 
 
-def restore_checkpoint(content: bytes, arrays: Mapping[str, np.ndarray]) -> Progress:
-    """Fill `arrays` in place, and return the progress."""
+def unpack(content: bytes) -> dict[str, np.ndarray]:
     stored = safetensors.numpy.load(content)
     if (version := int(stored["format"][0])) > FORMAT:
         raise EpochalError(
             f"This checkpoint has format {version}, and this version of Epochal reads up to "
             f"{FORMAT}. Upgrade Epochal on the worker."
         )
+    return stored
+
+
+def is_outdated(content: bytes) -> bool:
+    return int(unpack(content)["format"][0]) < FORMAT
+
+
+def dump_checkpoint(progress: Progress, arrays: Mapping[str, np.ndarray]) -> bytes:
+    return pack({**arrays, "progress": np.frombuffer(msgspec.json.encode(progress), np.uint8)})
+
+
+def restore_checkpoint(content: bytes, arrays: Mapping[str, np.ndarray]) -> Progress:
+    """Fill `arrays` in place, and return the progress."""
+    stored = unpack(content)
     for name, array in arrays.items():
         if stored[name].shape != array.shape:
             raise EpochalError(

@@ -37,6 +37,7 @@ class Run:
 
     `start` gives the first weights, and competes as epoch 0. `distort(epoch, member)` gives the
     training rows of an epoch, counted from 1. An RMSE is reported times `target_scale`.
+    `last_epoch` ends the run before its schedule does.
     """
 
     def __init__(
@@ -50,11 +51,13 @@ class Run:
         checkpoint: bytes | None = None,
         distort: Callable[[int, int], Rows] | None = None,
         target_scale: float = 1.0,
+        last_epoch: int | None = None,
     ) -> None:
         model = spec.model
         if model.output == "linear" and model.loss == "cross_entropy":
             raise Invalid("a linear output needs the loss squared_error.", "model.loss")
         self._spec, self._rows, self._distort = spec, train.rows, distort
+        self._last_epoch = last_epoch or spec.training.epochs
         self._count, self._members = len(train.rows), model.ensemble
         self._score_scale = float(target_scale) if spec.metric == "rmse" else 1.0
         widths = (train.rows.width, *model.hidden, outputs)
@@ -96,7 +99,7 @@ class Run:
 
     @property
     def progress(self) -> float:
-        return 1.0 if self.finished else self.position / self._spec.training.epochs
+        return 1.0 if self.finished else self.position / self._last_epoch
 
     @property
     def seconds(self) -> float:
@@ -220,7 +223,7 @@ class Run:
         val_loss, val_score = self._totals()
         self._consider(self._trainer.scored_parameters, val_loss, val_score, at.epoch + 1)
         at.epoch, at.member, state.loss[0] = at.epoch + 1, 0, 0.0
-        at.finished = at.epoch >= self._spec.training.epochs or (
+        at.finished = at.epoch >= self._last_epoch or (
             val_score is not None and stops_early(self._spec, at, val_score)
         )
         seconds, at.epoch_began = at.seconds - at.epoch_began, at.seconds

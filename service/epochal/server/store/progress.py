@@ -18,6 +18,10 @@ def add_metrics(connection: Connection, job_id: str, epochs: Iterable[Sequence[A
         connection.execute(metrics.insert(), rows)
 
 
+def delete_metrics(connection: Connection, job_id: str) -> None:
+    connection.execute(metrics.delete().where(metrics.c.job_id == job_id))
+
+
 def metrics_page(connection: Connection, job: Row, wanted: MetricsQuery) -> RowPage:
     epoch = metrics.c.epoch
     after = min(int(wanted.cursor or 0), job["epoch"])

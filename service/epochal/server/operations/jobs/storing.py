@@ -8,11 +8,13 @@ from typing import Any
 from llvmlite.binding import get_host_cpu_name
 from sqlalchemy import Connection
 
-from epochal.learning.preparation.problem import Problem
-from epochal.learning.training.run import Best, EpochResult, Run
+from epochal.learning.stages.course import Course, Result
+from epochal.learning.training.checkpoint import is_outdated
+from epochal.learning.training.run import EpochResult
 from epochal.model.trained import Model
 from epochal.server.store import blobs, models, progress, queue
 from epochal.server.store.sql import Row
+from epochal.specs.job import Metric
 
 
 @cache
@@ -25,11 +27,10 @@ def platform() -> str:
 class Candidate:
     """A run's best network, as the file that would be served."""
 
-    def __init__(self, problem: Problem, best: Best) -> None:
-        self.epoch, self.score = best.epoch, best.val_score
-        self.content = problem.model(best.network).to_bytes()
+    def __init__(self, best: Result, metric: Metric) -> None:
+        self.epoch, self.score, self.content = best.epoch, best.val_score, best.content
         self.identity = _identity(self.epoch, self.content)
-        scores = {"loss": best.val_loss, problem.spec.metric: best.val_score}
+        scores = {"loss": best.val_loss, metric: best.val_score}
         self.metrics = {"validation": None if self.score is None else scores, "test": None}
 
     @cached_property
@@ -47,6 +48,7 @@ class Ledger:
         self.warnings: list[str] = [*job["warnings"]]
         self._best: dict[str, Any] = {"model_id": job["model_id"], "score": job["score"]}
         self._best_identity = None
+        self._starts_again = False
         if model_id := job["model_id"]:
             epoch = models.get(connection, model_id)["epoch"]
             self._best_identity = _identity(epoch, models.content(connection, model_id))
@@ -55,12 +57,20 @@ class Ledger:
         stored = self._job["attempts"] > 1 and progress.checkpoint(connection, self._job["id"])
         if not stored:
             return None
+        content = blobs.get(connection, stored["id"])
+        if content and is_outdated(content):
+            self._starts_again = True
+            self.warnings.append(
+                "Started again from the first epoch: the checkpoint came from an earlier version "
+                "of Epochal, which split and encoded rows in another way."
+            )
+            return None
         if stored["platform"] != platform():
             self.warnings.append(
                 f"Resumed on {platform()} from a checkpoint made on {stored['platform']}, "
                 "so the weights may differ slightly from those of an undisturbed run."
             )
-        return blobs.get(connection, stored["id"])
+        return content
 
     def store_model(self, connection: Connection, candidate: Candidate) -> str:
         """The id under which these very bytes are stored, as the job's best model."""
@@ -82,19 +92,24 @@ class Ledger:
         self._best["score"] = candidate.score
         return str(self._best["model_id"])
 
-    def store_progress(self, connection: Connection, run: Run, checkpoint: bytes | None) -> None:
+    def store_progress(
+        self, connection: Connection, course: Course, checkpoint: bytes | None
+    ) -> None:
         job_id = self._job["id"]
+        if self._starts_again:
+            progress.delete_metrics(connection, job_id)
+            self._starts_again = False
         progress.add_metrics(connection, job_id, self.new_epochs)
         self.new_epochs = []
         if checkpoint:
-            progress.replace_checkpoint(connection, job_id, checkpoint, run.epoch, platform())
+            progress.replace_checkpoint(connection, job_id, checkpoint, course.epoch, platform())
         queue.record_progress(
             connection,
             self._job,
-            fraction=run.progress,
-            seconds=run.seconds,
+            fraction=course.progress,
+            seconds=course.seconds,
             warnings=list(dict.fromkeys(self.warnings)),
-            epoch=run.epoch,
+            epoch=course.epoch,
             **self._best,
         )
 

@@ -5,12 +5,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import msgspec
 from sqlalchemy import Connection
 
 from epochal.errors import Diverged
-from epochal.learning.evaluation.report import report
 from epochal.learning.preparation.problem import Problem, prepare
+from epochal.learning.stages.programme import Programme
 from epochal.learning.training.run import SLICE_SECONDS
 from epochal.model.trained import Model
 from epochal.server.operations.attempt import Attempt, SlotCache
@@ -42,7 +41,9 @@ class _Training:
         self._problem = _prepare(spec, parent, job["sweep_id"], cache)
         self._ledger.warnings += self._problem.warnings
         self._ladder = Ladder(service, job, self._problem)
-        self._run = self._problem.start(checkpoint)
+        # A sweep would measure the same thing in every trial.
+        self._programme = Programme(self._problem, probing=not job["sweep_id"])
+        self._course = self._programme.start(checkpoint)
 
     def run(self) -> bool:
         try:
@@ -62,21 +63,23 @@ class _Training:
         return True
 
     def _train(self) -> bool:
-        run, limit = self._run, self._spec.max_seconds
+        course, limit = self._course, self._spec.max_seconds
         interval = self._service.settings.checkpoint_seconds
         # The first checkpoint comes early: it is the first sign of life that users see.
         due = time.monotonic() + interval / 4
-        while not run.finished:
+        while not course.finished:
             if self._attempt.should_stop:
                 return False
-            if limit and run.seconds >= limit:
-                self._ledger.warnings.append(
-                    f"Stopped by max_seconds ({limit:g}) after {run.epoch} of "
-                    f"{self._spec.training.epochs} epochs."
-                )
-                run.stop()
+            run = course.first_run
+            if limit and course.seconds >= limit:
+                if run:
+                    self._ledger.warnings.append(
+                        f"Stopped by max_seconds ({limit:g}) after {run.epoch} of "
+                        f"{self._spec.training.epochs} epochs."
+                    )
+                course.stop(f"The job reached max_seconds ({limit:g}) first.")
                 break
-            if run.position >= self._ladder.next_rung:
+            if run and run.position >= self._ladder.next_rung:
                 self._ladder.climb(run)
                 with self._attempt.transaction() as connection:
                     self._ladder.store(connection, pruned=False)
@@ -85,46 +88,43 @@ class _Training:
                 self._checkpoint()
                 cost = time.monotonic() - now
                 due = now + cost + max(interval, min(cost / STORING_SHARE, 10 * interval))
-            self._ledger.new_epochs += run.advance(SLICE_SECONDS, until=self._ladder.next_rung)
+            self._ledger.new_epochs += course.advance(SLICE_SECONDS, until=self._ladder.next_rung)
         return True
 
     def _checkpoint(self) -> None:
-        with self._storing(self._run.checkpoint()):
+        with self._storing(self._course.checkpoint()):
             pass
 
     @contextmanager
     def _storing(self, checkpoint: bytes | None = None) -> Iterator[Connection]:
         """A transaction that begins by storing the results so far."""
-        best = self._run.best
-        candidate = Candidate(self._problem, best) if best else None
+        best = self._course.best
+        candidate = Candidate(best, self._spec.metric) if best else None
         with self._attempt.transaction() as connection:
             if candidate:
                 self._ledger.store_model(connection, candidate)
-            self._ledger.store_progress(connection, self._run, checkpoint)
+            self._ledger.store_progress(connection, self._course, checkpoint)
             yield connection
 
     def _finish(self) -> None:
-        run, ledger = self._run, self._ledger
-        assert run.best is not None, "a finished run has scored at least once"
-        candidate = Candidate(self._problem, run.best)
-        findings = report(candidate.model, self._problem.parts)
-        ledger.warnings += findings.warnings
-        stored = msgspec.to_builtins(findings)
-        metrics = {"validation": stored["validation"], "test": stored["test"]}
+        course, ledger = self._course, self._ledger
+        served, scored, metrics, insight, warnings = self._programme.conclude(course)
+        candidate = Candidate(served, self._spec.metric)
+        ledger.warnings += warnings
         # A run that holds no rows out has no score until it is reported on.
-        if candidate.score is None and findings.validation:
-            candidate.score = getattr(findings.validation, self._spec.metric)
-        checkpoint = run.checkpoint()
+        if candidate.score is None and metrics["validation"]:
+            candidate.score = metrics["validation"][self._spec.metric]
+        checkpoint = course.checkpoint()
         while True:
-            contest = challenge(self._service, self._spec, self._problem, candidate.model)
+            contest = challenge(self._service, self._spec, self._problem, scored)
             with self._attempt.transaction() as connection:
                 if contest and not contest.still_stands(connection):
                     continue
                 model_id = ledger.store_model(connection, candidate)
-                models.update(connection, model_id, metrics=metrics, insight=stored["insight"])
+                models.update(connection, model_id, metrics=metrics, insight=insight)
                 if contest:
                     ledger.warnings += contest.conclude(connection, model_id)
-                ledger.store_progress(connection, run, checkpoint)
+                ledger.store_progress(connection, course, checkpoint)
                 queue.settle(connection, self._id, "succeeded")
                 return
 

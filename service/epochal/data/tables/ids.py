@@ -1,0 +1,96 @@
+"""Which columns name things rather than measure them, told from their summaries alone."""
+
+import re
+from collections.abc import Iterable
+
+from epochal.specs.dataset import Column, DatasetInfo
+
+_ID_WORDS = frozenset(["id", "uid", "uuid", "guid", "pk"])
+_ROW_WORDS = frozenset(["index", "idx", "key", "row", "rowid", "serial", "unnamed"])
+"""Ids where no value repeats. Elsewhere they may be quantities, as `uv_index` is."""
+_NUMBERING_WORDS = frozenset(["no", "nr", "nbr", "number"])
+_CODE_WORDS = frozenset(["code", "sku", "zip", "zipcode", "postcode"])
+_ENTITY = re.compile(
+    "(?:account|client|company|customer|device|employee|firm|item|machine|member|participant|"
+    "patient|person|product|sensor|shop|store|student|subject|user)(?:id|key|no|nr|nbr|number)?"
+)
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_SERIAL = re.compile(r"[^\W\d_]+[-_ ]?\d+")
+_FEW_COLUMNS = 4
+_FEWEST_ENTITIES = 8
+_FEWEST_UNNAMED = 30
+_FEWEST_DATES = 5
+
+
+def is_row_id(column: Column, info: DatasetInfo) -> bool:
+    """Whether it tells rows apart, and so says nothing of new ones."""
+    if column.type == "date" or info.rows - column.missing < 10 or _repeats(column, info):
+        return False
+    words = _words(column) or ["id"]  # such as "#"
+    if column.type != "number":
+        return column.type == "category" or words[-1] in _ID_WORDS | _ROW_WORDS
+    if not column.integer:
+        return False
+    if words[-1] in _ID_WORDS | _ROW_WORDS | _NUMBERING_WORDS or words[0] == "id":
+        return True
+    # Beside few other columns, a count such as 0, 1, 2 is more likely to be the x of a curve.
+    counts_rows = (column.summary.get("min"), column.summary.get("max")) in (
+        (0, info.rows - 1),
+        (1, info.rows),
+    )
+    return counts_rows and column.distinct == info.rows and len(info.columns) > _FEW_COLUMNS
+
+
+def is_code(column: Column, info: DatasetInfo) -> bool:
+    """Whether its whole numbers stand for categories. A type that the user gave holds."""
+    if column.type != "number" or column.name in (info.options or {}).get("types", ()):
+        return False
+    words = _words(column)
+    coded = bool(words) and words[-1] in _CODE_WORDS and "of" not in words  # lines_of_code
+    return column.integer and _repeats(column, info) and (coded or _is_named_as_id(column))
+
+
+def repeated_id(columns: Iterable[Column], info: DatasetInfo) -> str | None:
+    """The likeliest to name who or what a row is about: the finest that has several rows each."""
+    found = [
+        column
+        for column in columns
+        if column.distinct >= _FEWEST_ENTITIES
+        and _repeats(column, info)
+        and _names_entities(column)
+    ]
+    found.sort(key=lambda column: (2 * column.distinct <= info.rows, column.distinct))
+    return found[-1].name if found else None
+
+
+def leading_date(columns: Iterable[Column]) -> str | None:
+    """The likeliest to say when a row came about: dates of birth or of joining begin earlier."""
+    found = [
+        column
+        for column in columns
+        if column.type == "date" and column.distinct >= _FEWEST_DATES and not column.doubt
+        if not {"birth", "birthdate", "birthday", "born", "dob"} & {*_words(column)}
+    ]
+    found.sort(key=lambda column: (-column.missing, str(column.summary.get("min"))))
+    return found[-1].name if found else None
+
+
+def _names_entities(column: Column) -> bool:
+    if column.type in ("number", "date"):
+        return column.integer and _is_named_as_id(column)
+    top = column.summary.get("top")
+    serial = isinstance(top, list) and all(map(_SERIAL.fullmatch, top))  # such as C-1042
+    return _is_named_as_id(column) or (serial and column.distinct >= _FEWEST_UNNAMED)
+
+
+def _is_named_as_id(column: Column) -> bool:
+    words = _words(column)
+    return bool(_ID_WORDS & {*words[:1], *words[-1:]} or _ENTITY.fullmatch("".join(words)))
+
+
+def _repeats(column: Column, info: DatasetInfo) -> bool:
+    return column.distinct < 0.9 * (info.rows - column.missing)
+
+
+def _words(column: Column) -> list[str]:
+    return [word.lower() for word in _WORD.findall(column.name)]

@@ -1,0 +1,100 @@
+"""Which stages a job has, and what their results come to."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import msgspec
+
+from epochal.learning.evaluation.evaluate import evaluate
+from epochal.learning.evaluation.report import report
+from epochal.learning.preparation.parts import Parts
+from epochal.learning.preparation.problem import Problem
+from epochal.learning.stages.course import Course, Result, Results, Stage
+from epochal.learning.stages.probes import Probe, plan_probes, suspects
+from epochal.model.trained import Model
+
+
+class Conclusion(NamedTuple):
+    served: Result
+    scored: Model
+    """The served model, unless that was refitted."""
+    metrics: dict[str, Any]
+    insight: dict[str, Any]
+    """Both as they are stored."""
+    warnings: list[str]
+
+
+class Programme:
+    """The model that is scored; then the same on all rows, if asked for; then the probes."""
+
+    def __init__(self, problem: Problem, *, probing: bool = True) -> None:
+        self._problem, parts = problem, problem.parts
+        self._probes = [*plan_probes(problem)] if probing and not problem.parent else []
+        work = parts.train.size * problem.spec.model.ensemble
+        self._stages = [Stage("scored", 1, lambda _: problem)]
+        if problem.spec.refit and (more := parts.whole().size / parts.train.size) > 1:
+            self._stages.append(Stage("refit", more, self._refit))
+        self._stages += [
+            Stage(probe.kind, probe.parts.train.size / work, partial(self._probe, probe))
+            for probe in self._probes
+        ]
+
+    def start(self, checkpoint: bytes | None = None) -> Course:
+        return Course(self._stages, checkpoint)
+
+    def conclude(self, course: Course) -> Conclusion:
+        spec, parts, results = self._problem.spec, self._problem.parts, course.results
+        scored = Model.from_bytes(results["scored"].content)
+        found = report(scored, parts)
+        warnings = [*found.warnings, *self._left_undone(course)]
+        metrics: dict[str, Any] = {
+            "validation": found.validation,
+            "test": found.test,
+            "new_groups": None,
+            "later_rows": found.test if spec.time_column and not spec.test_dataset else None,
+            "worse": [],
+            "refit": "refit" in results,
+        }
+        if probes := [probe for probe in self._probes if probe.kind in results]:
+            tested = evaluate(scored, parts.test)
+            for probe in probes:
+                network = Model.from_bytes(results[probe.kind].content)
+                metrics[probe.kind], worse = probe.measure(network, tested)
+                if worse:
+                    metrics["worse"].append(probe.kind)
+                    warnings.append(probe.warning(metrics[probe.kind], tested.figures))
+        served = results["scored"]
+        if refitted := results.get("refit"):
+            served = msgspec.structs.replace(served, content=refitted.content, epoch=refitted.epoch)
+            warnings.append(
+                f"The served model was trained again on all {parts.whole().size:,} rows (`refit`). "
+                f"The figures are those of the model that learned from {parts.train.size:,}."
+            )
+        metrics, insight = msgspec.to_builtins((metrics, found.insight))
+        return Conclusion(served, scored, metrics, insight, warnings)
+
+    def _refit(self, results: Results) -> Problem:
+        """With no rows left to choose an epoch, it ends at the one that was best before."""
+        whole, scored = self._problem.parts.whole(), results["scored"]
+        none = whole._replace(rows=whole.rows[:0])
+        problem = self._problem.on(Parts(whole, none, none))
+        return replace(problem, last_epoch=max(1, scored.epoch))
+
+    def _probe(self, probe: Probe, _: Results) -> Problem:
+        return probe.pose(self._problem)
+
+    def _left_undone(self, course: Course) -> list[str]:
+        warnings = [
+            f"The served model was not refitted on all rows. {reason}"
+            if name == "refit"
+            else f"`metrics.{name}` was not measured. {reason}"
+            for name, reason in course.failures.items()
+        ]
+        if self._problem.parent:
+            warnings += [
+                f"`metrics.{kind}` cannot be measured by {column!r}, since the model of init_from "
+                "may have learned from the rows that it would take. Train without init_from for it."
+                for kind, column in suspects(self._problem).items()
+            ]
+        return warnings

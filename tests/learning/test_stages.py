@@ -1,0 +1,113 @@
+"""The networks that a job trains after the one that it scores."""
+
+import numpy as np
+import pytest
+
+from epochal.learning.stages.programme import Programme
+from epochal.model.trained import Model
+from tests.learning.histories import NOISE, daily, panel, rising
+
+BRIEF = {"model": {"hidden": [16], "ensemble": 2}, "training": {"epochs": 3}}
+
+
+@pytest.fixture(scope="module")
+def visits(lab):
+    """Calls for every stage."""
+    rows = panel(people=60)
+    return lab.upload(rows.assign(date=daily(rising, len(rows))["date"]))
+
+
+def test_a_job_resumed_after_every_step_of_every_stage_is_undisturbed(lab, visits):
+    fields = {"target": "y", "refit": True, **BRIEF}
+    expected = lab.conclude(visits, **fields)
+    assert all(expected.metrics[name] for name in ("refit", "new_groups", "later_rows"))
+
+    programme = Programme(lab.prepare(visits, **fields))
+    course, shares, epochs = programme.start(), [], []
+    while not course.finished:
+        epochs += course.advance(0)
+        epochs += course.advance(0)  # Scoring starts over after a resume.
+        shares.append((course.progress, course.seconds))
+        course = programme.start(course.checkpoint())
+    found = programme.conclude(course)
+    assert (found.served, found.metrics) == (expected.served, expected.metrics)
+    assert [result.epoch for result in epochs] == [1, 2, 3]
+    assert (np.diff(shares, axis=0) >= 0).all()
+    assert (course.progress, course.epoch) == (1, 3)
+
+
+def test_a_job_stopped_in_a_later_stage_serves_the_scored_model_and_says_so(lab, visits):
+    programme = Programme(lab.prepare(visits, target="y", refit=True, **BRIEF))
+    course = programme.start()
+    while course.first_run:
+        course.advance(0)
+    course.advance(0)
+    course.stop("Time is up.")
+    found = programme.conclude(programme.start(course.checkpoint()))
+    assert found.served.content == found.scored.to_bytes()
+    assert not any(found.metrics[name] for name in ("refit", "new_groups", "later_rows"))
+    assert sum("Time is up." in warning for warning in found.warnings) == 3
+
+
+def test_a_trend_shows_as_a_loss_on_later_rows(lab):
+    found = lab.conclude(lab.upload(daily(rising, 1095)), target="sales")
+    test, later = found.metrics["test"], found.metrics["later_rows"]
+    assert test["rmse"] < 1.3 * NOISE < 3 * NOISE < later["rmse"]
+    assert (found.metrics["worse"], found.metrics["new_groups"]) == (["later_rows"], None)
+    (warning,) = (text for text in found.warnings if "`time_column`" in text)
+    assert all(f"{figures['rmse']:.4g}" in warning for figures in (test, later))
+
+
+@pytest.mark.parametrize("ignore", [[], ["customer_id"]])
+def test_people_whom_the_model_knows_show_as_a_loss_on_new_ones(lab, ignore):
+    rows = panel(people=100, visits=12)
+    rows["weight"] = rows.groupby("customer_id")["x"].transform("first")
+    found = lab.conclude(lab.upload(rows), target="y", ignore=ignore)
+    assert found.metrics["worse"] == ["new_groups"]
+    assert found.metrics["new_groups"]["rmse"] > 1.7
+    assert any("`group_column` to 'customer_id'" in warning for warning in found.warnings)
+
+
+def test_ids_and_dates_that_do_not_matter_are_measured_and_raise_no_alarm(lab):
+    rows = panel(own=0)
+    rows["date"] = daily(rising, len(rows))["date"]
+    found = lab.conclude(lab.upload(rows), target="y")
+    assert found.metrics["worse"] == []
+    for name in ("new_groups", "later_rows"):
+        assert found.metrics[name]["rmse"] == pytest.approx(0.5, abs=0.1)
+
+
+def test_plain_rows_have_one_stage(lab):
+    found = lab.conclude(lab.upload(panel(60).drop(columns="customer_id")), target="y", **BRIEF)
+    assert not any(found.metrics[name] for name in ("refit", "new_groups", "later_rows"))
+
+
+def test_nothing_is_measured_on_what_a_parent_may_have_learned(lab, visits):
+    parent = lab.train(visits, target="y", **BRIEF)
+    found = lab.conclude(visits, parent, training={"epochs": 1})
+    assert found.metrics["new_groups"] is found.metrics["later_rows"] is None
+    assert sum("cannot be measured" in warning for warning in found.warnings) == 2
+
+
+def test_a_refitted_model_learns_the_latest_rows_and_keeps_the_scored_figures(lab):
+    rows = daily(lambda day, _: 100 + 60 * (day > 600), 700)
+    fields = {"target": "sales", "time_column": "date"}
+    refitted, plain = (
+        lab.conclude(lab.upload(rows), **fields | more) for more in ({}, {"refit": False})
+    )
+    assert refitted.metrics == plain.metrics | {"refit": True}
+    assert refitted.metrics["later_rows"] == refitted.metrics["test"]
+    assert any("`refit`" in warning for warning in refitted.warnings)
+    errors = [
+        np.abs(Model.from_bytes(found.served.content).predict(rows[-50:])[0] - rows["sales"][-50:])
+        for found in (refitted, plain)
+    ]
+    assert errors[0].mean() < 2 * NOISE < 40 < errors[1].mean()
+
+
+def test_the_baseline_in_time_is_the_recent_past(lab):
+    rows = daily(rising, 1000)
+    found = lab.train_briefly(lab.upload(rows), target="sales", time_column="date")
+    last = found.problem.parts.train.size
+    usual = rows["sales"][last - round(last / 10) : last].mean()
+    assert found.report.test["baseline"]["prediction"] == pytest.approx(usual)
