@@ -71,8 +71,12 @@ class Classes(Struct, frozen=True, tag="classes"):
     def decode(self, outputs: Outputs) -> Outputs:
         return outputs
 
+    def choose(self, estimates: NDArray[Any]) -> NDArray[np.intp]:
+        """The class that is served for each row."""
+        return np.asarray(estimates.argmax(axis=1))
+
     def answer(self, estimates: NDArray[Any], warnings: list[str]) -> Prediction:
-        chosen = [self.labels[index] for index in estimates.argmax(axis=1).tolist()]
+        chosen = [self.labels[index] for index in self.choose(estimates).tolist()]
         return Prediction(chosen, self.labels, estimates, warnings)
 
     def tensors(self) -> list[Tensor]:

@@ -16,7 +16,7 @@ def doubts(evaluation: Evaluation, name: str) -> Iterator[str]:
     if isinstance(figures, ClassFigures):
         metric, own, usual = "accuracy", figures.accuracy, figures.baseline.accuracy
         better = own - usual > np.sqrt(usual * (1 - usual) / figures.rows) or own == 1
-        constant = np.ptp(estimates.argmax(axis=1)) == 0 and own < 1
+        constant = np.count_nonzero(np.sum(figures.confusion_matrix, axis=0)) == 1 and own < 1
         answer = listed([str(figures.baseline.prediction)])
         if figures.auc and figures.auc >= 0.65:
             solace = f" Its probabilities still rank rows (AUC {figures.auc:.2f})."

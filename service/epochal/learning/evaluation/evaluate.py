@@ -45,7 +45,8 @@ def evaluate(model: Model, rows: Labelled, usual: Labelled | None = None) -> Eva
     if isinstance(decoding, Classes) and rows.classes:
         labels, places = _joined(decoding, rows.classes)
         probabilities = np.pad(estimates, ((0, 0), (0, len(labels) - decoding.width)))
-        found = class_figures(probabilities, places[rows.targets], labels, places[known], draws)
+        served, actual = decoding.choose(estimates), places[rows.targets]
+        found = class_figures(probabilities, served, actual, labels, places[known], draws)
     else:
         found = value_figures(estimates, rows.targets, known, draws)
     return Evaluation(model, rows, estimates, *found)

@@ -76,12 +76,13 @@ class Measured(NamedTuple):
 
 def class_figures(
     probabilities: Probabilities,
+    predicted: ClassIndices,
     actual: ClassIndices,
     labels: list[Label],
     usual: ClassIndices,
     draws: Draws,
 ) -> Measured:
-    size, count, predicted = len(labels), len(actual), probabilities.argmax(axis=1)
+    size, count = len(labels), len(actual)
     pairs = actual.astype(np.int64) * size + predicted
     confusion = np.bincount(pairs, minlength=size * size).reshape(size, size)
     hits, rows, chosen = (

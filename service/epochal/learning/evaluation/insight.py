@@ -9,7 +9,7 @@ from msgspec import Struct
 from epochal.learning.evaluation import scores
 from epochal.learning.evaluation.evaluate import Evaluation
 from epochal.learning.labelled import Labelled
-from epochal.model.decoding import Label
+from epochal.model.decoding import Classes, Label
 from epochal.model.trained import Model
 
 _PAIRS = 500
@@ -102,8 +102,9 @@ def _points(model: Model, sample: Labelled) -> list[list[Any]]:
 def _misclassified(evaluation: Evaluation) -> list[Mistake]:
     """The most confident mistakes first."""
     model, rows, probabilities = evaluation.model, evaluation.rows, evaluation.estimates
+    assert isinstance(model.decoding, Classes)
     assert model.classes
-    actual, predicted = rows.targets, probabilities.argmax(axis=1)
+    actual, predicted = rows.targets, model.decoding.choose(probabilities)
     wrong = np.flatnonzero(predicted != actual)
     wrong = wrong[np.argsort(-probabilities[wrong, predicted[wrong]], kind="stable")]
     wrong = wrong[: min(_MISTAKES, _MISTAKE_BYTES // model.encoding.width)]
