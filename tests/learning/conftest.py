@@ -10,7 +10,9 @@ import pytest
 from epochal.data.builtin import BUILTIN, load_builtin
 from epochal.data.kinds import restore_dataset
 from epochal.data.uploads import read_dataset
-from epochal.learning.evaluation.report import report, validation_score
+from epochal.learning.evaluation.evaluate import evaluate
+from epochal.learning.evaluation.report import report
+from epochal.learning.lineage import Ancestor, Learned
 from epochal.learning.planning.resolve import Parent, resolve
 from epochal.learning.preparation.gathering import check_rows
 from epochal.learning.preparation.problem import Problem, prepare
@@ -31,8 +33,12 @@ class Trained:
     epochs: list
     best: object
 
+    @property
+    def stored(self):
+        return Ancestor(self.model, Learned.from_bytes(self.problem.learned.to_bytes()))
+
     def validation_score(self, model):
-        return validation_score(model, self.spec, self.problem.parts)
+        return evaluate(model, self.problem.parts.judges()[0]).score(self.spec.metric)
 
     def warned(self, *words):
         warnings = self.problem.warnings + self.report.warnings
@@ -85,7 +91,7 @@ class Lab:
         return self.plan(dataset, parent, **fields).spec
 
     def prepare(self, dataset, parent=None, **fields):
-        return prepare(self.resolve(dataset, parent, **fields), self.load, parent and parent.model)
+        return prepare(self.resolve(dataset, parent, **fields), self.load, parent and parent.stored)
 
     def train(self, dataset, parent=None, **fields):
         problem = self.prepare(dataset, parent, **fields)

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from epochal.errors import Invalid
@@ -36,7 +37,11 @@ def test_a_conflicting_field_is_refused(lab, table, churn, fields, field):
 
 
 def test_another_dataset_gets_its_own_split_and_the_parents_encoding(lab, customers, spend):
-    newer = lab.upload(customers[:200].drop(columns=["churn", "note"]))
+    newer = lab.upload(
+        customers[:200]
+        .drop(columns=["churn", "note", "customer_id"])
+        .assign(age=np.arange(200) / 3)
+    )
     child = lab.train(newer, spend, test=0.5, training={"epochs": 2})
     assert (child.model.encoding, child.model.decoding) == (
         spend.model.encoding,

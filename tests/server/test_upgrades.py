@@ -153,12 +153,14 @@ def test_schema_0001_loses_no_row_and_only_mnist_models_change(name, kind, tmp_p
             new = rows_of(connection)
 
     states = {state["id"]: state for state in new["jobs"]}
+    assert {state.pop("promotion") for state in states.values()} == {None}
     for state in new["scorings"]:
         states[state["id"]] = {"epoch": state["rows"], "model_id": None, "score": None}
     assert [row | states[row["id"]] for row in new["work"]] == old["jobs"]
 
     on_mnist = {job["id"] for job in old["jobs"] if job["dataset_id"] == "mnist"}
     for before, after in zip(old["models"], new["models"], strict=True):
+        before["record"] = None
         description, weights = model_file(old, before, tmp_path)
         if before["job_id"] in on_mnist:
             description["encoding"]["digits"] = before["inputs"]["digits"] = True

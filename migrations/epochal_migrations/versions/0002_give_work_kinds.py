@@ -17,6 +17,9 @@ def upgrade() -> None:
     _mark_digit_models()
     op.add_column("datasets", sa.Column("original", sa.Text()))
     op.create_index("ix_datasets_original", "datasets", ["original"])
+    op.add_column("jobs", sa.Column("promotion", sa.JSON()))
+    op.add_column("models", sa.Column("record", sa.Text()))
+    op.create_index("ix_models_record", "models", ["record"])
 
 
 def _split_jobs() -> None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self
 
 from numpy.typing import NDArray
 
+from epochal.data.fingerprints import Fingerprints
 from epochal.data.protocols import Encoding, Indices, Schema, Source
 from epochal.specs.dataset import Column, DatasetInfo, Roles
 
@@ -53,6 +54,8 @@ class Selection(NamedTuple):
     """A column, used or not, that seems to name who or what several rows are about."""
     date: str | None = None
     """One that seems to say when each row came about."""
+    id_column: str | None = None
+    """The column that names each row, in this file and in later ones."""
 
 
 class Outline(Protocol):
@@ -103,8 +106,8 @@ class Dataset(Source, Protocol):
     def levels(self, name: str | None) -> tuple[list[Any], Indices]:
         """The different values, sorted, and each row's place among them: past the end if empty."""
 
-    def hashes(self, selection: Selection) -> NDArray[Any]:
-        """For each row, a number that rows with the same inputs share."""
+    def fingerprints(self, schema: Schema) -> Fingerprints:
+        """Of each row's inputs, as such a model reads them."""
 
     def varieties(self, selection: Selection) -> Iterable[int]:
         """How many different values each input has."""

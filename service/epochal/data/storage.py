@@ -26,7 +26,7 @@ def pack(file: IO[bytes]) -> bytes:
     packed = io.BytesIO()
     size = file.seek(0, io.SEEK_END)
     file.seek(0)
-    zstandard.ZstdCompressor(level=1).copy_stream(file, packed, size)
+    zstandard.ZstdCompressor(level=1, threads=4).copy_stream(file, packed, size)
     return packed.getvalue()
 
 

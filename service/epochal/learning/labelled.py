@@ -19,7 +19,7 @@ class Labelled(NamedTuple):
     all_targets: NDArray[Any]
     """For every row of the source: its index among `classes`, or its value in the user's units."""
     classes: Classes | None
-    clusters: NDArray[Any] | None = None
+    clusters: Indices | None = None
     """For every row of the source: a number shared by rows that are not independent."""
     times: NDArray[np.float64] | None = None
     """For every row of the source, where later rows are predicted from earlier ones."""

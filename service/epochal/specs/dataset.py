@@ -157,6 +157,7 @@ class Roles(NamedTuple):
 
     target: str | None
     time_column: str | None
+    group_column: str | None
     ignore: list[str]
     keep: list[str]
 

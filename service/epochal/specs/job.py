@@ -46,6 +46,8 @@ class JobSpec(Spec):
     """For tables: hold out the latest rows by this date or number, instead of random ones."""
     refit: bool | None = None
     """After scoring, train the served model on all rows. Defaults to true with `time_column`."""
+    group_column: Name | None = None
+    """For tables: rows that share its value stay on one side of the split. It is not an input."""
     validation_dataset: Name | None = None
     """Another uploaded dataset whose rows are the validation rows."""
     test_dataset: Name | None = None
@@ -57,7 +59,7 @@ class JobSpec(Spec):
     seed: int = Field(0, ge=0, lt=2**32)
     """Seeds the initial weights, the order of rows and dropout."""
     split_seed: int | None = Field(None, ge=0, lt=2**32)
-    """Seeds the choice of held-out rows. Defaults to `seed`."""
+    """Seeds the choice of held-out rows. Defaults to that of `alias`'s holder, else `seed`."""
 
     name: Name | None = None
     tags: list[Name] = Field(default_factory=list, max_length=50)
@@ -66,11 +68,11 @@ class JobSpec(Spec):
     max_seconds: float | None = Field(None, gt=0)
     """End the job, with its best model so far, after this much training time."""
     alias: AliasName | None = None
-    """Take this alias on success, if the model beats its holder on the same validation rows."""
+    """Take this alias on success, if the model beats its holder on rows new to both."""
 
     @property
     def roles(self) -> Roles:
-        return Roles(self.target, self.time_column, self.ignore, self.keep)
+        return Roles(self.target, self.time_column, self.group_column, self.ignore, self.keep)
 
     @property
     def held_out(self) -> dict[str, str]:

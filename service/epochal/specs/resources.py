@@ -33,6 +33,19 @@ class Progress(Resource):
     seconds_left: float | None
 
 
+class Promotion(Resource):
+    alias: str
+    promoted: bool
+    reason: str
+    holder_id: str | None
+    """The model that held the alias when the job ended."""
+    metric: str | None = None
+    rows: int | None = None
+    score: float | None = None
+    holder_score: float | None = None
+    """Both models' scores on the same `rows`, if they could be compared."""
+
+
 class Job(Resource):
     id: str
     name: str | None
@@ -46,6 +59,8 @@ class Job(Resource):
     """The best model so far."""
     score: float | None
     """That model's validation score, in `spec.metric`."""
+    promotion: Promotion | None
+    """What became of `spec.alias`, once the job has succeeded."""
     sweep_id: str | None
     warnings: list[str]
     error: str | None

@@ -13,6 +13,7 @@ from epochal.data import storage
 from epochal.data.arrays.encoding import ArrayEncoding, fit_arrays
 from epochal.data.arrays.outline import ArrayOutline
 from epochal.data.dataset import Selection, Traits
+from epochal.data.fingerprints import Fingerprints, of_arrays
 from epochal.data.protocols import ArraySchema, Encoding, Indices, Schema, TableSchema
 from epochal.data.tables.reading.names import match_names
 from epochal.errors import Invalid
@@ -61,8 +62,8 @@ class Arrays:
         levels = np.unique(self.targets)
         return levels.tolist(), np.searchsorted(levels, self.targets)
 
-    def hashes(self, selection: Selection) -> NDArray[Any]:
-        return np.fromiter((hash(row.tobytes()) for row in self.inputs), np.int64)
+    def fingerprints(self, schema: Schema) -> Fingerprints:
+        return of_arrays(self.read_as(schema)[0].inputs)
 
     def varieties(self, selection: Selection) -> Iterable[int]:
         return (len(np.unique(place)) for place in self._flat.T)

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from epochal.data import storage
 from epochal.data.dataset import Selection
+from epochal.data.fingerprints import Fingerprints, named, of_cells, of_texts
 from epochal.data.protocols import ArraySchema, Columns, Encoding, Indices, Schema, TableSchema
 from epochal.data.storage import Opener
 from epochal.data.tables.encoding.fitting import fit_table
 from epochal.data.tables.outline import TableOutline
-from epochal.data.tables.reading.names import match_names
+from epochal.data.tables.reading.names import loosely, match_names
 from epochal.errors import Invalid
 from epochal.specs.dataset import Column, DatasetInfo
 
@@ -77,11 +78,16 @@ class Table:
         levels = cells.drop_nulls().unique().sort().to_list()
         return levels, cells.rank("dense").fill_null(len(levels) + 1).to_numpy().astype(np.intp) - 1
 
-    def hashes(self, selection: Selection) -> NDArray[Any]:
-        import polars as pl
-
-        used = {str(place): self.column(c.name) for place, c in enumerate(selection.used)}
-        return pl.DataFrame(used).hash_rows().to_numpy()
+    def fingerprints(self, schema: Schema) -> Fingerprints:
+        if isinstance(schema, ArraySchema):
+            self.numbers(schema)
+        reading = repr([(column.name, column.type, column.notation) for column in schema.wanted])
+        if reading not in self._fingerprints:
+            total = np.zeros(len(self.frame), np.uint64)
+            for name, cells in self.columns(schema)[0].items():
+                total += named(loosely(name), _cell_prints(cells))
+            self._fingerprints[reading] = total
+        return self._fingerprints[reading]
 
     def varieties(self, selection: Selection) -> Iterable[int]:
         return (column.distinct + bool(column.missing) for column in selection.used)
@@ -124,9 +130,24 @@ class Table:
     def _names(self) -> dict[str, None]:
         return dict.fromkeys(self.frame.columns)
 
+    @cached_property
+    def _fingerprints(self) -> dict[str, Fingerprints]:
+        """A job asks for the same ones to split, to keep its record and to contest an alias."""
+        return {}
+
     def _values_of(self, column: Column) -> Any:
         cells = self.column(column.name)
         return cells.to_numpy() if cells.dtype.is_float() else cells
+
+
+def _cell_prints(cells: Any) -> Fingerprints:
+    import polars as pl
+
+    if isinstance(cells, np.ndarray):
+        return of_cells(cells)
+    texts = pl.Series("", cells, pl.String).fill_null("")
+    distinct = texts.unique()
+    return texts.replace_strict(distinct, pl.Series(of_texts(distinct))).to_numpy()
 
 
 def _read_alike(column: Column, own: Column | None) -> bool:

@@ -41,6 +41,16 @@ def is_row_id(column: Column, info: DatasetInfo) -> bool:
     return counts_rows and column.distinct == info.rows and len(info.columns) > _FEW_COLUMNS
 
 
+def row_id(columns: Iterable[Column], info: DatasetInfo) -> str | None:
+    """One that follows its row, unlike a position, which sorting or growth would change."""
+    found = (
+        column.name
+        for column in columns
+        if is_row_id(column, info) and _is_named_as_id(column) and "row" not in _words(column)
+    )
+    return min(found, default=None)
+
+
 def is_code(column: Column, info: DatasetInfo) -> bool:
     """Whether its whole numbers stand for categories. A type that the user gave holds."""
     if column.type != "number" or column.name in (info.options or {}).get("types", ()):

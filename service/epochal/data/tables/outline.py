@@ -7,7 +7,7 @@ from typing import Any
 from epochal.data.dataset import Selection, Traits
 from epochal.data.protocols import TableSchema
 from epochal.data.tables.encoding.fitting import estimate_size
-from epochal.data.tables.ids import is_row_id, leading_date, repeated_id
+from epochal.data.tables.ids import is_row_id, leading_date, repeated_id, row_id
 from epochal.data.tables.reading.names import match_names
 from epochal.errors import Invalid
 from epochal.specs.dataset import Column, DatasetInfo, Roles
@@ -27,7 +27,7 @@ class TableOutline:
         if not roles.target:
             raise Invalid(f"name the column to predict: one of {listed(self._columns)}.", "target")
         self._check(roles)
-        skipped = {roles.target, *roles.ignore}
+        skipped = {roles.target, roles.group_column, *roles.ignore}
         offered = [column for column in self.info.columns if column.name not in skipped]
         left_out = {c.name: why for c in offered if (why := self._flaw(c, c.name in roles.keep))}
         if not (used := [column for column in offered if column.name not in left_out]):
@@ -46,7 +46,8 @@ class TableOutline:
         width, set_per_row = estimate_size(used)
         row_bytes = 8 * set_per_row + 24 * len(self._columns)
         others = [c for c in self.info.columns if c.name not in (target.name, roles.time_column)]
-        hints = repeated_id(others, self.info), leading_date(others)
+        ids = [] if roles.group_column else others  # The groups say what belongs together.
+        hints = repeated_id(ids, self.info), leading_date(others), row_id(ids, self.info)
         return Selection(target, used, left_out, schema, width, row_bytes, doubt, *hints)
 
     def offering(self, inputs: Mapping[str, Any], target: str | None = None) -> "TableOutline":
@@ -74,6 +75,11 @@ class TableOutline:
             raise Invalid(f"{roles.target!r} is the target. Take it off the list.", "ignore")
         if both := [name for name in roles.keep if name in roles.ignore]:
             raise Invalid(f"{listed(both)} can't be both kept and ignored.", "keep")
+        if group := roles.group_column:
+            if group == roles.target or group in roles.keep:
+                raise Invalid(f"{group!r} can't also be the target or in `keep`.", "group_column")
+            if columns[group].distinct < 2:
+                raise Invalid(f"{group!r} never varies, so it forms no groups.", "group_column")
         if roles.time_column and columns[roles.time_column].type not in ("date", "number"):
             raise Invalid(f"{roles.time_column!r} holds neither dates nor numbers.", "time_column")
 

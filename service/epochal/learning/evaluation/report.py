@@ -2,14 +2,12 @@
 
 from msgspec import Struct
 
-from epochal.errors import Invalid
 from epochal.learning.evaluation.doubts import doubts
 from epochal.learning.evaluation.evaluate import evaluate
 from epochal.learning.evaluation.figures import Figures
 from epochal.learning.evaluation.insight import Insight, insight
 from epochal.learning.preparation.parts import Parts
 from epochal.model.trained import Model
-from epochal.specs.job import JobSpec
 
 _TRAINING_SAMPLE = 5_000
 
@@ -34,13 +32,3 @@ def report(model: Model, parts: Parts) -> Report:
         insight(shown, name),
         [*doubts(shown, name)],
     )
-
-
-def validation_score(model: Model, spec: JobSpec, parts: Parts) -> float:
-    """The spec's metric for any model, on the job's raw validation rows."""
-    rows, _ = parts.judges()
-    if not rows.size:
-        raise Invalid("The job has no validation rows to compare models on.")
-    if model.encoding.target not in (spec.target, None):
-        raise Invalid(f"The model predicts another column, {model.encoding.target!r}.")
-    return evaluate(model, rows).score(spec.metric)

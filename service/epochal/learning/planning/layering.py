@@ -6,7 +6,10 @@ from epochal.specs.job import Fields, JobSpec
 
 _ARCHITECTURE = ("hidden", "activation", "output", "ensemble")
 _ENCODING = ("target", "task", "ignore", "keep")
-_SPLIT = ("validation", "test", "split_seed", "time_column", "validation_dataset", "test_dataset")
+_SPLIT = (
+    *("validation", "test", "split_seed", "time_column", "group_column"),
+    *("validation_dataset", "test_dataset"),
+)
 
 
 def merge(*layers: Fields) -> Fields:
@@ -29,6 +32,8 @@ def inherit(given: Fields, parent: JobSpec, info: DatasetInfo) -> Fields:
         names = {column.name for column in info.columns}
         for field in ("ignore", "keep"):
             fixed[field] = [name for name in fixed[field] if name in names]
+        if parent.group_column in names:
+            given = {"group_column": parent.group_column} | given
     architecture = {name: getattr(parent.model, name) for name in _ARCHITECTURE}
     for prefix, asked, carried in (
         ("", given, fixed),

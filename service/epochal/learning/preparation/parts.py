@@ -4,11 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from epochal.data.dataset import Selection
+from epochal.data import fingerprints
+from epochal.data.dataset import Dataset, Selection
+from epochal.data.fingerprints import EMPTY, Fingerprints
+from epochal.data.protocols import Indices
 from epochal.data.splits import Splitter, sample_per_class
+from epochal.errors import Invalid
+from epochal.learning.identity import by_column, numbered, repeat_by_chance
 from epochal.learning.labelled import Labelled
+from epochal.learning.lineage import TEST, VALIDATION, Ancestor
+from epochal.learning.preparation.fairness import fit_to_judge, keep_sides
 from epochal.learning.preparation.gathering import Gathered
-from epochal.learning.preparation.repeats import count_shared, first_copies
 from epochal.specs.job import JobSpec
 from epochal.wording import counted_rows
 
@@ -29,49 +35,93 @@ class Parts(NamedTuple):
         return self.train._replace(rows=np.sort(np.concatenate(own)))
 
 
-def divide(spec: JobSpec, gathered: Gathered) -> Parts:
-    """Adds to the warnings of `gathered`."""
+def divide(
+    spec: JobSpec, gathered: Gathered, parent: Ancestor | None = None, *, by_position: bool = False
+) -> Parts:
+    """Adds to the warnings of `gathered`.
+
+    A row's side follows from its group, id or inputs, unless it is drawn `by_position`.
+    """
     selection, whole, held_out, warnings = gathered
-    parts = _split(whole, spec, selection, warnings)
-    for field, rows in held_out.items():
-        parts = parts._replace(**{field.removesuffix("_dataset"): rows})
-        if shared := count_shared(whole.source, rows.source, selection):
-            warnings.append(
-                f"Found {counted_rows(shared)} of {field} with the same inputs as a row of the "
-                "training dataset. Such rows flatter the model."
-            )
-    return parts
-
-
-def _split(whole: Labelled, spec: JobSpec, selection: Selection, warnings: list[str]) -> Parts:
-    dataset, rows = whole.source, whole.rows
-    random = np.random.default_rng(spec.split_seed)
+    dataset = whole.source
     splitter = Splitter(whole.all_targets if whole.classes else None)
+    if not dataset.outline.traits.published:
+        keys, groups = _identify(spec, dataset, selection, warnings)
+        splitter = splitter._replace(keys=None if by_position else keys, groups=groups)
+        whole = whole._replace(clusters=groups)
     if spec.time_column:
-        splitter = Splitter(times=dataset.values(spec.time_column))
-    elif not dataset.outline.traits.published and (spec.test or spec.validation):
-        splitter = splitter._replace(groups=first_copies(dataset, selection))
-    if splitter.groups is not None:
-        copies = np.count_nonzero(splitter.groups != np.arange(dataset.info.rows))
-        warnings.append(
-            f"Found {counted_rows(copies)} with the same inputs as an earlier row. "
-            "Identical rows were kept on one side of the split."
-        )
+        splitter = splitter._replace(times=dataset.values(spec.time_column))
 
-    held = {}
-    for field, share, fixed in (
-        ("test", spec.test, dataset.test_rows),
-        ("validation", spec.validation, dataset.validation_rows),
+    random = np.random.default_rng(spec.split_seed)
+    rows = _split(spec, whole, splitter, random)
+    if parent:
+        rows = keep_sides(spec, whole, rows, selection, parent, warnings)
+    for field, share, held in (
+        ("test", spec.test, rows[2]),
+        ("validation", spec.validation, rows[1]),
     ):
-        if fixed is None:
-            rows, held[field] = splitter.hold_out(rows, share, random)
-        else:
-            rows = rows[~np.isin(rows, fixed)]
-            held[field] = fixed if share or field == "test" else fixed[:0]
-        if share and not len(held[field]):
+        if share and not len(held):
             warnings.append(
                 f"No rows could be spared for {field}, so there are no {field} figures."
             )
     if spec.samples_per_class:
-        rows = sample_per_class(rows, whole.all_targets, spec.samples_per_class, random)
-    return Parts(*(whole._replace(rows=part) for part in (rows, held["validation"], held["test"])))
+        rows[0] = sample_per_class(rows[0], whole.all_targets, spec.samples_per_class, random)
+
+    parts = Parts(*(whole._replace(rows=part) for part in rows))
+    for field, other in held_out.items():
+        own = fit_to_judge(spec, field, other, gathered, parent)
+        parts = parts._replace(**{field.removesuffix("_dataset"): own})
+    return parts
+
+
+def _identify(
+    spec: JobSpec, dataset: Dataset, selection: Selection, warnings: list[str]
+) -> tuple[Fingerprints, Indices | None]:
+    """Each row's key, and the first row of its group if any rows must stay together."""
+    keys = dataset.fingerprints(selection.schema)
+    if repeat_by_chance(dataset, selection):
+        keys = numbered(keys, dataset, spec.target)
+    if spec.group_column:
+        keys = _or_else(by_column(dataset, spec.group_column), keys)
+    _, first, group, sizes = np.unique(keys, True, True, True)
+    if selection.id_column:
+        keys = _or_else(by_column(dataset, selection.id_column) * (sizes[group] == 1), keys)
+    copies = len(keys) - len(first)
+    if not copies or (spec.time_column and not spec.group_column):
+        return keys, None
+    if not spec.group_column and (spec.test or spec.validation):
+        warnings.append(
+            f"Found {counted_rows(copies)} with the same inputs as an earlier row. "
+            "Identical rows were kept on one side of the split."
+        )
+    return keys, first[group]
+
+
+def _or_else(preferred: Fingerprints, others: Fingerprints) -> Fingerprints:
+    return np.where(preferred != EMPTY, preferred, others)
+
+
+def _split(
+    spec: JobSpec, whole: Labelled, splitter: Splitter, random: np.random.Generator
+) -> list[Indices]:
+    dataset, rows = whole.source, whole.rows
+    if splitter.keys is not None:
+        salt = random.integers(2**64, dtype=np.uint64)
+        splitter = splitter._replace(keys=fingerprints.scrambled(splitter.keys ^ salt))
+    held = {}
+    for side, share, fixed in (
+        (TEST, spec.test, dataset.test_rows),
+        (VALIDATION, spec.validation, dataset.validation_rows),
+    ):
+        if fixed is None:
+            rows, held[side] = splitter.hold_out(rows, share, random)
+        else:
+            rows = rows[~np.isin(rows, fixed)]
+            held[side] = fixed if share or side == TEST else fixed[:0]
+    if spec.time_column and spec.group_column and spec.test and not len(held[TEST]):
+        raise Invalid(
+            f"every group begins at the same {spec.time_column!r}, so none can be held out as "
+            "later. Leave it out to forecast for these groups, or `time_column` to score new ones.",
+            "group_column",
+        )
+    return [rows, held[VALIDATION], held[TEST]]

@@ -11,11 +11,13 @@ from epochal.data.protocols import Encoding
 from epochal.engine import Examples, Network, Rows
 from epochal.errors import Invalid
 from epochal.learning.labelled import Labelled
+from epochal.learning.lineage import NOTHING, Ancestor, Learned
 from epochal.learning.preparation.gathering import Loader, gather
 from epochal.learning.preparation.leaks import find_leaks, leak_warnings
 from epochal.learning.preparation.notices import notices
 from epochal.learning.preparation.parts import Parts, divide
 from epochal.learning.preparation.periods import in_time
+from epochal.learning.preparation.recording import record
 from epochal.learning.training.run import Run
 from epochal.model.decoding import Decoding, fit_quantity
 from epochal.model.trained import Model
@@ -36,6 +38,8 @@ class Problem:
     """Columns that seem to give the target away, and that the user has not vouched for."""
     selection: Selection
     last_epoch: int | None = None
+    learned: Learned = NOTHING
+    """The record of the job's own model: a problem `on` other rows has none."""
 
     def start(self, checkpoint: bytes | None = None) -> Run:
         return Run(
@@ -67,10 +71,11 @@ class Problem:
         return distorter(images, augmentation, self.spec.seed, self.spec.training.epochs)
 
 
-def prepare(spec: JobSpec, load: Loader, parent: Model | None = None) -> Problem:
+def prepare(spec: JobSpec, load: Loader, ancestor: Ancestor | None = None) -> Problem:
     """Make a resolved spec ready to train. The same arguments give the same problem."""
+    parent, before = ancestor or (None, None)
     selection, _, _, warnings = gathered = gather(spec, load, parent)
-    parts = divide(spec, gathered)
+    parts = divide(spec, gathered, ancestor)
     if spec.time_column:
         parts = Parts(*(in_time(part, spec.time_column) for part in parts))
     problem = _pose(spec, selection, parts, parent)
@@ -78,7 +83,8 @@ def prepare(spec: JobSpec, load: Loader, parent: Model | None = None) -> Problem
     leaks = find_leaks(problem.parts.train, problem.encoding)
     warnings += leak_warnings(leaks, spec.keep)
     suspects = [column for column in leaks if column not in spec.keep]
-    return replace(problem, warnings=warnings, leaks=suspects)
+    learned = record(parts, selection, problem.encoding, before)
+    return replace(problem, warnings=warnings, leaks=suspects, learned=learned)
 
 
 def _pose(spec: JobSpec, selection: Selection, parts: Parts, parent: Model | None) -> Problem:

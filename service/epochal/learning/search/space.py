@@ -12,7 +12,8 @@ from epochal.specs.validation import as_invalid
 
 SHARED = (
     *("dataset", "target", "task", "metric", "init_from"),
-    *("validation", "test", "split_seed", "time_column", "validation_dataset", "test_dataset"),
+    *("validation", "test", "split_seed", "time_column", "group_column"),
+    *("validation_dataset", "test_dataset"),
     # Rows that are alike in the columns used stay on one side of the split.
     *("ignore", "keep"),
 )

@@ -8,8 +8,10 @@ import msgspec
 
 from epochal.learning.evaluation.evaluate import evaluate
 from epochal.learning.evaluation.report import report
+from epochal.learning.lineage import Learned
 from epochal.learning.preparation.parts import Parts
 from epochal.learning.preparation.problem import Problem
+from epochal.learning.preparation.recording import record
 from epochal.learning.stages.course import Course, Result, Results, Stage
 from epochal.learning.stages.probes import Probe, plan_probes, suspects
 from epochal.model.trained import Model
@@ -17,6 +19,7 @@ from epochal.model.trained import Model
 
 class Conclusion(NamedTuple):
     served: Result
+    learned: Learned
     scored: Model
     """The served model, unless that was refitted."""
     metrics: dict[str, Any]
@@ -64,15 +67,21 @@ class Programme:
                 if worse:
                     metrics["worse"].append(probe.kind)
                     warnings.append(probe.warning(metrics[probe.kind], tested.figures))
-        served = results["scored"]
+        served, learned = results["scored"], self._problem.learned
         if refitted := results.get("refit"):
             served = msgspec.structs.replace(served, content=refitted.content, epoch=refitted.epoch)
+            learned = record(
+                parts._replace(train=parts.whole()),
+                self._problem.selection,
+                Model.from_bytes(served.content).encoding,
+                learned if self._problem.parent else None,
+            )
             warnings.append(
                 f"The served model was trained again on all {parts.whole().size:,} rows (`refit`). "
                 f"The figures are those of the model that learned from {parts.train.size:,}."
             )
         metrics, insight = msgspec.to_builtins((metrics, found.insight))
-        return Conclusion(served, scored, metrics, insight, warnings)
+        return Conclusion(served, learned, scored, metrics, insight, warnings)
 
     def _refit(self, results: Results) -> Problem:
         """With no rows left to choose an epoch, it ends at the one that was best before."""

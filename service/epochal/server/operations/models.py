@@ -9,6 +9,7 @@ from epochal.model.trained import Model
 from epochal.server.operations.service import Service
 from epochal.server.store import aliases, models, work
 from epochal.server.store.sql import Row
+from epochal.specs.job import JobSpec
 from epochal.specs.queries import ModelFilter
 from epochal.specs.resources import ENDED, Insight, Page, StoredModel
 
@@ -19,6 +20,10 @@ def find_model(connection: Connection, ref: str, field: str) -> Row:
         return models.get(connection, ref)
     except NotFound as error:
         raise Invalid(str(error), field) from None
+
+
+def spec_of(connection: Connection, model: Row) -> JobSpec:
+    return JobSpec.model_validate(work.get(connection, "job", model["job_id"])["spec"])
 
 
 def load_model(service: Service, model_id: str) -> Model:

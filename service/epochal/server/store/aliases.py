@@ -16,6 +16,11 @@ def find(connection: Connection, name: str) -> Row | None:
     return one(connection, select(aliases).where(aliases.c.id == name))
 
 
+def holder_id(connection: Connection, name: str) -> str | None:
+    alias = find(connection, name)
+    return alias["model_id"] if alias else None
+
+
 def get(connection: Connection, name: str) -> Row:
     if alias := find(connection, name):
         return alias

@@ -1,5 +1,6 @@
 """Stored models. An id always means the same weights."""
 
+import hashlib
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -54,6 +55,26 @@ def content(connection: Connection, model_id: str) -> bytes:
     raise missing(model_id)
 
 
+def record(connection: Connection, model_id: str) -> bytes | None:
+    digest = get(connection, model_id)["record"]
+    return blobs.get(connection, digest) if digest else None
+
+
+def attach_record(connection: Connection, model_id: str, content: bytes) -> None:
+    digest = hashlib.sha256(content).hexdigest()
+    holds.lock_references(connection)
+    is_stored = _records_among(connection, [digest])
+    update(connection, model_id, record=digest)
+    if not is_stored and _records_among(connection, [digest]):
+        blobs.put(connection, digest, content)
+
+
+def _records_among(connection: Connection, digests: Collection[str]) -> set[str]:
+    """Those that a model has."""
+    query = select(models.c.record).where(models.c.record.in_(digests)).distinct()
+    return set(connection.scalars(query))
+
+
 def insight(connection: Connection, model_id: str) -> dict[str, Any]:
     return connection.scalar(select(models.c.insight).where(models.c.id == model_id)) or {}
 
@@ -83,8 +104,9 @@ def refuse_if_in_use(connection: Connection, model_ids: Collection[str]) -> None
 
 def delete(connection: Connection, model_ids: Collection[str]) -> None:
     refuse_if_in_use(connection, model_ids)
-    connection.execute(models.delete().where(models.c.id.in_(model_ids)))
-    blobs.delete(connection, model_ids)
+    deleted = models.delete().where(models.c.id.in_(model_ids)).returning(models.c.record)
+    records = {*filter(None, connection.scalars(deleted))}
+    blobs.delete(connection, [*model_ids, *(records - _records_among(connection, records))])
     announce(connection, model_ids)
 
 

@@ -77,6 +77,7 @@ jobs = _state(
     Column("epoch", Integer, nullable=False, default=0),
     Column("model_id", Text),
     Column("score", Double),
+    Column("promotion", JSON),
 )
 scorings = _state("scorings", Column("rows", BigInteger, nullable=False, default=0))
 STATES = {"job": jobs, "scoring": scorings}
@@ -125,6 +126,8 @@ models = Table(
     Column("bytes", BigInteger, nullable=False),
     Column("metrics", JSON, nullable=False),
     Column("insight", JSON, nullable=False, default={}),
+    # The SHA-256 of the record of what it learned from, a blob that a sweep's models share.
+    Column("record", Text, index=True),
     Index("models_by_job", "job_id", "seq"),
 )
 

@@ -8,6 +8,7 @@ from typing import Any
 from llvmlite.binding import get_host_cpu_name
 from sqlalchemy import Connection
 
+from epochal.learning.lineage import Learned
 from epochal.learning.stages.course import Course, Result
 from epochal.learning.training.checkpoint import is_outdated
 from epochal.learning.training.run import EpochResult
@@ -27,8 +28,9 @@ def platform() -> str:
 class Candidate:
     """A run's best network, as the file that would be served."""
 
-    def __init__(self, best: Result, metric: Metric) -> None:
+    def __init__(self, best: Result, metric: Metric, learned: Learned) -> None:
         self.epoch, self.score, self.content = best.epoch, best.val_score, best.content
+        self.learned = learned
         self.identity = _identity(self.epoch, self.content)
         scores = {"loss": best.val_loss, metric: best.val_score}
         self.metrics = {"validation": None if self.score is None else scores, "test": None}
@@ -87,6 +89,7 @@ class Ledger:
                 weights_sha256=model.weights_sha256,
                 metrics=candidate.metrics,
             )
+            models.attach_record(connection, self._best["model_id"], candidate.learned.to_bytes())
             self._best_identity = candidate.identity
             models.prune(connection, self._job["id"])
         self._best["score"] = candidate.score

@@ -11,12 +11,12 @@ from epochal.limits import Limits
 from epochal.server.operations.aliases import check_alias_name
 from epochal.server.operations.datasets import DatasetRef, find_dataset, load_dataset
 from epochal.server.operations.jobs.manage import JOBS
-from epochal.server.operations.models import find_model, load_model
+from epochal.server.operations.models import find_model, load_model, spec_of
 from epochal.server.operations.service import Service
 from epochal.server.operations.uploads import reading_rows
-from epochal.server.store import work
+from epochal.server.store import aliases, models, work
 from epochal.server.store.idempotency import Submission
-from epochal.specs.job import JobSpec
+from epochal.specs.job import Fields, JobSpec
 from epochal.specs.resources import Job
 
 
@@ -48,14 +48,18 @@ def plan_job(connection: Connection, request: JobSpec, limits: Limits) -> Planne
     """Replace names by ids, fill in the defaults and check the limits."""
     named = {"dataset": request.dataset, **request.held_out}
     found = {field: find_dataset(connection, ref, field) for field, ref in named.items()}
-    ids, parent = {field: dataset.id for field, dataset in found.items()}, None
+    ids: Fields = {field: dataset.id for field, dataset in found.items()}
+    parent = None
     if request.init_from:
         model = find_model(connection, request.init_from, "init_from")
         ids["init_from"] = model["id"]
-        parent_spec = JobSpec.model_validate(work.get(connection, "job", model["job_id"])["spec"])
-        parent = Parent(parent_spec, model["inputs"])
+        parent = Parent(spec_of(connection, model), model["inputs"])
     if request.alias:
         check_alias_name(request.alias, "alias")
+        holder_id = aliases.holder_id(connection, request.alias)
+        if holder_id and request.split_seed is None and not parent:
+            # Another split would hold out mostly rows that the holder was trained on.
+            ids["split_seed"] = spec_of(connection, models.get(connection, holder_id)).split_seed
     plan = resolve(request.model_copy(update=ids), found["dataset"].outline, parent)
     spec = plan.spec
     limits.check("max_epochs", spec.training.epochs, "training.epochs")

@@ -8,14 +8,15 @@ from contextlib import contextmanager
 from sqlalchemy import Connection
 
 from epochal.errors import Diverged
+from epochal.learning.lineage import Ancestor
 from epochal.learning.preparation.problem import Problem, prepare
 from epochal.learning.stages.programme import Programme
 from epochal.learning.training.run import SLICE_SECONDS
-from epochal.model.trained import Model
 from epochal.server.operations.attempt import Attempt, SlotCache
 from epochal.server.operations.jobs.ladder import Ladder, Pruned
-from epochal.server.operations.jobs.promotion import challenge
+from epochal.server.operations.jobs.promotion import challenge, conclude, still_stands
 from epochal.server.operations.jobs.storing import Candidate, Ledger
+from epochal.server.operations.lineage import load_ancestor
 from epochal.server.operations.service import Service
 from epochal.server.store import models, queue
 from epochal.specs.job import JobSpec
@@ -37,7 +38,7 @@ class _Training:
         with service.database.read() as connection:
             self._ledger = Ledger(connection, job)
             checkpoint = self._ledger.read_checkpoint(connection)
-            parent = models.content(connection, spec.init_from) if spec.init_from else None
+        parent = load_ancestor(service, spec.init_from) if spec.init_from else None
         self._problem = _prepare(spec, parent, job["sweep_id"], cache)
         self._ledger.warnings += self._problem.warnings
         self._ladder = Ladder(service, job, self._problem)
@@ -99,7 +100,7 @@ class _Training:
     def _storing(self, checkpoint: bytes | None = None) -> Iterator[Connection]:
         """A transaction that begins by storing the results so far."""
         best = self._course.best
-        candidate = Candidate(best, self._spec.metric) if best else None
+        candidate = Candidate(best, self._spec.metric, self._problem.learned) if best else None
         with self._attempt.transaction() as connection:
             if candidate:
                 self._ledger.store_model(connection, candidate)
@@ -108,29 +109,29 @@ class _Training:
 
     def _finish(self) -> None:
         course, ledger = self._course, self._ledger
-        served, scored, metrics, insight, warnings = self._programme.conclude(course)
-        candidate = Candidate(served, self._spec.metric)
+        served, learned, scored, metrics, insight, warnings = self._programme.conclude(course)
+        candidate = Candidate(served, self._spec.metric, learned)
         ledger.warnings += warnings
         # A run that holds no rows out has no score until it is reported on.
         if candidate.score is None and metrics["validation"]:
             candidate.score = metrics["validation"][self._spec.metric]
         checkpoint = course.checkpoint()
         while True:
-            contest = challenge(self._service, self._spec, self._problem, scored)
+            contest = challenge(self._service, self._problem, scored, candidate.model)
             with self._attempt.transaction() as connection:
-                if contest and not contest.still_stands(connection):
+                if contest and not still_stands(connection, contest):
                     continue
                 model_id = ledger.store_model(connection, candidate)
                 models.update(connection, model_id, metrics=metrics, insight=insight)
                 if contest:
-                    ledger.warnings += contest.conclude(connection, model_id)
+                    ledger.warnings += conclude(connection, contest, self._id, model_id)
                 ledger.store_progress(connection, course, checkpoint)
                 queue.settle(connection, self._id, "succeeded")
                 return
 
 
 def _prepare(
-    spec: JobSpec, parent: bytes | None, sweep_id: str | None, cache: SlotCache
+    spec: JobSpec, parent: Ancestor | None, sweep_id: str | None, cache: SlotCache
 ) -> Problem:
     """Trials in a row share their encoded rows, which can take longer than a pruned trial."""
     rest = spec.model_dump_json(exclude={"model", "training", "seed", "name"})
@@ -138,7 +139,7 @@ def _prepare(
     if key in cache.problems:
         return dataclasses.replace(cache.problems[key], spec=spec)
     cache.problems.clear()
-    problem = prepare(spec, cache.load, Model.from_bytes(parent) if parent else None)
+    problem = prepare(spec, cache.load, parent)
     if sweep_id:
         cache.problems[key] = problem
     return problem
