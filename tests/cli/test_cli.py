@@ -50,7 +50,8 @@ def test_the_reference_matches_the_commands():
 @pytest.mark.parametrize("dataset", ["xor", "sales.csv --target churn", "sales.csv -t age"])
 def test_training_ends_with_a_report_and_a_command_that_works(epochal, dataset):
     report = epochal(f"train {dataset} --epochs 5").out
-    assert "\ntest " in report
+    assert ("\ntraining " if dataset == "xor" else "\ntest ") in report
+    assert dataset != "xor" or "validation" not in report.lower()
     assert "\nalways " in report
     next_command = report.splitlines()[-1].removeprefix("Next: epochal ")
     assert epochal(next_command).out.lower().count("prediction") == 1

@@ -43,7 +43,8 @@ def test_auc_matches_scikit_learn_with_ties(seed, classes):
     probabilities = votes / votes.sum(axis=1, keepdims=True)
     given_to_peer = probabilities[:, 1] if classes == 2 else probabilities
     expected = metrics.roc_auc_score(actual, given_to_peer, multi_class="ovr")
-    found = class_figures(probabilities, actual, [*range(classes)], actual, Draws.of(30, None))
+    served, labels = probabilities.argmax(axis=1), [*range(classes)]
+    found = class_figures(probabilities, served, actual, labels, actual, Draws.of(30, None))
     assert found.figures.auc == pytest.approx(expected)
     expected = metrics.average_precision_score(actual, given_to_peer)
     assert found.figures.average_precision == pytest.approx(expected)

@@ -153,6 +153,7 @@ def test_schema_0001_loses_no_row_and_only_mnist_models_change(name, kind, tmp_p
             new = rows_of(connection)
 
     states = {state["id"]: state for state in new["jobs"]}
+    assert {state.pop("scores") for state in states.values()} == {None}
     assert {state.pop("promotion") for state in states.values()} == {None}
     for state in new["scorings"]:
         states[state["id"]] = {"epoch": state["rows"], "model_id": None, "score": None}

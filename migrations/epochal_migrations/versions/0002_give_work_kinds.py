@@ -14,6 +14,7 @@ CHUNK_BYTES = 4 << 20
 
 def upgrade() -> None:
     _split_jobs()
+    op.add_column("jobs", sa.Column("scores", sa.JSON()))
     _mark_digit_models()
     op.add_column("datasets", sa.Column("original", sa.Text()))
     op.create_index("ix_datasets_original", "datasets", ["original"])

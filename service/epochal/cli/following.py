@@ -51,6 +51,8 @@ def _show_outcome(work: Json) -> None:
     else:
         done = work["progress"]
         say(f"Trained {count(done['epoch'], 'epoch')} in {duration(done['seconds'])}.", fg="green")
+        if work["promotion"]:
+            say(views.promotion(work), fg="green" if work["promotion"]["promoted"] else "yellow")
 
 
 def _next_command(model: "Model", file: str | None) -> str:

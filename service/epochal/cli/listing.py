@@ -11,7 +11,7 @@ from epochal.cli import views
 from epochal.cli.output import ago, note, show_json, show_table
 from epochal.cli.remote import AsJson, Limit, remote
 from epochal.cli.views import Json
-from epochal.client.formatting import score
+from epochal.client.formatting import headline, score, scores
 
 if TYPE_CHECKING:
     from epochal.client import Record
@@ -23,7 +23,7 @@ JOBS: Columns = {
     "JOB": lambda job: job["id"],
     "STATUS": lambda job: job["status"],
     "DATASET": lambda job: job["dataset_name"],
-    "SCORE": lambda job: score(job["score"], job["spec"]["metric"]),
+    "SCORE": lambda job: scores(job["scores"], job["spec"]["metric"]),
     "NAME": lambda job: job["name"],
     "EPOCH": lambda job: f"{job['progress']['epoch']}/{job['progress']['epochs']}",
     "CREATED": lambda job: _time(job["created_at"]),
@@ -31,7 +31,7 @@ JOBS: Columns = {
 MODELS: Columns = {
     "MODEL": lambda model: model["id"],
     "DATASET": lambda model: model["dataset_name"],
-    "TEST SCORE": lambda model: _headline(model["metrics"]["test"] or {}),
+    "TEST SCORE": lambda model: headline(model["metrics"]),
     "ALIASES": lambda model: ",".join(model["aliases"]),
     "CREATED": lambda model: _time(model["created_at"]),
     "JOB": lambda model: model["job_id"],
@@ -149,11 +149,6 @@ def _show_newest(
     show_list(noun, found[: limit or None], columns, as_json)
     if len(found) > limit > 0:
         note(f"These are the newest {limit:,}. `--limit 0` lists them all.")
-
-
-def _headline(figures: Json) -> str:
-    metric = "accuracy" if "accuracy" in figures else "rmse"
-    return score(figures.get(metric), metric)
 
 
 def _time(time: str) -> str:

@@ -4,11 +4,12 @@ import json
 from typing import Any
 
 from epochal.cli.output import ago, count, say, show_fields, show_table, warn
-from epochal.client.formatting import duration, figure, score
+from epochal.client.formatting import duration, figure, headline, rows_name, scores
 
 Json = dict[str, Any]
 
-METRICS = ("accuracy", "log_loss", "auc", "rmse", "mae", "r2")
+METRICS = ("accuracy", "log_loss", "auc", "average_precision", "lift", "rmse", "mae", "r2")
+PARTS = ("validation", "test", "new_groups", "later_rows")
 LONGEST_LIST = 10
 
 
@@ -22,7 +23,10 @@ def show_job(job: Json) -> None:
         "Target": spec["target"],
         "Epochs": f"{done['epoch']:,} of {done['epochs']:,}, in {duration(done['seconds'])}",
         "Time left": done["seconds_left"] and duration(done["seconds_left"]),
-        "Validation": score(job["score"], spec["metric"]),
+        "Score" if "training" in job["scores"] else "Validation": scores(
+            job["scores"], spec["metric"]
+        ),
+        "Promotion": promotion(job),
         "Model": job["model_id"],
         "Network": _settings(spec["model"]),
         "Training": _settings(spec["training"]),
@@ -35,6 +39,15 @@ def show_job(job: Json) -> None:
     warn(job["warnings"])
 
 
+def promotion(job: Json) -> str:
+    """Why an alias was not won is among the job's warnings."""
+    if not (outcome := job["promotion"]):
+        return ""
+    if not outcome["promoted"]:
+        return f"Not promoted to {outcome['alias']!r}."
+    return f"Promoted to {outcome['alias']!r}. {outcome['reason']}"
+
+
 def show_model(model: Json, insight: Json) -> None:
     """The report: figures beside the trivial baseline, each class, and the columns that matter."""
     fields = {
@@ -43,25 +56,20 @@ def show_model(model: Json, insight: Json) -> None:
         "Task": f"{model['task']} on {model['dataset_name']}",
         "From": f"epoch {model['epoch']:,} of {model['job_id']}",
     }
-    show_fields(fields)
-    parts = {part: figures for part, figures in model["metrics"].items() if figures}
+    metrics = model["metrics"]
+    show_fields(fields | {"Score": headline(metrics) if metrics["worse"] else None})
+    parts = {part: metrics[part] for part in PARTS if metrics[part]}
     if not parts:
         return
-    part, last = list(parts.items())[-1]
-    if "baseline" in last:
-        guess = last["baseline"]["prediction"]
-        guess = figure(guess) if model["task"] == "regression" else guess
-        parts[f"always {guess}"] = {"rows": last["rows"], **last["baseline"]}
-    metrics = [metric for metric in METRICS if metric in last]
-    say()
-    show_table(
-        ["SCORED ON", "ROWS", *map(str.upper, metrics)],
-        (
-            [name, _number(figures.get("rows")), *(figure(figures.get(m), m) for m in metrics)]
-            for name, figures in parts.items()
-        ),
-    )
-    if classes := last.get("per_class"):
+    if metrics["later_rows"] == metrics["test"]:  # With `time_column` they are the same rows.
+        parts.pop("later_rows", None)
+    if parts.get("test", {}).get("exhaustive"):
+        parts["training"] = parts.pop("test")
+    part = next(part for part in ("training", "test", *parts) if part in parts)
+    _show_figures(parts, part, model["task"])
+    if metrics["refit"]:
+        say("This model then learned from all rows. The figures are from before that.")
+    if classes := parts[part].get("per_class"):
         _show_classes(classes, part)
     useful = [item["column"] for item in insight.get("importance", []) if item["importance"] > 0]
     if useful:
@@ -112,6 +120,33 @@ def show_sweep(sweep: Json) -> None:
     )
     if len(trials) > LONGEST_LIST:
         say(f"and {count(len(trials) - LONGEST_LIST, 'more trial')}, which --json lists")
+
+
+def _show_figures(parts: dict[str, Json], main: str, task: str) -> None:
+    report, lines = parts[main], list[tuple[str, Json]]()
+    for part, figures in parts.items():
+        lines.append((rows_name(part), figures))
+        intervals = figures.get("intervals")
+        if intervals and not figures["exhaustive"] and (part != "validation" or part == main):
+            for end, name in enumerate(["  95% from", "  95% to"]):
+                lines.append((name, {metric: ends[end] for metric, ends in intervals.items()}))
+    if baseline := report.get("baseline"):
+        guess = figure(baseline["prediction"]) if task == "regression" else baseline["prediction"]
+        lines.append((f"always {guess}", {"rows": report["rows"], **baseline}))
+    metrics = [metric for metric in METRICS if report.get(metric) is not None]
+    say()
+    show_table(
+        ["SCORED ON", "ROWS", *map(str.upper, metrics)],
+        (
+            [name, _number(figures.get("rows")), *(figure(figures.get(m), m) for m in metrics)]
+            for name, figures in lines
+        ),
+    )
+    if "lift" in metrics:
+        say(
+            f"Average precision and lift are for {report['positive_class']}. "
+            "Lift is in the tenth of rows likeliest to have it."
+        )
 
 
 def _show_classes(classes: list[Json], part: str) -> None:

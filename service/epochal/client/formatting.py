@@ -1,6 +1,7 @@
 """Values as they are shown in a terminal."""
 
 import re
+from typing import Any
 
 # Control characters start escape codes, and the bidirectional ones reorder what follows them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -22,6 +23,28 @@ def figure(value: float | None, metric: str = "") -> str:
 
 def score(value: float | None, metric: str) -> str:
     return "" if value is None else f"{metric} {figure(value, metric)}"
+
+
+def scores(by_rows: dict[str, float | None], metric: str) -> str:
+    """The first is the usual one. The others are named."""
+    if not by_rows:
+        return ""
+    (rows, first), *others = by_rows.items()
+    named = [f"{figure(value, metric)} on {rows_name(rows)}" for rows, value in others]
+    return ", ".join([score(first, metric) + " on training rows" * (rows == "training"), *named])
+
+
+def headline(metrics: dict[str, Any]) -> str:
+    """A model's test figure, with any that new rows of another kind fall clearly short of."""
+    if not (test := metrics["test"]):
+        return ""
+    metric, usual = metrics["headline"], "training" if test.get("exhaustive") else "test"
+    worse = {rows: metrics[rows][metric] for rows in metrics["worse"]}
+    return scores({usual: test[metric]} | worse, metric)
+
+
+def rows_name(key: str) -> str:
+    return key.replace("_", " ")
 
 
 def duration(seconds: float) -> str:

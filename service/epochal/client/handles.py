@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal, Self
 from epochal.client import deferred, polling, predicting
 from epochal.client.connection import Connection, route
 from epochal.client.display import State
+from epochal.client.formatting import headline
 from epochal.client.replies import Json, Record
 from epochal.client.transfers import Destination, FilePath, reread, saving
 from epochal.errors import NotFound
@@ -117,6 +118,10 @@ class Dataset(Handle, deferred.StoredDataset):
 class Model(Handle, deferred.StoredModel):
     _collection = "models"
     _summary = ("dataset_name", "task", "aliases")
+
+    def __repr__(self) -> str:
+        score = headline(self.raw["metrics"])
+        return super().__repr__()[:-1] + (f", test={score!r})" if score else ")")
 
     def predict(self, data: Any, *, digit: bool | None = None, **read: Any) -> Predictions:
         """Predict from a list of rows, an array, a data frame, or the path of a table or image."""

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from epochal.client.connection import Connection
 from epochal.client.display import State, display, is_watched
 from epochal.client.errors import Unsuccessful
-from epochal.client.formatting import duration, score
+from epochal.client.formatting import duration, score, scores
 from epochal.client.replies import Json
 
 ENDED = ("succeeded", "failed", "cancelled")  # Importing it would build the schemas.
@@ -55,7 +55,7 @@ def job_state(job: Json) -> State:
     done = job["progress"]
     parts = [
         f"epoch {done['epoch']:,}/{done['epochs']:,}",
-        score(job["score"], job["spec"]["metric"]),
+        scores(job["scores"], job["spec"]["metric"]),
         _time_left(done),
     ]
     return State(job["status"], done["fraction"], _join(parts), job["warnings"])

@@ -1,16 +1,20 @@
 """What the API answers with."""
 
 from datetime import datetime
-from typing import Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, RootModel, computed_field
 
+from epochal.specs import reports
 from epochal.specs.dataset import DatasetInfo
+from epochal.specs.reports import ClassFigures, FiguresJson, Label, ShapedAs, ValueFigures
 
 Status = Literal["queued", "running", "paused", "succeeded", "failed", "cancelled"]
 ENDED: tuple[Status, ...] = ("succeeded", "failed", "cancelled")
-Label = bool | int | str
 Item = TypeVar("Item")
+
+_HEADLINES: tuple[Literal["accuracy", "log_loss", "rmse"], ...] = ("accuracy", "log_loss", "rmse")
+_NEARLY_ALL = 0.8
 
 
 class Resource(BaseModel):
@@ -58,7 +62,9 @@ class Job(Resource):
     model_id: str | None
     """The best model so far."""
     score: float | None
-    """That model's validation score, in `spec.metric`."""
+    """That model's score in `spec.metric`, on the rows that come first in `scores`."""
+    scores: dict[Literal["validation", "training", "new_groups", "later_rows"], float]
+    """`score` by the rows that gave it, then the score on new rows that are clearly worse."""
     promotion: Promotion | None
     """What became of `spec.alias`, once the job has succeeded."""
     sweep_id: str | None
@@ -85,17 +91,32 @@ class Checkpoint(Resource):
 
 
 class ModelMetrics(Resource):
-    validation: dict[str, Any] | None
-    test: dict[str, Any] | None
+    validation: (
+        Annotated[dict[str, Any], ShapedAs((ClassFigures, ValueFigures, dict[str, float]))] | None
+    )
+    """Only `loss` and the job's metric until the job has succeeded."""
+    test: FiguresJson | None
     """Null until the job has succeeded."""
-    new_groups: dict[str, Any] | None = None
+    new_groups: FiguresJson | None = None
     """The figures of `test`, for entities never trained on. Null where they don't apply."""
-    later_rows: dict[str, Any] | None = None
+    later_rows: FiguresJson | None = None
     """The figures of `test`, for the latest rows. Null where they don't apply."""
     worse: list[Literal["new_groups", "later_rows"]] = []
     """Those of the two that are clearly worse than `test`."""
     refit: bool = False
     """This model learned from all rows. The figures are those of one trained without some."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def headline(self) -> Literal["accuracy", "log_loss", "auc", "rmse"] | None:
+        """The one figure to quote. Where nearly all rows have one class, accuracy says little."""
+        figures = self.test or self.validation or {}
+        if figures.get("auc") is not None:
+            # Accuracy also hides much of what two classes lose on another kind of row.
+            loses = self.worse and len(figures["per_class"]) == 2
+            if loses or figures["baseline"]["accuracy"] >= _NEARLY_ALL:
+                return "auc"
+        return next((name for name in _HEADLINES if name in figures), None)
 
 
 class StoredModel(Resource):
@@ -114,10 +135,8 @@ class StoredModel(Resource):
     created_at: datetime
 
 
-class Insight(Resource):
-    """What a finished model's report shows beside its figures. Keys depend on the data."""
-
-    model_config = ConfigDict(extra="allow")
+class Insight(RootModel[Annotated[dict[str, Any], ShapedAs((reports.Insight,))]]):
+    pass
 
 
 class Predictions(Resource):

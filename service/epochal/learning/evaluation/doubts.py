@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from epochal.learning.evaluation.evaluate import Evaluation
-from epochal.learning.evaluation.figures import ClassFigures
+from epochal.specs.reports import ClassFigures
 from epochal.wording import listed
 
 

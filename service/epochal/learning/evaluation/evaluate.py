@@ -7,14 +7,15 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from epochal.errors import Invalid
-from epochal.learning.evaluation.figures import Figures, class_figures, value_figures
-from epochal.learning.evaluation.intervals import Draws, Interval, of_difference
+from epochal.learning.evaluation.figures import class_figures, value_figures
+from epochal.learning.evaluation.intervals import Draws, of_difference
 from epochal.learning.evaluation.scores import Score
 from epochal.learning.labelled import Labelled
 from epochal.learning.preparation.periods import recent
 from epochal.model.decoding import Classes, Label
 from epochal.model.trained import Model
 from epochal.specs.job import Metric
+from epochal.specs.reports import Figures, Interval
 
 
 class Evaluation(NamedTuple):

@@ -3,69 +3,22 @@
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct, field
 
 from epochal.data.protocols import Floats
 from epochal.learning.evaluation import scores
-from epochal.learning.evaluation.intervals import Draws, Interval, of_loss, of_r2, of_share
+from epochal.learning.evaluation.intervals import Draws, of_loss, of_r2, of_share
 from epochal.learning.evaluation.scores import ClassIndices, Probabilities, Score
-from epochal.model.decoding import Label
+from epochal.specs.reports import (
+    ClassBaseline,
+    ClassFigures,
+    Figures,
+    Label,
+    OneClass,
+    ValueBaseline,
+    ValueFigures,
+)
 
 _MOST_ODDS = 50_000
-
-
-class OneClass(Struct, frozen=True):
-    label: Label = field(name="class")
-    rows: int
-    precision: float | None
-    recall: float | None
-    f1: float | None
-    average_precision: float | None
-
-
-class ClassBaseline(Struct, frozen=True):
-    """It answers each class's usual share, whatever the row."""
-
-    prediction: Label
-    accuracy: float
-    log_loss: float
-    average_precision: float | None
-    auc: float = 0.5
-
-
-class ClassFigures(Struct, frozen=True):
-    rows: int
-    accuracy: float
-    log_loss: float
-    auc: float | None
-    positive_class: Label | None
-    average_precision: float | None
-    lift: float | None
-    intervals: dict[str, Interval]
-    per_class: list[OneClass]
-    confusion_matrix: list[list[int]]
-    baseline: ClassBaseline
-
-
-class ValueBaseline(Struct, frozen=True):
-    """It answers the usual mean, whatever the row."""
-
-    prediction: float
-    rmse: float
-    mae: float
-    r2: float | None
-
-
-class ValueFigures(Struct, frozen=True):
-    rows: int
-    rmse: float
-    mae: float
-    r2: float | None
-    intervals: dict[str, Interval]
-    baseline: ValueBaseline
-
-
-Figures = ClassFigures | ValueFigures
 
 
 class Measured(NamedTuple):
@@ -118,19 +71,17 @@ def class_figures(
     ]
     commonest = int(shares.argmax())
     figures = ClassFigures(
-        count,
-        found["accuracy"].value,
-        found["log_loss"].value,
-        ranks.auc.value if ranks else None,
-        None if positive is None else labels[positive],
-        ranks.average_precision.value if ranks else None,
-        scores.lift(probabilities[:, positive], actual == positive)
-        if ranks and positive is not None
-        else None,
-        intervals,
-        per_class,
-        confusion.tolist(),
-        ClassBaseline(
+        rows=count,
+        accuracy=found["accuracy"].value,
+        log_loss=found["log_loss"].value,
+        auc=ranks.auc.value if ranks else None,
+        average_precision=ranks.average_precision.value if ranks else None,
+        positive_class=None if positive is None else labels[positive],
+        lift=ranks.lift if ranks else None,
+        intervals=intervals,
+        per_class=per_class,
+        confusion_matrix=confusion.tolist(),
+        baseline=ClassBaseline(
             labels[commonest],
             rows[commonest] / count,
             float(scores.surprise(shares)[actual].mean()) + 0.0,
@@ -149,7 +100,7 @@ def value_figures(predicted: Floats, actual: Floats, usual: Floats, draws: Draws
         intervals["mae"] = of_loss(found["mae"], draws)
         if "r2" in found:
             intervals["r2"] = of_r2(found["r2"], draws)
-    return Measured(ValueFigures(len(actual), *_values(found), intervals, baseline), found)
+    return Measured(ValueFigures(len(actual), *_values(found), baseline, intervals), found)
 
 
 class _Ranks(NamedTuple):
@@ -158,6 +109,7 @@ class _Ranks(NamedTuple):
     by_class: dict[int, float]
     """Each class's average precision."""
     by_chance: float
+    lift: float | None
     trials: float
     """How many draws the ranking rests on: those of its rare classes."""
 
@@ -179,8 +131,11 @@ def _rank(
                 values[place] += score.value
                 influences[place] += score.influence
     auc, precision = map(Score, (values / judged).tolist(), influences / judged)
-    by_chance = 1 / judged if positive is None else float(np.mean(actual == positive))
-    return _Ranks(auc, precision, by_class, by_chance, judged**2 / rarity)
+    by_chance, lift = 1 / judged, None
+    if positive is not None:
+        own = actual == positive
+        by_chance, lift = float(own.mean()), scores.lift(probabilities[:, positive], own)
+    return _Ranks(auc, precision, by_class, by_chance, lift, judged**2 / rarity)
 
 
 def _cost_of_a_mistake(probabilities: Probabilities, predicted: ClassIndices) -> float:

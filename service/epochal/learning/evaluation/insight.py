@@ -4,13 +4,13 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from msgspec import Struct
 
 from epochal.learning.evaluation import scores
 from epochal.learning.evaluation.evaluate import Evaluation
 from epochal.learning.labelled import Labelled
-from epochal.model.decoding import Classes, Label
+from epochal.model.decoding import Classes
 from epochal.model.trained import Model
+from epochal.specs.reports import Importance, Insight, Mistake
 
 _PAIRS = 500
 _POINTS = 1_000
@@ -18,31 +18,6 @@ _MISTAKES = 100
 _MISTAKE_BYTES = 1_000_000
 _IMPORTANCE_ROWS = 2_000
 _IMPORTANCE_PRODUCTS = 3e10  # multiplications in all: a second or two
-
-
-class Importance(Struct, frozen=True):
-    column: str
-    importance: float
-    """How much log loss or RMSE rises when the column is shuffled."""
-
-
-class Mistake(Struct, frozen=True):
-    pixels: bytes
-    """In JSON, as base64."""
-    label: Label
-    predicted: Label
-
-
-class Insight(Struct, frozen=True, omit_defaults=True):
-    """Each part is there for the models that it suits."""
-
-    rows: str
-    """Which were looked at: test, validation or training."""
-    predicted_actual: list[list[float]] | None = None
-    importance: list[Importance] | None = None
-    misclassified: list[Mistake] | None = None
-    points: list[list[Any]] | None = None
-    """x, y and the target, where a row is a point in a plane."""
 
 
 def insight(evaluation: Evaluation, name: str) -> Insight:

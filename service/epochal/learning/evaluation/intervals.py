@@ -14,8 +14,7 @@ from scipy.special import betaincinv, gammaincinv, ndtri, stdtrit
 
 from epochal.data.protocols import Floats
 from epochal.learning.evaluation.scores import Score
-
-Interval = tuple[float, float]
+from epochal.specs.reports import Interval
 
 _TAIL = 0.025
 _NOTHING = 1e-12

@@ -1,13 +1,14 @@
 """The report on a job's model: figures, warnings and what the dashboard draws."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from epochal.learning.evaluation.doubts import doubts
-from epochal.learning.evaluation.evaluate import evaluate
-from epochal.learning.evaluation.figures import Figures
-from epochal.learning.evaluation.insight import Insight, insight
+from epochal.learning.evaluation.evaluate import Evaluation, evaluate
+from epochal.learning.evaluation.insight import insight
 from epochal.learning.preparation.parts import Parts
 from epochal.model.trained import Model
+from epochal.specs.reports import Figures, Insight
 
 _TRAINING_SAMPLE = 5_000
 
@@ -22,13 +23,22 @@ class Report(Struct, frozen=True):
 def report(model: Model, parts: Parts) -> Report:
     """This alone reads the test rows."""
     validation, test = (
-        evaluate(model, rows, parts.train) if rows.size else None for rows in parts.judges()
+        evaluate(model, rows, parts.train) if rows.size else None
+        for rows in (parts.validation, parts.test)
     )
+    if not test and parts.train.source.outline.traits.exhaustive:
+        test = _exhaustive(evaluate(model, parts.train))
     shown = test or validation or evaluate(model, parts.train.sample(_TRAINING_SAMPLE), parts.train)
-    name = "test" if test else "validation" if validation else "training"
+    name = "test" if parts.test.size else "validation" if shown is validation else "training"
     return Report(
         validation.figures if validation else None,
         test.figures if test else None,
         insight(shown, name),
         [*doubts(shown, name)],
     )
+
+
+def _exhaustive(training: Evaluation) -> Evaluation:
+    """Any new row is one of these, so their figures are exactly what new rows will give."""
+    exact = {name: (score.value, score.value) for name, score in training.scores.items()}
+    return training._replace(figures=replace(training.figures, exhaustive=True, intervals=exact))

@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 from epochal.data.protocols import Floats, Indices
 from epochal.data.splits import Splitter
 from epochal.learning.evaluation.evaluate import Evaluation, evaluate
-from epochal.learning.evaluation.figures import ClassFigures, Figures
 from epochal.learning.evaluation.scores import surprise
 from epochal.learning.labelled import Labelled
 from epochal.learning.preparation.parts import Parts
 from epochal.learning.preparation.periods import in_time
 from epochal.learning.preparation.problem import Problem
 from epochal.model.trained import Model
+from epochal.specs.reports import ClassFigures, Figures
 
 Kind = Literal["new_groups", "later_rows"]
 

@@ -44,7 +44,7 @@ def list_models(service: Service, wanted: ModelFilter) -> Page[StoredModel]:
 
 def get_insight(service: Service, ref: str) -> Insight:
     with service.database.read() as connection:
-        return Insight(**models.insight(connection, models.get(connection, ref)["id"]))
+        return Insight(models.insight(connection, models.get(connection, ref)["id"]))
 
 
 def model_content(service: Service, ref: str) -> tuple[str, bytes]:

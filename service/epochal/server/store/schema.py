@@ -77,6 +77,7 @@ jobs = _state(
     Column("epoch", Integer, nullable=False, default=0),
     Column("model_id", Text),
     Column("score", Double),
+    Column("scores", JSON),
     Column("promotion", JSON),
 )
 scorings = _state("scorings", Column("rows", BigInteger, nullable=False, default=0))

@@ -1,5 +1,7 @@
 """Jobs as a kind of work, and what only they have: metrics, checkpoints and models."""
 
+from typing import Any
+
 from sqlalchemy import Connection
 
 from epochal.server.operations.service import Service
@@ -17,7 +19,12 @@ def _discard(connection: Connection, job: Row) -> None:
     progress.delete_checkpoint(connection, job["id"])
 
 
-JOBS = Kind("job", Job, lambda job: {"epochs": job["spec"]["training"]["epochs"]}, _discard)
+def _derived(job: Row) -> dict[str, Any]:
+    so_far = {} if job["score"] is None else {"validation": job["score"]}
+    return {"epochs": job["spec"]["training"]["epochs"], "scores": job["scores"] or so_far}
+
+
+JOBS = Kind("job", Job, _derived, _discard)
 
 
 def list_metrics(service: Service, job_id: str, wanted: MetricsQuery) -> Page[EpochMetrics]:

@@ -95,6 +95,15 @@ class Ledger:
         self._best["score"] = candidate.score
         return str(self._best["model_id"])
 
+    def note_report(self, metrics: dict[str, Any], metric: str) -> None:
+        """Lists of jobs show these scores without opening each model's report."""
+        usual = {"validation": self._best["score"]}
+        if self._best["score"] is None and (metrics["test"] or {}).get("exhaustive"):
+            self._best["score"] = metrics["test"][metric]
+            usual = {"training": self._best["score"]}
+        scores = usual | {rows: metrics[rows][metric] for rows in metrics["worse"]}
+        self._best["scores"] = {rows: score for rows, score in scores.items() if score is not None}
+
     def store_progress(
         self, connection: Connection, course: Course, checkpoint: bytes | None
     ) -> None:

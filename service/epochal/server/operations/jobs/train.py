@@ -112,9 +112,6 @@ class _Training:
         served, learned, scored, metrics, insight, warnings = self._programme.conclude(course)
         candidate = Candidate(served, self._spec.metric, learned)
         ledger.warnings += warnings
-        # A run that holds no rows out has no score until it is reported on.
-        if candidate.score is None and metrics["validation"]:
-            candidate.score = metrics["validation"][self._spec.metric]
         checkpoint = course.checkpoint()
         while True:
             contest = challenge(self._service, self._problem, scored, candidate.model)
@@ -123,6 +120,7 @@ class _Training:
                     continue
                 model_id = ledger.store_model(connection, candidate)
                 models.update(connection, model_id, metrics=metrics, insight=insight)
+                ledger.note_report(metrics, self._spec.metric)
                 if contest:
                     ledger.warnings += conclude(connection, contest, self._id, model_id)
                 ledger.store_progress(connection, course, checkpoint)

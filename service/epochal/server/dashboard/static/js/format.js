@@ -19,8 +19,9 @@ export function rounded(value, digits) {
 
 export const number = (value) => rounded(value, 4);
 
-const METRICS = { log_loss: "log loss", auc: "AUC", rmse: "RMSE", mae: "MAE", r2: "R²" };
-export const metricName = (metric) => METRICS[metric] ?? metric;
+const METRICS = { auc: "AUC", rmse: "RMSE", mae: "MAE", r2: "R²" };
+export const spaced = (name) => name.replaceAll("_", " ");
+export const metricName = (metric) => METRICS[metric] ?? spaced(metric);
 export const score = (metric, value) => (metric === "accuracy" ? percent(value) : number(value));
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 

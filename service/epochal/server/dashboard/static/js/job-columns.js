@@ -1,8 +1,8 @@
 // How a job is shown in a table.
 
 import { h } from "./dom.js";
-import { count, counted, duration, hasEnded, jobTitle, metricName, score } from "./format.js";
-import { badge, link, meter, when } from "./widgets.js";
+import { count, counted, duration, hasEnded, jobTitle } from "./format.js";
+import { badge, link, meter, scores, when } from "./widgets.js";
 
 function name(job) {
   const about = [job.name && job.dataset_name, job.spec.target, job.spec.preset, job.id];
@@ -15,16 +15,11 @@ function progress(job) {
   return [`${count(epoch)} of ${count(epochs)}`, meter(fraction)];
 }
 
-const validation = (job) => [
-  score(job.spec.metric, job.score),
-  job.score != null && h("small", metricName(job.spec.metric)),
-];
-
 export const JOB_COLUMNS = [
   ["Job", name],
   ["Status", (job) => badge(job.status)],
   ["Progress", progress, ".wide"],
-  ["Validation", validation, ".number"],
+  ["Score", (job) => scores(job.spec.metric, Object.entries(job.scores)), ".number"],
   ["Training time", (job) => duration(job.progress.seconds || null), ".number.wide"],
   ["Created", (job) => when(job.created_at), ".number.wide.muted"],
 ];

@@ -2,7 +2,7 @@
 
 import { address, call } from "./api.js";
 import { h } from "./dom.js";
-import { ago, capital } from "./format.js";
+import { ago, capital, metricName, score, spaced } from "./format.js";
 import { acting, query } from "./page.js";
 
 export const PAGE_ROWS = 50;
@@ -43,6 +43,21 @@ export const notices = (warnings, error) => [
       warnings.map((text) => h("p", withCode(text))),
     ),
 ];
+
+/** For a table's cell. Each item is [rows, value]: the usual score, then any worse ones. */
+export function scores(metric, [[rows, value] = [], ...worse]) {
+  if (value == null) return score(metric, null);
+  return [
+    score(metric, value),
+    h("small", metricName(metric), rows === "training" && " on training rows"),
+    worse.map(([kind, other]) => h("small.worse", `${score(metric, other)} on ${spaced(kind)}`)),
+  ];
+}
+
+/** Why an alias was not won is among the job's warnings. */
+export const promotion = ({ promotion: outcome }) =>
+  outcome?.promoted &&
+  h("p.notice.succeeded", `Promoted to “${outcome.alias}”. `, withCode(outcome.reason));
 
 export const meter = (share) =>
   h("span.meter", h("span", { style: { width: `${100 * Math.max(0, share)}%` } }));

@@ -1,26 +1,95 @@
 // A model's figures on its held-out rows.
 
 import { h } from "../dom.js";
-import { capital, count, counted, longestLabel, metricName, percent, score } from "../format.js";
+import {
+  capital,
+  count,
+  counted,
+  longestLabel,
+  metricName,
+  percent,
+  score,
+  spaced,
+} from "../format.js";
 import { card, table, tiles } from "../widgets.js";
 
-const METRICS = ["accuracy", "log_loss", "auc", "rmse", "mae", "r2"];
+const METRICS = ["accuracy", "log_loss", "auc", "average_precision", "lift", "rmse", "mae", "r2"];
+const KINDS = ["new_groups", "later_rows"];
+const ROWS = {
+  training: "all that there can be, so none is held out",
+  new_groups: "entities that training never saw",
+  later_rows: "the latest, kept out of training",
+};
 const LARGEST_MATRIX = 20;
 const FEW_CLASSES = 4; // whose two cards fit in the place of one
 
-const heldOut = ({ metrics }) =>
-  metrics.test ? ["test", metrics.test] : ["validation", metrics.validation];
+function heldOut({ metrics }) {
+  if (!metrics.test) return ["validation", metrics.validation];
+  return [metrics.test.exhaustive ? "training" : "test", metrics.test];
+}
 
+function interval(report, metric) {
+  const ends = !report.exhaustive && report.intervals?.[metric];
+  return ends && ends.map((end) => score(metric, end)).join(" to ");
+}
+
+function remark(report, metric) {
+  if (metric === "lift") return `for ${report.positive_class}, in the likeliest tenth of rows`;
+  const baseline = report.baseline?.[metric];
+  return baseline != null && `baseline ${score(metric, baseline)}`;
+}
+
+function figureTiles(rows, report) {
+  const items = METRICS.filter((metric) => report[metric] != null).map((metric) => {
+    const ends = interval(report, metric);
+    return [
+      `${capital(spaced(rows))} ${metricName(metric)}`,
+      score(metric, report[metric]),
+      [
+        ends && h("div", { title: "95% interval" }, ends),
+        h("div", remark(report, metric)),
+      ],
+    ];
+  });
+  const isRanged = METRICS.some((metric) => interval(report, metric));
+  const about = [
+    report.rows && counted(report.rows, "row"),
+    ROWS[rows],
+    isRanged && "ranges are 95% intervals",
+  ];
+  return h("div.figures", tiles(items), h("small", about.filter(Boolean).join(" · ")));
+}
+
+/** The test figures, and with them any that new rows of another kind fall clearly short of. */
 export function figures(model) {
   const [rows, report] = heldOut(model);
+  const { metrics } = model;
   if (!report) return null;
-  const items = METRICS.filter((metric) => report[metric] != null).map((metric) => [
-    `${capital(rows)} ${metricName(metric)}`,
-    score(metric, report[metric]),
-    report.baseline && `baseline ${score(metric, report.baseline[metric])}`,
-  ]);
-  if (report.rows) items.push([`${capital(rows)} rows`, count(report.rows)]);
-  return tiles(items);
+  return [
+    figureTiles(rows, report),
+    metrics.worse.map((kind) => figureTiles(kind, metrics[kind])),
+    metrics.refit &&
+      h("small", "This model then learned from all rows. The figures are from before that."),
+  ];
+}
+
+/** The kinds of new rows on which the model holds up. */
+export function otherRowsCard({ metrics }) {
+  // With a time column, the later rows are the test rows.
+  const isOther = (kind) => JSON.stringify(metrics[kind]) !== JSON.stringify(metrics.test);
+  const kinds = KINDS.filter((kind) => metrics[kind] && !metrics.worse.includes(kind)).filter(isOther);
+  if (!kinds.length) return null;
+  const column = (metric) => [
+    capital(metricName(metric)),
+    (kind) => [score(metric, metrics[kind][metric]), h("small", interval(metrics[kind], metric))],
+    ".number",
+  ];
+  const columns = [
+    ["Scored on", (kind) => [capital(spaced(kind)), h("small", ROWS[kind])]],
+    ["Rows", (kind) => count(metrics[kind].rows), ".number"],
+    ...METRICS.filter((metric) => metrics[kinds[0]][metric] != null).map(column),
+  ];
+  return card(["Other kinds of new rows", h("small", "Not clearly worse")], table(columns, kinds));
 }
 
 export function reportCards(model) {
@@ -87,6 +156,7 @@ function classesCard({ per_class: classes, rows }) {
     ["Precision", share("precision"), ".number"],
     ["Recall", share("recall"), ".number"],
     ["F1", share("f1"), ".number.wide"],
+    ["Avg. precision", (item) => score("average_precision", item.average_precision), ".number.wide"],
   ];
   return card(["By class", h("small", counted(rows, "row"))], table(columns, classes));
 }

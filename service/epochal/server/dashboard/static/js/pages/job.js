@@ -34,10 +34,15 @@ function actions() {
 function figures() {
   const { progress, spec } = job;
   const epochs = [format.count(progress.epoch), h("small", ` of ${format.count(progress.epochs)}`)];
+  const metric = format.metricName(spec.metric);
+  const byRows = Object.entries(job.scores);
   const left = progress.seconds_left;
   return ui.tiles([
     ["Epochs", epochs, ui.meter(progress.fraction)],
-    [`Best validation ${format.metricName(spec.metric)}`, format.score(spec.metric, job.score)],
+    ...(byRows.length ? byRows : [["validation", null]]).map(([rows, value]) => [
+      format.capital(`${rows === "validation" ? "best " : ""}${format.spaced(rows)} ${metric}`),
+      format.score(spec.metric, value),
+    ]),
     [
       "Training time",
       format.duration(progress.seconds || null),
@@ -85,6 +90,7 @@ function draw(latest) {
     summary,
     ui.heading(format.jobTitle(job), { badges: ui.badge(job.status), about, actions: actions() }),
     figures(),
+    ui.promotion(job),
     ui.notices(job.warnings, job.error),
   );
 }

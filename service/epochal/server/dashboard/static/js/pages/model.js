@@ -4,7 +4,7 @@ import { counted } from "../format.js";
 import { aliasesCard } from "../model/aliases.js";
 import { drawingCard } from "../model/drawing.js";
 import { insightCards, mistakesCard } from "../model/insight.js";
-import { figures, reportCards } from "../model/report.js";
+import { figures, otherRowsCard, reportCards } from "../model/report.js";
 import { rowCard } from "../model/row.js";
 import { usageCard } from "../model/usage.js";
 import { facts, show } from "../page.js";
@@ -36,7 +36,9 @@ show(async () => {
       actions: ui.deleteButton(path, "Delete this model?", () => location.assign("/models")),
     }),
     figures(model),
+    job.model_id === model.id && ui.promotion(job),
     ui.notices(insight.rows ? job.warnings : [NO_REPORT]),
+    otherRowsCard(model),
     !isPicture && rowCard(model),
     h(
       "div.pair",

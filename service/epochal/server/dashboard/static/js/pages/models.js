@@ -1,13 +1,13 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { bytes, metricName, score } from "../format.js";
+import { bytes } from "../format.js";
 import { query, show } from "../page.js";
 import * as ui from "../widgets.js";
 
-function headline(model, rows) {
-  const metric = model.task === "regression" ? "rmse" : "accuracy";
-  const value = model.metrics[rows]?.[metric];
-  return [score(metric, value), value != null && h("small", metricName(metric))];
+function headline({ metrics }, rows, worse = []) {
+  const name = metrics[rows]?.exhaustive ? "training" : rows;
+  const value = (key) => metrics[key]?.[metrics.headline];
+  return ui.scores(metrics.headline, [[name, value(rows)], ...worse.map((key) => [key, value(key)])]);
 }
 
 const COLUMNS = [
@@ -15,7 +15,7 @@ const COLUMNS = [
   ["Aliases", (model) => ui.aliasBadges(model.aliases)],
   ["Task", (model) => model.task, ".wide"],
   ["Validation", (model) => headline(model, "validation"), ".number.wide"],
-  ["Test", (model) => headline(model, "test"), ".number"],
+  ["Test", (model) => headline(model, "test", model.metrics.worse), ".number"],
   ["Size", (model) => bytes(model.bytes), ".number.wide"],
   ["Created", (model) => ui.when(model.created_at), ".number.wide.muted"],
 ];

@@ -26,7 +26,7 @@ function figures({ progress, metric, best_score: best }) {
   const ended = [count(progress.ended), h("small", ` of ${count(progress.trials)}`)];
   return ui.tiles([
     ["Trials ended", ended, ui.meter(progress.ended / progress.trials)],
-    [`Best validation ${metricName(metric)}`, score(metric, best)],
+    [`Best ${metricName(metric)}`, score(metric, best)],
     ["Stopped early", count(progress.pruned)],
     ["Failed", count(progress.failed)],
   ]);
