@@ -17,3 +17,7 @@ def listed(names: Collection[str], most: int = 12) -> str:
 
 def counted_rows(count: Any) -> str:
     return "1 row" if count == 1 else f"{count:,} rows"
+
+
+def first_warnings(of_columns: list[str], most: int = 30) -> list[str]:
+    return of_columns[:most] + ["Other columns have warnings too."] * (len(of_columns) > most)

@@ -8,6 +8,7 @@ from structlog.contextvars import bound_contextvars
 from epochal.errors import EpochalError, Outage
 from epochal.server.logs import log
 from epochal.server.operations.attempt import RunFunction, SlotCache
+from epochal.server.operations.evaluations import run_evaluation
 from epochal.server.operations.jobs.train import train
 from epochal.server.operations.scorings import score
 from epochal.server.operations.service import Service
@@ -18,7 +19,7 @@ from epochal_worker.lease import Lease, LeaseLost
 
 RETRY_SECONDS = 0.5
 
-RUN: dict[str, RunFunction] = {"job": train, "scoring": score}
+RUN: dict[str, RunFunction] = {"job": train, "scoring": score, "evaluation": run_evaluation}
 
 
 class Runner:

@@ -21,6 +21,8 @@ def upgrade() -> None:
     op.add_column("jobs", sa.Column("promotion", sa.JSON()))
     op.add_column("models", sa.Column("record", sa.Text()))
     op.create_index("ix_models_record", "models", ["record"])
+    op.add_column("models", sa.Column("summary", sa.JSON()))
+    _create_state("evaluations", sa.Column("findings", sa.JSON(), nullable=False))
 
 
 def _split_jobs() -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from epochal.cli import listing, manage, predict, train
+from epochal.cli import evaluate, listing, manage, predict, train
 from epochal.cli.output import say
 from epochal.cli.remote import remote
 from epochal.errors import EpochalError
@@ -13,6 +13,7 @@ from epochal.errors import EpochalError
 COMMANDS = (
     train.train,
     predict.predict,
+    evaluate.evaluate,
     train.sweep,
     train.watch,
     listing.jobs,

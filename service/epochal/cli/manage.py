@@ -17,11 +17,13 @@ ModelRef = Annotated[str, Argument(metavar="MODEL", help="A model's id or alias.
 
 
 def cancel(
-    work_id: Annotated[str, Argument(metavar="ID", help="A job, a sweep or a scoring run.")],
+    work_id: Annotated[
+        str, Argument(metavar="ID", help="A job, a sweep, a scoring run or an evaluation.")
+    ],
     as_json: AsJson = False,
 ) -> None:
     """Stop a job or a sweep, keeping its best model."""
-    _show_status(find(work_id, "job", "sweep", "scoring").cancel(), as_json)
+    _show_status(find(work_id, "job", "sweep", "scoring", "evaluation").cancel(), as_json)
 
 
 def pause(job_id: JobId, as_json: AsJson = False) -> None:
@@ -41,7 +43,8 @@ def delete(
 
     A job's models go with it. What is unfinished, in use or aliased is refused.
     """
-    kinds = {one: kind_of(one, "job", "sweep", "scoring", "model", "dataset") for one in ids}
+    deletable = "job", "sweep", "scoring", "evaluation", "model", "dataset"
+    kinds = {one: kind_of(one, *deletable) for one in ids}
     for resource_id, kind in kinds.items():
         find(resource_id, kind).delete()
         say(f"Deleted {resource_id}.")

@@ -7,7 +7,16 @@ from epochal.client.errors import Unreachable, Unsuccessful
 
 if TYPE_CHECKING:
     from epochal.client.client import Client
-    from epochal.client.handles import Alias, Dataset, Job, Model, Predictions, Scoring, Sweep
+    from epochal.client.handles import (
+        Alias,
+        Dataset,
+        Evaluation,
+        Job,
+        Model,
+        Predictions,
+        Scoring,
+        Sweep,
+    )
     from epochal.client.replies import Record
     from epochal.client.transfers import as_file, is_picture
 
@@ -18,6 +27,7 @@ __all__ = [
     "Alias",
     "Client",
     "Dataset",
+    "Evaluation",
     "Job",
     "Model",
     "Predictions",

@@ -1,4 +1,4 @@
-"""`Client`: one server's datasets, jobs, sweeps, models, aliases, scoring runs and workers."""
+"""`Client`: one server's datasets, jobs, sweeps, models, aliases, other work and workers."""
 
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Self
@@ -9,6 +9,7 @@ from epochal.client.handles import (
     Alias,
     AliasChange,
     Dataset,
+    Evaluation,
     Handle,
     Job,
     Model,
@@ -123,6 +124,14 @@ class Client:
         ref = ref.id if isinstance(ref, Model) else ref
         return predicting.score(self._connection, ref, data, path, **options)
 
+    def evaluate(self, ref: Model | str, data: Any, y: Any = None, /, **options: Any) -> Evaluation:
+        """Score a model on a dataset, given as to `submit`, and look for drift in it.
+
+        The options are `against`, another model to compare with; `wait=False`, to return at once;
+        `progress`; `idempotency_key`; and those of `upload`.
+        """
+        return Evaluation.submit(self._connection, ref, data, y, **options)
+
     def dataset(self, ref: str) -> Dataset:
         return Dataset.fetch(self._connection, ref)
 
@@ -138,6 +147,9 @@ class Client:
 
     def scoring(self, scoring_id: str) -> Scoring:
         return Scoring.fetch(self._connection, scoring_id)
+
+    def evaluation(self, evaluation_id: str) -> Evaluation:
+        return Evaluation.fetch(self._connection, evaluation_id)
 
     def datasets(self, *, limit: int | None = None) -> list[Dataset]:
         return Dataset.fetch_all(self._connection, limit)
@@ -170,6 +182,11 @@ class Client:
     ) -> list[Scoring]:
         return Scoring.fetch_all(self._connection, limit, status=status)
 
+    def evaluations(
+        self, *, status: "Status | None" = None, limit: int | None = None
+    ) -> list[Evaluation]:
+        return Evaluation.fetch_all(self._connection, limit, status=status)
+
     def workers(self) -> list[Worker]:
         return [Worker.of(item) for item in self._connection.items(route("workers"))]
 
@@ -199,13 +216,8 @@ class Client:
 
     def to_upload(self, spec: Json) -> list[str]:
         """The fields of a job spec that hold data or a file's path, which `submit` would upload."""
-
-        def is_local(data: Any) -> bool:
-            if isinstance(data, str):
-                return transfers.names_a_file(self._connection, data)
-            return not (data is None or isinstance(data, Handle))
-
-        return [field for field in DATASET_FIELDS if is_local(spec.get(field))]
+        given = [f for f in DATASET_FIELDS if not isinstance(spec.get(f), Handle | None)]
+        return [field for field in given if transfers.is_local(self._connection, spec[field])]
 
     def _job_spec(self, data: Any, fields: Json) -> Json:
         if not isinstance(data, Record) and hasattr(data, "model_dump"):

@@ -8,6 +8,7 @@ def _deferred(module: str, name: str, *bases: type) -> type:
 
 
 if TYPE_CHECKING:
+    from epochal.specs.evaluation import Evaluation as Evaluation
     from epochal.specs.resources import Alias as Alias
     from epochal.specs.resources import AliasChange as AliasChange
     from epochal.specs.resources import EpochMetrics as EpochMetrics
@@ -29,5 +30,6 @@ else:
     StoredModel = _deferred("resources", "StoredModel")
     Worker = _deferred("resources", "Worker")
     Scoring = _deferred("scoring", "Scoring")
+    Evaluation = _deferred("evaluation", "Evaluation")
     SweepSummary = _deferred("sweep", "SweepSummary")
     Sweep = _deferred("sweep", "Sweep", SweepSummary)

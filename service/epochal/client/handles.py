@@ -11,9 +11,10 @@ from epochal.client import deferred, polling, predicting
 from epochal.client.connection import Connection, route
 from epochal.client.display import State
 from epochal.client.formatting import headline
+from epochal.client.payloads import encode
 from epochal.client.replies import Json, Record
-from epochal.client.transfers import Destination, FilePath, reread, saving
-from epochal.errors import NotFound
+from epochal.client.transfers import Destination, FilePath, is_local, reread, saving, upload
+from epochal.errors import Invalid, NotFound
 
 
 class AliasChange(Record, deferred.AliasChange):
@@ -131,6 +132,10 @@ class Model(Handle, deferred.StoredModel):
         """As `Client.score`."""
         return predicting.score(self._connection, self.id, data, path, **options)
 
+    def evaluate(self, data: Any, y: Any = None, /, **options: Any) -> "Evaluation":
+        """As `Client.evaluate`."""
+        return Evaluation.submit(self._connection, self, data, y, **options)
+
     def example_row(self) -> Json | list[int]:
         """A row that `predict` takes."""
         row: Json | list[int] = self._connection.get(f"{self._path}/example")["inputs"][0]
@@ -198,12 +203,44 @@ class Work(Handle):
 class Scoring(Work, deferred.Scoring):
     _collection = "scorings"
     _summary = ("dataset_name", "status")
-    _state = polling.scoring_state
+    _state = polling.plain_state
 
     def download(self, path: FilePath) -> None:
         """Save the result, which is in the format that the run was given."""
         with saving(path) as file:
             self._connection.send("GET", f"{self._path}/result", into=file)
+
+
+class Evaluation(Work, deferred.Evaluation):
+    _collection = "evaluations"
+    _summary = ("dataset_name", "status")
+    _state = polling.plain_state
+
+    @classmethod
+    def submit(
+        cls,
+        connection: Connection,
+        model: Model | str,
+        data: Any,
+        y: Any,
+        *,
+        against: Model | str | None = None,
+        wait: bool = True,
+        progress: bool | None = None,
+        idempotency_key: str | None = None,
+        **read: Any,
+    ) -> Self:
+        refs = {"model": model, "against": against, "dataset": data}
+        spec = {name: ref.id if isinstance(ref, Handle) else ref for name, ref in refs.items()}
+        if is_local(connection, spec["dataset"]):
+            for ref in filter(None, (spec["model"], spec["against"])):
+                Model.fetch(connection, ref)  # A mistyped name should not cost an upload.
+            spec["dataset"] = upload(connection, data, y, None, read)["id"]
+        elif read or y is not None:
+            raise Invalid("a stored dataset is read already, and holds its targets.", "dataset")
+        created = connection.create(route(cls._collection), encode(spec), idempotency_key)
+        evaluation = cls.bind(connection, created)
+        return evaluation.wait(progress=progress) if wait else evaluation
 
 
 class Training(Work):

@@ -1,4 +1,4 @@
-"""Waiting for a job, a sweep or a scoring run to end."""
+"""Waiting for work to end."""
 
 import math
 import time
@@ -72,9 +72,9 @@ def sweep_state(sweep: Json) -> State:
     return State(sweep["status"], done["ended"] / done["trials"], _join(parts), sweep["warnings"])
 
 
-def scoring_state(scoring: Json) -> State:
-    done = scoring["progress"]
-    return State(scoring["status"], done["fraction"], _time_left(done), [])
+def plain_state(work: Json) -> State:
+    done = work["progress"]
+    return State(work["status"], done["fraction"], _time_left(done), [])
 
 
 def _time_left(done: Json) -> str:

@@ -84,7 +84,7 @@ def _score(
         body = encode(spec | {"format": format, "verbatim": verbatim})
         path = route("scorings", connection.create(route("scorings"), body)["id"])
         cleanup.callback(_remove, connection, path)
-        scoring = polling.wait(connection, path, polling.scoring_state, show=show)
+        scoring = polling.wait(connection, path, polling.plain_state, show=show)
         polling.check_success(scoring)
         connection.send("GET", f"{path}/result", into=into)
     return list(scoring["warnings"])

@@ -48,8 +48,10 @@ def is_picture(file: IO[bytes]) -> bool:
     return request_type(file) in IMAGE_TYPES.values()
 
 
-def names_a_file(connection: Connection, text: str) -> bool:
-    """Whether text that may be a dataset's name is a path. A bare word is always a name."""
+def is_local(connection: Connection, data: Any) -> bool:
+    """Whether this is data or a path, not a dataset's name. A bare word is always a name."""
+    if not isinstance(text := data, str):
+        return True
     if os.sep in text or ("." in text and Path(text).exists()):
         return True
     if TABLE_SUFFIX.search(text):

@@ -1,8 +1,8 @@
 """How a model meets rows. Tables and arrays each have an `Encoding`; each way in is a `Source`."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -94,6 +94,18 @@ class Variable(NamedTuple):
     cyclic: bool
 
 
+class Measure(NamedTuple):
+    """Something that each row has, by which two sets of rows can be compared."""
+
+    name: str
+    kind: Literal["number", "date", "category"]
+    values: Floats
+    """NaN if missing. A category is its place in `labels`: past the end if rare, -1 if unseen."""
+    labels: Sequence[str] = ()
+    limits: tuple[float, float] | None = None
+    """Values beyond these are far outside training."""
+
+
 class Encoding(Protocol):
     """From raw rows to the network's inputs. It is fitted once, and is plain data."""
 
@@ -129,6 +141,9 @@ class Encoding(Protocol):
     def read(self, source: Source) -> Inputs: ...
 
     def encode(self, values: NDArray[Any]) -> "Rows": ...
+
+    def measures(self, values: NDArray[Any]) -> Iterator[Measure]:
+        """Of these `Inputs.values`: each column, or what stands in for columns."""
 
     def tensors(self, taken: Collection[str]) -> list[Tensor]:
         """The inputs of /v2 and ONNX. None has a name that is `taken`."""

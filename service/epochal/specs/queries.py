@@ -24,8 +24,11 @@ class Paging(Query):
     """The `next` of the previous page."""
 
 
-class JobFilter(Paging):
+class StatusFilter(Paging):
     status: Status | None = None
+
+
+class JobFilter(StatusFilter):
     name: Name | None = None
     tag: Name | None = None
     dataset: Name | None = None

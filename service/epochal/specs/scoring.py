@@ -4,7 +4,6 @@ from datetime import datetime
 from typing import Literal
 
 from epochal.specs.base import Name, Spec
-from epochal.specs.queries import Paging
 from epochal.specs.resources import Resource, Status
 
 
@@ -18,10 +17,6 @@ class ScoringSpec(Spec):
     format: Literal["csv", "parquet"] = "csv"
     verbatim: bool = False
     """In CSV, leave text that a spreadsheet would run as a formula as it is."""
-
-
-class ScoringFilter(Paging):
-    status: Status | None = None
 
 
 class ScoringProgress(Resource):

@@ -1,7 +1,7 @@
 """The fitted encoding of an array dataset: pixels are scaled, other numbers standardised."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,17 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from epochal.data.protocols import LARGEST, ArraySchema, Floats, Indices, Inputs, Oddities, Source
+from epochal.data.arrays.measures import measures_of
+from epochal.data.protocols import (
+    LARGEST,
+    ArraySchema,
+    Floats,
+    Indices,
+    Inputs,
+    Measure,
+    Oddities,
+    Source,
+)
 from epochal.data.signature import Block, Graph, Tensor
 from epochal.engine import Rows
 from epochal.errors import Invalid
@@ -90,6 +100,9 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
         if self.pixels:
             return Rows.from_dense(values, scale=1 / 255)
         return Rows.from_dense(self._standardise(values))
+
+    def measures(self, values: NDArray[Any]) -> Iterator[Measure]:
+        return measures_of(values, self.picture)
 
     def tensors(self, taken: Collection[str]) -> list[Tensor]:
         return [Tensor("input", "FP32", [-1, self.width])]

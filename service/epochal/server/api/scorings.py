@@ -15,9 +15,9 @@ from epochal.server.api.routing import (
 )
 from epochal.server.operations import scorings
 from epochal.server.operations.scorings import SCORINGS
-from epochal.specs.queries import Wait
+from epochal.specs.queries import StatusFilter, Wait
 from epochal.specs.resources import Page
-from epochal.specs.scoring import Scoring, ScoringFilter, ScoringSpec
+from epochal.specs.scoring import Scoring, ScoringSpec
 
 routes = blueprint("scorings", "/v1/scorings")
 
@@ -32,7 +32,7 @@ def submit_scoring(body: ScoringSpec, header: Idempotency) -> Response:
 
 
 @routes.get("", responses={200: Page[Scoring]})
-def list_scorings(query: ScoringFilter) -> Response:
+def list_scorings(query: StatusFilter) -> Response:
     """List scoring runs, newest first"""
     return reply(SCORINGS.page(service(), query))
 

@@ -11,15 +11,15 @@ from epochal.errors import Conflict, Invalid, Outage, blaming
 from epochal.model.trained import Model
 from epochal.server.operations.attempt import Attempt, SlotCache
 from epochal.server.operations.datasets import DatasetRef, find_dataset
-from epochal.server.operations.models import find_model, load_model
+from epochal.server.operations.models import find_model, load_model, tried_rows
 from epochal.server.operations.service import Service
-from epochal.server.operations.uploads import reading_rows
 from epochal.server.operations.work import Kind
 from epochal.server.store import blobs, queue, work
 from epochal.server.store.idempotency import Submission
 from epochal.server.store.sql import Row
 from epochal.specs.resources import ENDED
 from epochal.specs.scoring import Scoring, ScoringSpec
+from epochal.wording import first_warnings
 
 SCORINGS = Kind("scoring", Scoring)
 
@@ -27,7 +27,6 @@ SCORINGS = Kind("scoring", Scoring)
 PART_ROWS = 20_000
 PART_CELLS = 500_000
 PART_MULTIPLICATIONS = 10**10
-MAX_WARNINGS = 30
 
 
 class Result(NamedTuple):
@@ -58,13 +57,8 @@ def _columns_to_keep(
         dataset.outline.offering(model["inputs"])
         own = dict.fromkeys(column.name for column in dataset.outline.info.columns)
         return list(own) if asked is None else match_names(asked, own)
-    # The model may yet find them: by position, or in the encoding of its training file.
-    with reading_rows:
-        rows = dataset.load(service).as_sent()
-        with blaming("dataset"):
-            load_model(service, model["id"]).encoding.read(rows)
-        with blaming("keep"):
-            return rows.shown(asked).columns
+    with tried_rows(service, dataset, model["id"], "dataset") as rows, blaming("keep"):
+        return rows.shown(asked).columns
 
 
 def score(service: Service, attempt: Attempt, cache: SlotCache) -> bool:
@@ -81,7 +75,7 @@ def score(service: Service, attempt: Attempt, cache: SlotCache) -> bool:
     kept = sent.shown(spec.keep or [])
     del sent
     total, step = len(inputs.values), _part_rows(model, kept.width)
-    warnings = _first_warnings(inputs.warnings)
+    warnings = first_warnings(inputs.warnings)
 
     for start in range(run["rows"], total, step):
         if attempt.should_stop:
@@ -121,12 +115,6 @@ def _part_rows(model: Model, kept_columns: int) -> int:
     by_size = PART_CELLS // (kept_columns + model.decoding.width)
     by_work = PART_MULTIPLICATIONS // model.network.parameters.size
     return max(1, min(PART_ROWS, by_size, by_work))
-
-
-def _first_warnings(warnings: list[str]) -> list[str]:
-    if len(warnings) <= MAX_WARNINGS:
-        return warnings
-    return [*warnings[:MAX_WARNINGS], "Other columns have warnings too."]
 
 
 def open_result(service: Service, scoring_id: str) -> Result:

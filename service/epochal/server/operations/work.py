@@ -42,7 +42,7 @@ class Kind(Generic[Reply]):
             with service.database.read() as connection:
                 earlier = submission.earlier(connection)
             if earlier:
-                return self.get(service, earlier)
+                return self.get(service, self._own(earlier))
         ordered = order()
 
         def add() -> str:
@@ -50,7 +50,7 @@ class Kind(Generic[Reply]):
             return work.add(connection, self.name, ordered)
 
         with service.database.write() as connection:
-            row = work.get(connection, self.name, submission.once(connection, add))
+            row = work.get(connection, self.name, self._own(submission.once(connection, add)))
             (reply,) = self._describe(connection, [row])
         service.waker.wake()
         return reply
@@ -106,6 +106,12 @@ class Kind(Generic[Reply]):
             check_ended(row)
             self.discard(connection, row)
             work.delete(connection, work_id)
+
+    def _own(self, work_id: str) -> str:
+        """Two kinds may be asked for with the very same body."""
+        if not work_id.startswith(f"{self.name}_"):
+            raise Conflict(f"This Idempotency-Key was used for {work_id}. Use a new key.")
+        return work_id
 
     def _describe(self, connection: Connection, rows: Sequence[Row]) -> list[Reply]:
         any_queued = any(row["status"] == "queued" for row in rows)

@@ -15,7 +15,7 @@ from epochal.specs.queries import ModelFilter
 
 KEPT_PER_JOB = 4
 
-_shown = (column for column in models.c if column.name != "insight")
+_shown = (column for column in models.c if column.name not in ("insight", "summary"))
 _listed = select(*_shown, work.c.dataset_name).select_from(models.join(work).join(jobs))
 
 
@@ -77,6 +77,11 @@ def _records_among(connection: Connection, digests: Collection[str]) -> set[str]
 
 def insight(connection: Connection, model_id: str) -> dict[str, Any]:
     return connection.scalar(select(models.c.insight).where(models.c.id == model_id)) or {}
+
+
+def summary(connection: Connection, model_id: str) -> Any:
+    """None if the model was stored without one."""
+    return connection.scalar(select(models.c.summary).where(models.c.id == model_id))
 
 
 def page(connection: Connection, wanted: ModelFilter) -> RowPage:

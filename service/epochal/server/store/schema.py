@@ -81,7 +81,8 @@ jobs = _state(
     Column("promotion", JSON),
 )
 scorings = _state("scorings", Column("rows", BigInteger, nullable=False, default=0))
-STATES = {"job": jobs, "scoring": scorings}
+evaluations = _state("evaluations", Column("findings", JSON, nullable=False, default={}))
+STATES = {"job": jobs, "scoring": scorings, "evaluation": evaluations}
 """For each kind of work, the table of what it has done so far."""
 
 tags = Table(
@@ -129,6 +130,8 @@ models = Table(
     Column("insight", JSON, nullable=False, default={}),
     # The SHA-256 of the record of what it learned from, a blob that a sweep's models share.
     Column("record", Text, index=True),
+    # Of the training rows, for drift. It holds some of their values, so it is in no export.
+    Column("summary", JSON),
     Index("models_by_job", "job_id", "seq"),
 )
 

@@ -1,6 +1,6 @@
 """The fitted encoding of a table: from rows of raw cells to the network's inputs."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Any, Self
 
@@ -8,9 +8,9 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from epochal.data.protocols import Columns, Floats, Inputs, Source, TableSchema, Variable
+from epochal.data.protocols import Columns, Floats, Inputs, Measure, Source, TableSchema, Variable
 from epochal.data.signature import Block, Graph, Tensor
-from epochal.data.tables.encoding.features import Category, Feature, Number
+from epochal.data.tables.encoding.features import BLANK, Category, Feature, Number
 from epochal.data.tables.encoding.lookout import Lookout, Usual
 from epochal.data.tables.encoding.onnx_nodes import feature_nodes
 from epochal.data.tables.encoding.sparse import SparseEncoder
@@ -102,6 +102,18 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
 
     def encode(self, values: Floats) -> Rows:
         return self._encoder.encode(np.ascontiguousarray(values.T))
+
+    def measures(self, values: Floats) -> Iterator[Measure]:
+        for item, place in zip(self.inputs, self.places, strict=True):
+            feature, cells = self.features[place], values[:, place]
+            if isinstance(feature, Category):
+                is_shared = len(feature.values) > feature.width
+                labels = feature.values[: feature.width - is_shared]
+                present = np.where(cells % 1 == BLANK, np.nan, cells)
+                yield Measure(item.name, "category", present, labels)
+            else:
+                kind: Any = item.type
+                yield Measure(item.name, kind, cells, limits=item.usual.limits)
 
     def tensors(self, taken: Collection[str]) -> list[Tensor]:
         """One for each of `inputs`, in order."""

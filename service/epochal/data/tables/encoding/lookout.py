@@ -79,10 +79,11 @@ def _strangeness(column: Column, usual: Usual, cell: str | float | None) -> str:
     )
 
 
-def written(value: float, kind: str) -> str:
+def written(value: float, kind: str, digits: int = 10) -> str:
+    """A number or a date, for a message."""
     if kind == "date" and abs(value) < 1e15:
         return str(np.datetime64(int(value), "s").astype("datetime64[D]"))
-    return f"{value:,.10g}"
+    return f"{float(f'{value:.{digits}g}'):,.10g}"
 
 
 @njit(cache=True, nogil=True)
