@@ -8,16 +8,15 @@ import msgspec
 import numpy as np
 
 from epochal.data.dataset import Dataset
-from epochal.data.fingerprints import EMPTY
-from epochal.data.protocols import Indices, Inputs
+from epochal.data.protocols import Inputs
 from epochal.data.tables.reading.names import loosely
 from epochal.errors import Invalid, blaming
 from epochal.learning.evaluation.drift import FEW_ROWS, drift
 from epochal.learning.evaluation.evaluate import Evaluation, difference, evaluate
 from epochal.learning.evaluation.summary import Summary
-from epochal.learning.identity import by_column
 from epochal.learning.labelled import Labelled, label
 from epochal.learning.lineage import Learned
+from epochal.learning.preparation.periods import in_time
 from epochal.model.decoding import Classes, fit_classes, spell
 from epochal.model.trained import Model
 from epochal.specs.evaluation import Comparison, Drift, RowCounts
@@ -134,20 +133,19 @@ def _fair_rows(
         rest = "" if len(unseen) else " No row is left to score: give rows that are new."
         warnings.append(f"Left out {counted_rows(counts.learned)} that {who} learned from.{rest}")
 
-    rows = rows._replace(rows=unseen, clusters=_clusters(source, own.spec.group_column))
+    rows = rows._replace(rows=unseen)
     if classes:
         rows = _of_known_classes(rows, classes, entrants, warnings)
     counts.scored, counts.unknown_class = rows.size, len(unseen) - rows.size
-    return rows if rows.size else None
+    return _clustered(rows, own.spec) if rows.size else None
 
 
-def _clusters(source: Dataset, group_column: str | None) -> Indices | None:
-    if group_column:
+def _clustered(rows: Labelled, spec: JobSpec) -> Labelled:
+    """For the intervals, as in the job's own report, if the dataset has the column."""
+    if spec.group_column:
         with suppress(Invalid):
-            groups = by_column(source, group_column)
-            _, first, group = np.unique(groups, return_index=True, return_inverse=True)
-            return np.where(groups == EMPTY, np.arange(len(groups)), first[group])
-    return None
+            return rows._replace(clusters=rows.source.levels(spec.group_column)[1])
+    return in_time(rows, spec.time_column) if spec.time_column else rows
 
 
 def _of_known_classes(

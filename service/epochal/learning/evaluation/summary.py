@@ -7,6 +7,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from epochal.data.protocols import LARGEST, Encoding, Floats, Measure
+from epochal.data.tables.ids import is_row_id, repeated_id
 from epochal.data.tables.reading.names import loosely
 from epochal.learning.labelled import Labelled
 from epochal.specs.job import JobSpec
@@ -51,12 +52,13 @@ def summarize(encoding: Encoding, rows: Labelled, spec: JobSpec) -> Summary:
     width = len(encoding.variables) or encoding.width
     sample = rows.sample(int(np.clip(_MOST_CELLS // width, _FEWEST_ROWS, _MOST_ROWS)))
     measures = list(encoding.measures(sample.read(encoding)))
-    ids = {item.name: item for item in measures if len(item.labels) > _ID_LABELS}
+    info = rows.source.info
+    named = {c.name for c in info.columns if repeated_id([c], info) or is_row_id(c, info)}
+    ids = {it.name: it for it in measures if it.name in named or len(it.labels) > _ID_LABELS}
     entity = clusters = None
-    if spec.group_column and rows.clusters is not None:
-        clusters = rows.clusters[sample.rows]
-    elif ids:
-        entity = max(ids, key=lambda name: len(ids[name].labels))
+    if spec.group_column:
+        clusters = rows.source.levels(spec.group_column)[1][sample.rows]
+    elif entity := max(ids, key=lambda name: len(ids[name].labels), default=None):
         codes, labels = ids[entity].values, ids[entity].labels
         clusters = np.where((codes >= 0) & (codes < len(labels)), codes, -1 - np.arange(len(codes)))
     columns = {}
