@@ -76,7 +76,7 @@ def client(stack, tmp_path):
         client.train("sales", target="churn", alias="churn", training={"epochs": 20})
         client.train("xor", alias="xor")
         yield client
-        for kind in ("sweeps", "jobs", "scorings"):
+        for kind in ("sweeps", "jobs", "scorings", "evaluations"):
             for work in stack.api.items(f"/v1/{kind}"):
                 if work["status"] not in ENDED:
                     stack.api.post(f"/v1/{kind}/{work['id']}/cancel")

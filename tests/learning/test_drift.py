@@ -104,7 +104,10 @@ def test_a_trifle_in_a_huge_file_is_no_drift(lab):
 def test_new_entities_are_weighed_as_entities(lab, fields):
     def visits(seed):
         random = np.random.default_rng(seed)
-        each = {"patient_id": 100 * seed + np.arange(40), "height": random.normal(170, 9, 40)}
+        each = {
+            "patient_id": [f"P{seed}-{n}" for n in range(40)],
+            "height": random.normal(170, 9, 40),
+        }
         table = {name: np.repeat(values, 50) for name, values in each.items()}
         return pd.DataFrame(table).assign(pulse=random.normal(70, 9, 2000), y=random.random(2000))
 

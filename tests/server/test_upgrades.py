@@ -10,6 +10,7 @@ from alembic import command
 from safetensors import safe_open
 from sqlalchemy import MetaData, create_engine, func, select
 
+from epochal import Client
 from epochal.server.store.database import Database
 from epochal.server.store.migrate import alembic_config, migrate
 from epochal.settings import Settings
@@ -110,6 +111,27 @@ def test_unfinished_work_is_finished(release, kind, tmp_path):
         assert api.delete("/v1/datasets/long").status_code == 204
 
 
+def test_an_old_model_is_evaluated_by_its_dataset_while_that_is_stored(tmp_path):
+    header, *lines = TABLE.splitlines()
+    cells = [line.split(",") for line in lines]
+    later = "\n".join([header, *(f"{a},{int(b) * 1000 + 99},{c},{d}" for a, b, c, d in cells)])
+    with thawed("0.1.0", "embedded", tmp_path) as (stack, _, facts), Client(stack.url) as client:
+        stack.serve()
+        test = client.model("shop").metrics.test
+        own = client.evaluate("shop", "shop")
+        assert own.metrics["log_loss"] == pytest.approx(test["log_loss"], rel=1e-4)
+        assert (own.rows.learned, own.warnings[1:]) == (200 - test["rows"], [])
+        changed = client.evaluate("shop", later.encode())
+        assert [item.column for item in changed.drift if item.drifted] == ["size"]
+        assert changed.rows.scored == 200
+
+        client.job(facts["paused"]).cancel()
+        client.dataset("shop").delete()
+        blind = client.evaluate(facts["best_model_id"], later.encode())
+        assert (blind.drift, blind.rows.scored) == ([], 200)
+        assert ["dataset is deleted" in warning for warning in blind.warnings] == [True, True]
+
+
 def test_a_table_that_was_stored_without_its_file_trains_scores_and_can_get_it(tmp_path):
     def scored(model):
         run = api.post("/v1/scorings", json={"model": model, "dataset": "shop", "keep": []})
@@ -161,7 +183,7 @@ def test_schema_0001_loses_no_row_and_only_mnist_models_change(name, kind, tmp_p
 
     on_mnist = {job["id"] for job in old["jobs"] if job["dataset_id"] == "mnist"}
     for before, after in zip(old["models"], new["models"], strict=True):
-        before["record"] = None
+        before["record"] = before["summary"] = None
         description, weights = model_file(old, before, tmp_path)
         if before["job_id"] in on_mnist:
             description["encoding"]["digits"] = before["inputs"]["digits"] = True

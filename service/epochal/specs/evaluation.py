@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Any
 
+from pydantic import Field
+
 from epochal.specs.base import Name, Spec
 from epochal.specs.resources import Resource, Status
 
@@ -77,7 +79,7 @@ class Evaluation(Resource):
     metrics: dict[str, Any] | None = None
     """As a model's `metrics.test`. Null if no row can be scored."""
     against: Comparison | None = None
-    drift: list[Drift] = []
+    drift: list[Drift] = Field(default_factory=list)
     """Drifted columns first."""
     progress: EvaluationProgress
     attempts: int

@@ -27,7 +27,7 @@ class Tally(Struct, frozen=True, omit_defaults=True):
     quartiles: list[float] = []
     below: list[int] = []
     above: list[int] = []
-    """For each of the profile's `cuts`. Zeros are apart, or a column of them would hide the rest."""
+    """For each of the profile's `cuts`. Zeros are apart: many of them would hide the rest."""
     labels: dict[str, int] = {}
     new: int = 0
     """Unseen categories. In training, the rare ones: as many as that are to be expected."""

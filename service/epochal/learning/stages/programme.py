@@ -8,6 +8,7 @@ import msgspec
 
 from epochal.learning.evaluation.evaluate import evaluate
 from epochal.learning.evaluation.report import report
+from epochal.learning.evaluation.summary import summarize
 from epochal.learning.lineage import Learned
 from epochal.learning.preparation.parts import Parts
 from epochal.learning.preparation.problem import Problem
@@ -24,7 +25,8 @@ class Conclusion(NamedTuple):
     """The served model, unless that was refitted."""
     metrics: dict[str, Any]
     insight: dict[str, Any]
-    """Both as they are stored."""
+    summary: dict[str, Any]
+    """All three as they are stored."""
     warnings: list[str]
 
 
@@ -67,21 +69,23 @@ class Programme:
                 if worse:
                     metrics["worse"].append(probe.kind)
                     warnings.append(probe.warning(metrics[probe.kind], tested.figures))
-        served, learned = results["scored"], self._problem.learned
+        served, learned, encoding = results["scored"], self._problem.learned, scored.encoding
         if refitted := results.get("refit"):
             served = msgspec.structs.replace(served, content=refitted.content, epoch=refitted.epoch)
+            encoding = Model.from_bytes(served.content).encoding
             learned = record(
                 parts._replace(train=parts.whole()),
                 self._problem.selection,
-                Model.from_bytes(served.content).encoding,
+                encoding,
                 learned if self._problem.parent else None,
             )
             warnings.append(
                 f"The served model was trained again on all {parts.whole().size:,} rows (`refit`). "
                 f"The figures are those of the model that learned from {parts.train.size:,}."
             )
-        metrics, insight = msgspec.to_builtins((metrics, found.insight))
-        return Conclusion(served, learned, scored, metrics, insight, warnings)
+        summary = summarize(encoding, parts.whole() if refitted else parts.train, spec)
+        metrics, insight, stored = msgspec.to_builtins((metrics, found.insight, summary))
+        return Conclusion(served, learned, scored, metrics, insight, stored, warnings)
 
     def _refit(self, results: Results) -> Problem:
         """With no rows left to choose an epoch, it ends at the one that was best before."""

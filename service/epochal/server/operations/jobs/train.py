@@ -109,7 +109,8 @@ class _Training:
 
     def _finish(self) -> None:
         course, ledger = self._course, self._ledger
-        served, learned, scored, metrics, insight, warnings = self._programme.conclude(course)
+        found = self._programme.conclude(course)
+        served, learned, scored, metrics, insight, summary, warnings = found
         candidate = Candidate(served, self._spec.metric, learned)
         ledger.warnings += warnings
         checkpoint = course.checkpoint()
@@ -119,7 +120,9 @@ class _Training:
                 if contest and not still_stands(connection, contest):
                     continue
                 model_id = ledger.store_model(connection, candidate)
-                models.update(connection, model_id, metrics=metrics, insight=insight)
+                models.update(
+                    connection, model_id, metrics=metrics, insight=insight, summary=summary
+                )
                 ledger.note_report(metrics, self._spec.metric)
                 if contest:
                     ledger.warnings += conclude(connection, contest, self._id, model_id)
