@@ -93,13 +93,13 @@ def _score(
         warn(client.score(ref, table, result, verbatim=verbatim or is_preview, **options))
         result.seek(0)
         if is_preview:
-            _preview(result, len(keep))
+            _preview(ref, result, len(keep))
         else:
             shutil.copyfileobj(result, sys.stdout.buffer)
             sys.stdout.flush()
 
 
-def _preview(result: IO[bytes], kept: int) -> None:
+def _preview(ref: str, result: IO[bytes], kept: int) -> None:
     """The first rows, each with the probability of its predicted class alone."""
     with io.TextIOWrapper(result, encoding="utf-8", newline="") as text:
         rows = csv.reader(text)
@@ -107,6 +107,8 @@ def _preview(result: IO[bytes], kept: int) -> None:
         hidden = sum(1 for _ in rows)
     fields: Json = {"predictions": [cells[kept] for cells in first]}
     if len(header) > kept + 1:
+        labels = remote.client().model(ref).raw["classes"]
+        fields["classes"] = [x if isinstance(x, str) else str(x).lower() for x in labels]
         fields["probabilities"] = [list(map(float, cells[kept + 1 :])) for cells in first]
     else:
         fields["predictions"] = list(map(float, fields["predictions"]))
@@ -124,7 +126,8 @@ def show_answers(header: list[str], keys: Iterable[list[Any]], fields: Json) -> 
     if probabilities := fields.get("probabilities"):
         titles = ["PREDICTION", "PROBABILITY"]
         chosen = zip(fields["predictions"], probabilities, strict=True)
-        answers = [[label, f"{max(shares):.1%}"] for label, shares in chosen]
+        place = fields["classes"].index  # With class weights, not always the likeliest.
+        answers = [[label, f"{shares[place(label)]:.1%}"] for label, shares in chosen]
     else:
         titles, answers = ["PREDICTION"], [[f"{value:.7g}"] for value in fields["predictions"]]
     rows = (key + answer for key, answer in zip(keys, answers, strict=True))

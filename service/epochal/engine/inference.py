@@ -28,7 +28,6 @@ def infer(
     order: Integers,
     predictions: Floats,
     labels: Labels,
-    metric: int,
     marks: NDArray[np.float64],
     work: Workspace,
     first: int,
@@ -36,8 +35,7 @@ def infer(
 ) -> None:
     """Fill predictions[first:last] with the members' mean.
 
-    If there are labels, marks[0] gets the members' mean loss on each row, and marks[1] the
-    prediction's score. marks[2] is scratch.
+    If there are labels, marks[0] gets the members' mean loss on each row. marks[1] is scratch.
     """
     members, means, labelled = as_matrix(parameters), as_matrix(predictions), len(labels.targets)
     for start in range(first, last, work.rows):
@@ -51,11 +49,18 @@ def infer(
                 _add_share(means[start + row], p[row], member, len(members))
             if labelled:
                 targets, weights = rows.pick(labels.targets), rows.pick(labels.weights)
-                loss(net, labels.objective, targets, weights, 0.0, as_matrix(marks)[2][start:])
+                loss(net, labels.objective, targets, weights, 0.0, as_matrix(marks)[1][start:])
                 for r in range(start, start + len(p)):
-                    marks[0, r] = (marks[0, r] if member else 0.0) + marks[2, r] / len(members)
-        for r in range(start, min(labelled, start + rows.size)):
-            marks[1, r] = _score(metric, means[r], labels.targets[order[r]])
+                    marks[0, r] = (marks[0, r] if member else 0.0) + marks[1, r] / len(members)
+
+
+@entry
+def mean_score(metric: int, predictions: Floats, targets: Floats) -> float:
+    """For RMSE, its square."""
+    rows, total = as_matrix(predictions), 0.0
+    for r in range(len(targets)):
+        total += _score(metric, rows[r], targets[r])
+    return total / len(targets)
 
 
 @inline

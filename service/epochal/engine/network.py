@@ -17,7 +17,7 @@ Layers = Sequence[tuple[Floats, Floats]]
 """One member's weights[inputs, outputs] and biases[outputs], layer by layer."""
 
 _NO_LABELS = Labels(Objective(False, False, 0.0), np.empty(0, np.float32), np.empty(0, np.float32))
-_NO_MARKS = np.empty((3, 0))
+_NO_MARKS = np.empty((2, 0))
 
 
 class Network:
@@ -82,6 +82,6 @@ class Network:
             work = self.layout.workspace(min(count, self.layout.chunk_limit) or 1, in_full)
         predictions = np.empty((count, self.widths[-1]), np.float32)
         inputs = self.layout.table, self.parameters, rows.storage, np.arange(count)
-        infer(*inputs, predictions, _NO_LABELS, 0, _NO_MARKS, work, 0, count)
+        infer(*inputs, predictions, _NO_LABELS, _NO_MARKS, work, 0, count)
         spares.append(work)
         return predictions

@@ -83,6 +83,8 @@ class Examples(NamedTuple):
     """Class indices, or standardised values."""
     weights: Floats | None = None
     """How much each row counts in the loss. Only their ratios matter."""
+    logarithmic: bool = False
+    """The network is to give the logarithm of the mean of these values, which are not negative."""
 
 
 def plain(array: ArrayLike, dtype: type[np.generic]) -> NDArray[Any]:

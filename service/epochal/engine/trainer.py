@@ -1,9 +1,12 @@
 """Sets up the compiled loops, and runs them on a job's threads."""
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 
 from epochal.engine.backprop import train
-from epochal.engine.inference import METRICS, infer
+from epochal.engine.inference import METRICS, infer, mean_score
 from epochal.engine.kernels.crew import Crew, Room, Seat
 from epochal.engine.kernels.machine import Floats, aligned_zeros
 from epochal.engine.kernels.products import BLOCK
@@ -106,15 +109,9 @@ class Scorer:
         in_full = _in_full(rows, network.widths, chunk)
         self._crew = Crew(threads)
         self._workspaces = [network.layout.workspace(chunk, in_full) for _ in range(threads)]
-        self._marks = np.zeros((3, self.count))
-        self._arguments = (
-            rows.storage,
-            np.arange(self.count),
-            np.empty((self.count, network.widths[-1]), np.float32),
-            labels,
-            METRICS.index(metric),
-            self._marks,
-        )
+        self._marks, self._targets = np.zeros((2, self.count)), plain(examples.targets, np.float32)
+        self._outputs = np.empty((self.count, network.widths[-1]), np.float32)
+        self._arguments = rows.storage, np.arange(self.count), self._outputs, labels, self._marks
 
     def mark(self, parameters: Floats, first: int, last: int) -> None:
         self._crew.run(self._mark_share, parameters, first, last)
@@ -123,11 +120,15 @@ class Scorer:
         work = self._workspaces[seat.thread]
         infer(self._table, parameters, *self._arguments, work, *seat.share(first, last))
 
-    def totals(self) -> tuple[float, float]:
-        """The loss and the metric, once every row is marked."""
-        loss, score, _ = np.add.reduce(self._marks, axis=1).tolist()
-        score /= self.count
-        return loss / self.count, score**0.5 if self._metric == "rmse" else score
+    def loss(self) -> float:
+        """Once every row is marked."""
+        return float(np.add.reduce(self._marks[0])) / self.count
+
+    def score(self, serve: Callable[[Floats], Floats] | None) -> float:
+        """Likewise, the metric: of the outputs, or of what `serve` makes of them."""
+        served = plain(serve(self._outputs), np.float32) if serve else self._outputs
+        score: float = mean_score(METRICS.index(self._metric), served, self._targets)
+        return math.sqrt(score) if self._metric == "rmse" else score
 
 
 def _in_full(rows: Rows, widths: tuple[int, ...], chunk: int) -> bool:
@@ -138,7 +139,7 @@ def _in_full(rows: Rows, widths: tuple[int, ...], chunk: int) -> bool:
 def _labels(
     network: Network, examples: Examples, model: ModelSpec, training: TrainingSpec
 ) -> Labels:
-    rows, targets, weights = examples
+    rows, targets, weights, logarithmic = examples
     classes = targets.dtype.kind != "f"
     weights = np.ones(len(rows), np.float32) if weights is None else weights / weights.mean()
     # The kernels check no bounds.
@@ -146,5 +147,8 @@ def _labels(
         raise ValueError("the rows, targets, weights and network differ in size")
     if classes and not 0 <= targets.min() <= targets.max() < network.widths[-1]:
         raise ValueError("a target is not one of the network's classes")
-    objective = Objective(model.loss == "cross_entropy", classes, float(training.label_smoothing))
+    smoothing = float(training.label_smoothing)
+    objective = Objective(model.loss == "cross_entropy", classes, smoothing, logarithmic)
+    if logarithmic:
+        targets = np.maximum(targets, 0)
     return Labels(objective, plain(targets, np.float32), plain(weights, np.float32))

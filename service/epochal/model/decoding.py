@@ -4,11 +4,13 @@
 `encode` goes the other way, from the targets of training rows to what the network should output.
 """
 
+import math
 import re
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from epochal.data.protocols import LARGEST, Floats
@@ -19,6 +21,15 @@ from epochal.specs.job import Task
 
 Label = bool | int | str
 Outputs = NDArray[np.float32]
+
+LEAST_OUTPUT = 1e-30
+"""The engine gives no smaller probability."""
+MOST_POWER = 8.0
+"""At this power, the likeliest of 10,000 classes is still well within float32."""
+_LONG_TAIL = 2.0
+"""The skewness from which a tail is long: that of an exponential distribution."""
+_FEWEST_FOR_A_TAIL = 30
+_HEADROOM = 2.0
 
 _DATATYPES = {bool: "BOOL", int: "INT64", str: "BYTES"}
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
@@ -34,17 +45,27 @@ class Prediction(NamedTuple):
 
 
 class Classes(Struct, frozen=True, tag="classes"):
-    """Output i of the network is the probability of `labels[i]`."""
+    """The probability of `labels[i]` is in proportion to the network's output i, to a `power`."""
 
     labels: list[Label]
     """Sorted. Booleans if the data had them, integers if all are plain ones, else strings."""
+    power: float = 1.0
+    weights: list[float] | None = None
+    """The label is the class with the largest weight times probability. None for equal ones."""
 
     task: ClassVar[Task] = "classification"
     scale: ClassVar[float] = 1.0
+    logarithmic: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if len(set(map(type, self.labels))) > 1 or len(set(self.labels)) < len(self.labels):
             raise ValueError("the labels repeat, or differ in type")
+        if not 1 / MOST_POWER <= self.power <= MOST_POWER:
+            raise ValueError("the calibration is out of range")
+        if self.weights is not None and (
+            len(self.weights) != self.width or not all(0 < w < LARGEST for w in self.weights)
+        ):
+            raise ValueError("each class needs one positive weight")
 
     @property
     def width(self) -> int:
@@ -69,11 +90,18 @@ class Classes(Struct, frozen=True, tag="classes"):
         return indices
 
     def decode(self, outputs: Outputs) -> Outputs:
-        return outputs
+        if self.power == 1:
+            return outputs
+        raised = outputs ** np.float32(self.power)
+        raised /= raised.sum(axis=1, keepdims=True)
+        return raised
+
+    def weigh(self, estimates: NDArray[Any]) -> NDArray[Any]:
+        return estimates * self.weights if self.weights else estimates
 
     def choose(self, estimates: NDArray[Any]) -> NDArray[np.intp]:
         """The class that is served for each row."""
-        return np.asarray(estimates.argmax(axis=1))
+        return np.asarray(self.weigh(estimates).argmax(axis=1))
 
     def answer(self, estimates: NDArray[Any], warnings: list[str]) -> Prediction:
         chosen = [self.labels[index] for index in self.choose(estimates).tolist()]
@@ -87,7 +115,11 @@ class Classes(Struct, frozen=True, tag="classes"):
 
     def to_onnx(self, op: Graph, outputs: str) -> list[str]:
         labels = np.array(self.labels, object if isinstance(self.labels[0], str) else None)
-        return [op("Gather", labels, op("ArgMax", outputs, axis=1, keepdims=0)), outputs]
+        if self.power != 1:
+            raised = op("Pow", op("Max", outputs, np.float32(LEAST_OUTPUT)), np.float32(self.power))
+            outputs = op("Div", raised, op("ReduceSum", raised, [1]))
+        weighed = op("Mul", op.cast(outputs, "FP64"), self.weights) if self.weights else outputs
+        return [op("Gather", labels, op("ArgMax", weighed, axis=1, keepdims=0)), outputs]
 
 
 class Quantity(Struct, frozen=True, tag="quantity"):
@@ -95,16 +127,31 @@ class Quantity(Struct, frozen=True, tag="quantity"):
 
     centre: float
     scale: float
+    ceiling: float | None = None
+    """Set for a long tail. The output is then a logarithm, and is cut off at this."""
 
     task: ClassVar[Task] = "regression"
     labels: ClassVar[None] = None
     width: ClassVar[int] = 1
 
+    def __post_init__(self) -> None:
+        if self.ceiling is not None and not (abs(self.ceiling) < 50 and 0 < self.scale <= LARGEST):
+            raise ValueError("the target's scale is out of range")
+
+    @property
+    def logarithmic(self) -> bool:
+        return self.ceiling is not None
+
     def encode(self, values: NDArray[Any]) -> NDArray[Any]:
+        """What `unfold` should give."""
         return np.asarray(np.clip((values - self.centre) / self.scale, -1e12, 1e12), np.float32)
 
+    def unfold(self, outputs: NDArray[Any]) -> NDArray[Any]:
+        return outputs if self.ceiling is None else np.exp(np.minimum(outputs, self.ceiling))
+
     def decode(self, outputs: Outputs) -> Floats:
-        return outputs[:, 0].astype(np.float64) * self.scale + self.centre
+        unfolded: Floats = self.unfold(outputs[:, 0].astype(np.float64))
+        return unfolded * self.scale + self.centre
 
     def answer(self, estimates: NDArray[Any], warnings: list[str]) -> Prediction:
         return Prediction(estimates.tolist(), None, None, warnings)
@@ -114,6 +161,8 @@ class Quantity(Struct, frozen=True, tag="quantity"):
 
     def to_onnx(self, op: Graph, outputs: str) -> list[str]:
         value = op.cast(op("Squeeze", outputs, [1]), "FP64")
+        if self.ceiling is not None:
+            value = op("Exp", op("Min", value, self.ceiling))
         return [op("Add", op("Mul", value, self.scale), self.centre)]
 
 
@@ -135,8 +184,25 @@ def fit_classes(spellings: list[str], boolean: bool) -> Classes:
     return Classes([*sorted(spellings)])
 
 
-def fit_quantity(values: Floats) -> Quantity:
+def fit_quantity(values: Floats, parent: Quantity | None = None) -> Quantity:
+    """A `parent` keeps its scale, which its network has learned."""
     if np.abs(values).max() > LARGEST:
         raise Invalid(f"Some values are larger than {LARGEST:g}. Use smaller units.", "target")
-    spread = float(values.std())
-    return Quantity(float(values.mean()), spread if spread > 1 / LARGEST else 1.0)
+    if parent and parent.ceiling is not None:
+        return replace(parent, ceiling=max(parent.ceiling, _ceiling(values, parent)))
+    if parent:
+        return parent
+    mean, spread = float(values.mean()), float(values.std())
+    if spread <= 1 / LARGEST:
+        return Quantity(mean, 1.0)
+    standard = (values - mean) / spread
+    # Far from zero, a logarithm is a straight line, and would only flatten the differences.
+    reaches_zero = len(values) >= _FEWEST_FOR_A_TAIL and values.min() >= 0 and spread > mean / 2
+    if reaches_zero and np.mean(standard**3) > _LONG_TAIL:
+        return Quantity(0.0, mean, _ceiling(values, Quantity(0.0, mean)))
+    return Quantity(mean, spread)
+
+
+def _ceiling(values: Floats, quantity: Quantity) -> float:
+    """An exponential would turn one odd row into a prediction far beyond any target."""
+    return math.log(_HEADROOM * max(1.0, float(quantity.encode(values).max())))

@@ -62,8 +62,8 @@ def test_the_exporter_knows_every_field_of_an_encoding():
         "ArrayEncoding": "shape pixels centre factor digits",
         "Number": "column centre scale knots gain missing period origin",
         "Category": "column values slots gain",
-        "Classes": "labels",
-        "Quantity": "centre scale",
+        "Classes": "labels power weights",
+        "Quantity": "centre scale ceiling",
     }
 
 

@@ -20,6 +20,8 @@ class Objective(NamedTuple):
     classes: bool
     """Whether a target is a class index rather than a value."""
     smoothing: float
+    logarithmic: bool = False
+    """Whether the output is the logarithm of the value that is expected."""
 
 
 def shape(width: int, function: str) -> Shape:
@@ -58,6 +60,13 @@ def _softmax(z: Vector, p: Vector) -> None:
 def loss(layer: Layer, row: int, objective: Objective, target: float, scale: float) -> float:
     """One row's loss. Its `dx` becomes `scale` times the derivative of that by each logit."""
     function, z, p, dz = layer.settings[0], layer.y[row], answers(layer)[row], layer.dx[row]
+    if objective.logarithmic:
+        # Tweedie's deviance, of power 1.5: a squared error that counts less where more is expected.
+        # Like the plain one it is least at the mean, and it takes zeros.
+        root = math.exp(min(max(z[0], -30.0), 30.0) / 2)
+        dz[0] = (root - target / root) * scale
+        return float(2 * (root - math.sqrt(target)) ** 2 / root)
+
     peak, floor = 1 - objective.smoothing, objective.smoothing / len(p)
     if not objective.classes:
         peak, floor = 0.0, target

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,16 +15,20 @@ from epochal.engine import Examples, Network, Rows
 from epochal.errors import Invalid
 from epochal.learning.labelled import Labelled
 from epochal.learning.lineage import NOTHING, Ancestor, Learned
+from epochal.learning.preparation.calibration import calibrate
 from epochal.learning.preparation.gathering import Loader, gather
 from epochal.learning.preparation.leaks import find_leaks, leak_warnings
+from epochal.learning.preparation.mistyped import without_mistyped
 from epochal.learning.preparation.notices import notices
 from epochal.learning.preparation.parts import Parts, divide
 from epochal.learning.preparation.periods import in_time
 from epochal.learning.preparation.recording import record
 from epochal.learning.training.run import Run
-from epochal.model.decoding import Decoding, fit_quantity
+from epochal.model.decoding import Classes, Decoding, Outputs, Quantity, fit_quantity
 from epochal.model.trained import Model
 from epochal.specs.job import JobSpec
+
+_SAMPLE = 1_000
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,7 @@ class Problem:
             start=self.parent.network if self.parent else None,
             checkpoint=checkpoint,
             distort=self._distorter(),
+            serve=self._serve,
             target_scale=self.decoding.scale,
             last_epoch=self.last_epoch,
         )
@@ -59,7 +67,28 @@ class Problem:
         return _pose(spec or self.spec, self.selection, parts, self.parent)
 
     def model(self, network: Network) -> Model:
-        return Model(self.encoding, network, self.decoding)
+        """As it would be served: calibrated on the validation rows, if there are any."""
+        decoding = self.decoding
+        if isinstance(decoding, Classes):
+            count = len(self.train.rows)
+            sample = np.arange(0, count, -(-count // _SAMPLE))
+            rows = self.validation.rows if self.validation else self.train.rows.take(sample)
+            decoding = self._calibrated(decoding, network.predict(rows))
+        return Model(self.encoding, network, decoding)
+
+    def _calibrated(self, classes: Classes, outputs: Outputs) -> Classes:
+        targets = self.validation.targets if self.validation else None
+        return calibrate(classes, outputs, targets, self.spec.training.label_smoothing)
+
+    def _serve(self, outputs: Outputs) -> NDArray[Any]:
+        """What the metric is taken of, so that an epoch's score is that of its `model`."""
+        decoding, by_label = self.decoding, self.spec.metric == "accuracy"
+        if isinstance(decoding, Quantity):
+            return decoding.unfold(outputs)
+        if by_label and not decoding.weights:  # which calibration can't change
+            return outputs
+        probabilities = self._calibrated(decoding, outputs).decode(outputs)
+        return decoding.weigh(probabilities) if by_label else probabilities
 
     def _distorter(self) -> Callable[[int, int], Rows] | None:
         if not (augmentation := self.spec.training.augmentation):
@@ -76,6 +105,11 @@ def prepare(spec: JobSpec, load: Loader, ancestor: Ancestor | None = None) -> Pr
     parent, before = ancestor or (None, None)
     selection, _, _, warnings = gathered = gather(spec, load, parent)
     parts = divide(spec, gathered, ancestor)
+    if not parts.train.classes:
+        source, rows = parts.train.source, parts.train.rows
+        # Only to read the inputs of suspects, so it need not know the targets.
+        reader = cache(lambda: source.fit(selection, rows, np.zeros(len(rows), np.float32), None))
+        parts = without_mistyped(parts, reader, warnings)
     if spec.time_column:
         parts = Parts(*(in_time(part, spec.time_column) for part in parts))
     problem = _pose(spec, selection, parts, parent)
@@ -89,33 +123,41 @@ def prepare(spec: JobSpec, load: Loader, ancestor: Ancestor | None = None) -> Pr
 
 def _pose(spec: JobSpec, selection: Selection, parts: Parts, parent: Model | None) -> Problem:
     dataset = parts.train.source
-    inherited = parent.decoding if parent else None
-    decoding = inherited or parts.train.classes or fit_quantity(parts.train.targets)
+    decoding = _decoding(spec, parts.train, parent)
     targets = decoding.encode(parts.train.targets)
+    if decoding.logarithmic:  # A few large values would otherwise judge every column.
+        targets = fit_quantity(roots := np.sqrt(targets.clip(0), dtype=np.float64)).encode(roots)
     encoding = dataset.fit(
         selection, parts.train.rows, targets, parent.encoding if parent else None
     )
     if spec.training.augmentation and not encoding.picture:
         raise Invalid("it needs pixels of type uint8, from 0 to 255.", "training.augmentation")
 
-    def examples(part: Labelled, weights: NDArray[np.float32] | None = None) -> Examples:
+    def examples(part: Labelled) -> Examples:
         rows = encoding.encode(part.read(encoding))
-        return Examples(rows, decoding.encode(part.targets), weights)
+        return Examples(rows, decoding.encode(part.targets), logarithmic=decoding.logarithmic)
 
-    train = examples(parts.train, _row_weights(spec, parts.train))
+    train = examples(parts.train)
     validation = examples(parts.validation) if parts.validation.size else None
     return Problem(spec, parts, encoding, decoding, train, validation, parent, [], [], selection)
 
 
-def _row_weights(spec: JobSpec, train: Labelled) -> NDArray[np.float32] | None:
-    """Scaled to a mean of 1, so that class weights leave the learning rate as it is."""
-    if not spec.class_weights or not train.classes:
+def _decoding(spec: JobSpec, train: Labelled, parent: Model | None) -> Decoding:
+    """All of it but the calibration, which needs the trained network."""
+    if classes := train.classes:
+        return msgspec.structs.replace(classes, weights=_class_weights(spec, classes, train))
+    inherited = parent.decoding if parent and isinstance(parent.decoding, Quantity) else None
+    return fit_quantity(train.targets, inherited)
+
+
+def _class_weights(spec: JobSpec, classes: Classes, train: Labelled) -> list[float] | None:
+    if not spec.class_weights:
         return None
-    targets, classes = train.targets, train.classes
+    weights = np.ones(classes.width)
     if spec.class_weights == "balanced":
-        weights = 1 / np.bincount(targets)[targets]
+        counts = np.bincount(train.targets, minlength=classes.width)
+        # A class without rows has only a stray probability, which must not be magnified.
+        np.divide(counts.max(), counts, out=weights, where=counts > 0)
     else:
-        by_class = np.ones(classes.width)
-        by_class[classes.indices([*spec.class_weights])] = [*spec.class_weights.values()]
-        weights = by_class[targets]
-    return np.asarray(weights / weights.mean(), np.float32)
+        weights[classes.indices([*spec.class_weights])] = [*spec.class_weights.values()]
+    return list(weights.tolist())

@@ -71,8 +71,11 @@ class Programme:
                     warnings.append(probe.warning(metrics[probe.kind], tested.figures))
         served, learned, encoding = results["scored"], self._problem.learned, scored.encoding
         if refitted := results.get("refit"):
-            served = msgspec.structs.replace(served, content=refitted.content, epoch=refitted.epoch)
-            encoding = Model.from_bytes(served.content).encoding
+            model = Model.from_bytes(refitted.content)
+            if model.classes:  # No rows are left to calibrate it on.
+                model = replace(model, decoding=scored.decoding)
+            served = msgspec.structs.replace(served, content=model.to_bytes(), epoch=refitted.epoch)
+            encoding = model.encoding
             learned = record(
                 parts._replace(train=parts.whole()),
                 self._problem.selection,

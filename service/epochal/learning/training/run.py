@@ -36,7 +36,8 @@ class Run:
     """In each epoch, every member in turn passes over the training rows; then they are scored.
 
     `start` gives the first weights, and competes as epoch 0. `distort(epoch, member)` gives the
-    training rows of an epoch, counted from 1. An RMSE is reported times `target_scale`.
+    training rows of an epoch, counted from 1. The score is of what `serve` makes of the validation
+    rows' outputs, and an RMSE is reported times `target_scale`.
     `last_epoch` ends the run before its schedule does.
     """
 
@@ -50,13 +51,14 @@ class Run:
         start: Network | None = None,
         checkpoint: bytes | None = None,
         distort: Callable[[int, int], Rows] | None = None,
+        serve: Callable[[np.ndarray], np.ndarray] | None = None,
         target_scale: float = 1.0,
         last_epoch: int | None = None,
     ) -> None:
         model = spec.model
         if model.output == "linear" and model.loss == "cross_entropy":
             raise Invalid("a linear output needs the loss squared_error.", "model.loss")
-        self._spec, self._rows, self._distort = spec, train.rows, distort
+        self._spec, self._rows, self._distort, self._serve = spec, train.rows, distort, serve
         self._last_epoch = last_epoch or spec.training.epochs
         self._count, self._members = len(train.rows), model.ensemble
         self._score_scale = float(target_scale) if spec.metric == "rmse" else 1.0
@@ -166,15 +168,16 @@ class Run:
     def _set_out(self, train: Examples, start: Network | None) -> None:
         parameters, count = self._network.parameters, self._count
         chosen = np.arange(0, count, -(-count // 256))
-        sample = self._scorer_of(Examples(train.rows.take(chosen), train.targets[chosen]))
+        rows, targets = train.rows.take(chosen), train.targets[chosen]
+        sample = self._scorer_of(Examples(rows, targets, logarithmic=train.logarithmic))
         sample.mark(parameters, 0, sample.count)
-        self._at.untrained_loss = max(0.01, sample.totals()[0])
+        self._at.untrained_loss = max(0.01, sample.loss())
         if start is not None:
             if (start.widths, start.members) != (self._network.widths, self._members):
                 raise Invalid("that model's layers differ from this job's.", "init_from")
             parameters[:] = start.parameters
             sample.mark(parameters, 0, sample.count)
-            self._at.untrained_loss = max(self._at.untrained_loss, sample.totals()[0])
+            self._at.untrained_loss = max(self._at.untrained_loss, sample.loss())
             self._consider(parameters, *self._score(parameters))
             self._at.checked_score = self._at.best_score
         self._trainer.scored_parameters[:] = parameters
@@ -210,7 +213,8 @@ class Run:
     def _totals(self) -> tuple[float | None, float | None]:
         if self._scorer is None:
             return None, None
-        loss, score = self._scorer.totals()
+        loss = self._scorer.loss()
+        score = self._scorer.score(self._serve) if math.isfinite(loss) else loss
         if not math.isfinite(loss + score):
             raise self._diverged()
         return loss, score * self._score_scale

@@ -16,7 +16,7 @@ from epochal.model.trained import Model
 
 def _normalised_sigmoid(op: Graph, x: str) -> str:
     # Runtimes approximate Sigmoid's small values, and dividing by their sum would magnify that.
-    x = op("Exp", op("Neg", op("Clip", x, np.float32(-40), np.float32(40))))
+    x = op("Exp", op("Neg", op("Clip", x, np.float32(-69), np.float32(69))))
     x = op("Reciprocal", op("Add", x, np.float32(1)))
     return op("Div", x, op("ReduceSum", x, [1]))
 
