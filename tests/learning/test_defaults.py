@@ -66,7 +66,7 @@ def test_the_defaults_fit_a_regression_on_arrays():
     inputs = random.uniform(-2, 2, (1500, 4))
     targets = 1000 + 50 * np.sin(inputs[:, 0] * inputs[:, 1]) + 10 * inputs[:, 2]
     dataset = Arrays(array_info(1500, [4], pixels=False), inputs, targets)
-    assert scores("upload", dataset).r2 > 0.95
+    assert np.mean([scores("upload", dataset, seed=seed).r2 for seed in range(3)]) > 0.95
 
 
 def test_an_augmented_run_resumes_to_the_same_weights(mnist):

@@ -36,7 +36,11 @@ def contest(new, holder):
 def test_fingerprints_are_those_that_stored_records_hold(lab):
     name = lab.upload("n,word,y\n1.5,Tea,0\n,,1\n7,Café,1\n")
     table, schema = lab.load(name), lab.plan(name, target="y").selection.schema
-    assert table.fingerprints(schema).tolist() == [8731623001619462826, 14202424654256514773, 11606948074799595970]
+    assert table.fingerprints(schema).tolist() == [
+        8731623001619462826,
+        14202424654256514773,
+        11606948074799595970,
+    ]
     assert fingerprints.of_arrays(np.eye(2)).tolist() == [6560921870949662180, 16935043975761268415]
 
 

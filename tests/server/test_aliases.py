@@ -1,5 +1,7 @@
 import secrets
 
+import numpy as np
+import pandas as pd
 import pytest
 
 BLOBS = {"dataset": "xor-blobs"}
@@ -47,6 +49,33 @@ def test_a_job_takes_an_alias_only_by_scoring_better(api, name):
         job = api.train(challenger | {"alias": name})
         assert any(f"stays with {better['model_id']}" in text for text in job["warnings"])
     assert api.read(f"/v1/aliases/{name}")["model_id"] == better["model_id"]
+
+
+def sales(rows):
+    a, b, noise = np.random.default_rng(0).random((rows, 3)).T
+    return pd.DataFrame({"a": a, "b": b, "y": np.sin(6 * a * b) + noise / 5}).to_csv(index=False)
+
+
+def test_a_job_says_what_became_of_its_alias(api, name):
+    old, new = ({"dataset": api.upload(sales(rows))["id"], "target": "y"} for rows in (500, 600))
+    first = api.train(old | {"alias": name, "seed": 7, "training": {"epochs": 2}})
+    assert (first["promotion"]["promoted"], first["promotion"]["holder_id"]) == (True, None)
+    second = api.train(new | {"alias": name})
+    won = second["promotion"]
+    assert (won["alias"], won["promoted"], won["holder_id"]) == (name, True, first["model_id"])
+    assert won["score"] < won["holder_score"]
+    assert second["spec"]["split_seed"] == 7
+    assert won["rows"] > 150
+    assert api.train(new)["promotion"] is None
+
+
+def test_a_record_outlives_the_dataset_and_other_models_that_share_it(api):
+    old, new = ({"dataset": api.upload(sales(rows))["id"], "target": "y"} for rows in (300, 400))
+    twin, parent = (api.train(old | {"test": 0, "training": {"epochs": 2}}) for _ in range(2))
+    for path in (f"jobs/{twin['id']}", f"datasets/{old['dataset']}"):
+        assert api.delete(f"/v1/{path}").status_code == 204
+    child = api.train(new | {"init_from": parent["model_id"]})
+    assert 0 < api.read(f"/v1/models/{child['model_id']}")["metrics"]["test"]["rows"] < 40
 
 
 def test_bad_aliases_are_refused(api, name):

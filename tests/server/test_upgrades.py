@@ -155,6 +155,26 @@ def test_a_table_that_was_stored_without_its_file_trains_scores_and_can_get_it(t
         assert scored(model)[1] == []
 
 
+@pytest.mark.parametrize("deleted", [False, True])
+def test_what_a_model_without_a_record_learned_is_worked_out(deleted, tmp_path):
+    with thawed("0.1.0", "embedded", tmp_path) as (stack, _, _):
+        stack.serve()
+        api = stack.api
+        figures = api.read("/v1/models/shop")["metrics"]
+        same = SMALL | {"dataset": api.upload(TABLE, name="copy")["id"]}
+        if deleted:
+            assert api.delete("/v1/datasets/shop").status_code == 204
+        child = api.train(same | {"init_from": "shop"})
+        outcome = api.train(same | {"alias": "shop", "test": 0.8})["promotion"]
+        if deleted:
+            assert "may flatter" in " ".join(child["warnings"])
+            assert (outcome["promoted"], outcome["rows"]) == (False, None)
+        else:
+            tested = api.read(f"/v1/models/{child['model_id']}")["metrics"]["test"]
+            assert tested["rows"] == figures["test"]["rows"]
+            assert 20 < outcome["rows"] <= figures["test"]["rows"] + figures["validation"]["rows"]
+
+
 def model_file(rows, model, folder):
     content = b"".join(blob["content"] for blob in rows["blobs"] if blob["owner_id"] == model["id"])
     assert len(content) == model["bytes"]

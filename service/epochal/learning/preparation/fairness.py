@@ -26,7 +26,7 @@ def keep_sides(
     if not parent.learned:
         warnings.append(
             "The rows that the model of init_from learned from are not known. If some of them "
-            "are held out here, the scores flatter the model."
+            "are held out here, the scores may flatter the model."
         )
         return rows
     dataset = whole.source
