@@ -50,6 +50,10 @@ class Selection(NamedTuple):
     """About how much memory a row takes during training."""
     doubt: str | None = None
     """Why a column that the job needs cannot be trained on as it is stored."""
+    codes: Sequence[str] = ()
+    """Used columns of whole numbers that stand for categories, as ids do."""
+    time: str | None = None
+    """The column that later rows are predicted along."""
     entity: str | None = None
     """A column, used or not, that seems to name who or what several rows are about."""
     date: str | None = None

@@ -1,12 +1,15 @@
 """Input rows, sparse or dense."""
 
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from epochal.engine.kernels.machine import Floats
 from epochal.engine.kernels.stored import Storage, compress, copy_rows
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 DENSE_FROM = 0.35
 """The share of nonzero values from which rows are stored in full."""
@@ -62,6 +65,14 @@ class Rows:
     def density(self) -> float:
         """The share of values that are stored."""
         return int(self.storage.starts[-1]) / max(1, len(self) * self.width)
+
+    def to_csr(self) -> "csr_array":
+        from scipy.sparse import csr_array
+
+        dense, starts, indices, values = self.storage
+        if dense:
+            return csr_array(values.reshape(-1, self.width))
+        return csr_array((values, indices, starts), (len(self), self.width))
 
     def take(self, indices: ArrayLike) -> "Rows":
         """A copy of the chosen rows."""

@@ -22,6 +22,7 @@ from epochal.data.protocols import Encoding
 from epochal.engine import Network
 from epochal.errors import Invalid
 from epochal.model.decoding import Decoding
+from epochal.model.trend import Trend
 from epochal.specs.sections import MOST_HIDDEN, MOST_MEMBERS
 
 FORMAT = 2
@@ -42,6 +43,7 @@ class _Description(_Version):
     output: str
     encoding: StoredEncoding
     decoding: Decoding = msgspec.field(name="target")
+    trend: Trend | None = None
 
 
 class _Metadata(msgspec.Struct):
@@ -61,18 +63,17 @@ def tensors_of(network: Network) -> Tensors:
     }
 
 
-def write(encoding: Encoding, network: Network, decoding: Decoding) -> bytes:
+def write(encoding: Encoding, network: Network, decoding: Decoding, trend: Trend | None) -> bytes:
     assert isinstance(encoding, StoredEncoding)
     layers, tensors = len(network.widths) - 1, tensors_of(network)
-    about = _Description(
-        FORMAT, network.members, layers, network.activation, network.output, encoding, decoding
-    )
+    shape = network.members, layers, network.activation, network.output
+    about = _Description(FORMAT, *shape, encoding, decoding, trend)
     text = msgspec.json.encode(about).decode()
     checksum = np.array([_checksum(text, tensors)], np.uint32)
     return safetensors.numpy.save({**tensors, "crc32": checksum}, {"epochal": text})
 
 
-def read(content: bytes) -> tuple[Encoding, Network, Decoding]:
+def read(content: bytes) -> tuple[Encoding, Network, Decoding, Trend | None]:
     try:
         return _read(content)
     except Invalid:
@@ -96,7 +97,7 @@ def content_of(path: str | PathLike[str]) -> bytes:
         return start + file.read()
 
 
-def _read(content: bytes) -> tuple[Encoding, Network, Decoding]:
+def _read(content: bytes) -> tuple[Encoding, Network, Decoding, Trend | None]:
     # The safetensors library reads metadata from files only, not from bytes.
     header = memoryview(content)[8 : 8 + int.from_bytes(content[:8], "little")]
     metadata = msgspec.json.decode(header, type=_Header).metadata
@@ -127,8 +128,10 @@ def _read(content: bytes) -> tuple[Encoding, Network, Decoding]:
         raise _damaged("its weights don't fit its columns, layers or classes")
     if not all(item.dtype == np.float32 and np.isfinite(item).all() for item in tensors.values()):
         raise _damaged("a weight is not a finite float32")
+    if about.trend and (about.decoding.labels or not about.trend.fits(about.encoding.variables)):
+        raise _damaged("its trend does not fit its columns")
     network = Network.from_layers(members, about.activation, about.output)
-    return about.encoding, network, about.decoding
+    return about.encoding, network, about.decoding, about.trend
 
 
 def _checksum(description: str, tensors: Tensors) -> int:

@@ -15,6 +15,7 @@ from epochal.data.sources import Values
 from epochal.engine import Network
 from epochal.model import file
 from epochal.model.decoding import Decoding, Label, Prediction
+from epochal.model.trend import Trend
 from epochal.specs.job import Task
 
 
@@ -23,6 +24,7 @@ class Model:
     encoding: Encoding
     network: Network
     decoding: Decoding
+    trend: Trend | None = None
 
     def __repr__(self) -> str:
         return f"<Model: {self.task}, {'-'.join(map(str, self.network.widths))}>"
@@ -39,7 +41,8 @@ class Model:
 
     def estimate(self, values: NDArray[Any]) -> NDArray[Any]:
         """For each row of `Inputs.values`, the classes' probabilities or the target's value."""
-        return self.decoding.decode(self.network.predict(self.encoding.encode(values)))
+        estimates = self.decoding.decode(self.network.predict(self.encoding.encode(values)))
+        return self.trend.apply(estimates, values) if self.trend else estimates
 
     @property
     def task(self) -> Task:
@@ -77,7 +80,7 @@ class Model:
         return self.network.parameters.nbytes + 10 * len(msgspec.json.encode(self.encoding))
 
     def to_bytes(self) -> bytes:
-        return file.write(self.encoding, self.network, self.decoding)
+        return file.write(self.encoding, self.network, self.decoding, self.trend)
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:

@@ -97,7 +97,10 @@ class Table:
     ) -> Encoding:
         schema = selection.schema
         assert isinstance(schema, TableSchema)
-        return parent or fit_table(self.take(rows).columns(schema)[0], targets, schema)
+        if parent:
+            return parent
+        columns = self.take(rows).columns(schema)[0]
+        return fit_table(columns, targets, schema, [*selection.codes], selection.time)
 
     def same_cells(self, other: object) -> bool:
         return isinstance(other, Table) and self.as_sent().cells().equals(other.as_sent().cells())

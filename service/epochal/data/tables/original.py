@@ -8,7 +8,7 @@ import polars as pl
 
 from epochal.data.protocols import ArraySchema, Columns, TableSchema
 from epochal.data.tables.dataset import Table
-from epochal.data.tables.encoding.fitting import DAY
+from epochal.data.tables.encoding.features import DAY
 from epochal.data.tables.file import TableFile
 from epochal.data.tables.reading.cells import MISSING_NUMBER
 from epochal.data.tables.reading.files.formats import read_grid

@@ -7,7 +7,7 @@ from typing import Any
 from epochal.data.dataset import Selection, Traits
 from epochal.data.protocols import TableSchema
 from epochal.data.tables.encoding.fitting import estimate_size
-from epochal.data.tables.ids import is_row_id, leading_date, repeated_id, row_id
+from epochal.data.tables.ids import is_code, is_row_id, leading_date, repeated_id, row_id
 from epochal.data.tables.reading.names import match_names
 from epochal.errors import Invalid
 from epochal.specs.dataset import Column, DatasetInfo, Roles
@@ -43,12 +43,14 @@ class TableOutline:
         )
         needed = [*used, target, self._columns.get(roles.time_column or "", target)]
         doubt = next(filter(None, (column.doubt for column in needed)), None)
-        width, set_per_row = estimate_size(used)
+        codes = [c.name for c in used if is_code(c, self.info) and c.name != roles.time_column]
+        width, set_per_row = estimate_size(used, codes)
         row_bytes = 8 * set_per_row + 24 * len(self._columns)
         others = [c for c in self.info.columns if c.name not in (target.name, roles.time_column)]
         ids = [] if roles.group_column else others  # The groups say what belongs together.
         hints = repeated_id(ids, self.info), leading_date(others), row_id(ids, self.info)
-        return Selection(target, used, left_out, schema, width, row_bytes, doubt, *hints)
+        sizes, kinds = (width, row_bytes), (codes, roles.time_column)
+        return Selection(target, used, left_out, schema, *sizes, doubt, *kinds, *hints)
 
     def offering(self, inputs: Mapping[str, Any], target: str | None = None) -> "TableOutline":
         if "columns" not in inputs:

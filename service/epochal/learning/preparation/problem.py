@@ -23,9 +23,11 @@ from epochal.learning.preparation.notices import notices
 from epochal.learning.preparation.parts import Parts, divide
 from epochal.learning.preparation.periods import in_time
 from epochal.learning.preparation.recording import record
+from epochal.learning.preparation.trends import extended, find_trend, without
 from epochal.learning.training.run import Run
 from epochal.model.decoding import Classes, Decoding, Outputs, Quantity, fit_quantity
 from epochal.model.trained import Model
+from epochal.model.trend import Trend
 from epochal.specs.job import JobSpec
 
 _SAMPLE = 1_000
@@ -44,6 +46,8 @@ class Problem:
     leaks: list[str]
     """Columns that seem to give the target away, and that the user has not vouched for."""
     selection: Selection
+    trend: Trend | None = None
+    """The examples are without it."""
     last_epoch: int | None = None
     learned: Learned = NOTHING
     """The record of the job's own model: a problem `on` other rows has none."""
@@ -74,7 +78,7 @@ class Problem:
             sample = np.arange(0, count, -(-count // _SAMPLE))
             rows = self.validation.rows if self.validation else self.train.rows.take(sample)
             decoding = self._calibrated(decoding, network.predict(rows))
-        return Model(self.encoding, network, decoding)
+        return Model(self.encoding, network, decoding, self.trend)
 
     def _calibrated(self, classes: Classes, outputs: Outputs) -> Classes:
         targets = self.validation.targets if self.validation else None
@@ -122,6 +126,19 @@ def prepare(spec: JobSpec, load: Loader, ancestor: Ancestor | None = None) -> Pr
 
 
 def _pose(spec: JobSpec, selection: Selection, parts: Parts, parent: Model | None) -> Problem:
+    problem, trend = _encode(spec, selection, parts, parent), None
+    if parent:
+        trend = parent.trend and extended(parent.trend, parts.train, parent.encoding)
+    elif spec.time_column and spec.task == "regression":
+        trend = find_trend(parts, problem.encoding, spec.time_column)
+    if not trend:
+        return problem
+    level = Parts(*(without(trend, part, problem.encoding) for part in parts))
+    del problem  # Its rows are large.
+    return replace(_encode(spec, selection, level, parent), parts=parts, trend=trend)
+
+
+def _encode(spec: JobSpec, selection: Selection, parts: Parts, parent: Model | None) -> Problem:
     dataset = parts.train.source
     decoding = _decoding(spec, parts.train, parent)
     targets = decoding.encode(parts.train.targets)

@@ -107,7 +107,7 @@ def _plan(problem: Problem, kind: Kind, column: str) -> Probe:
     is_kept[held] = False
     kept = Parts(*(_where(part, is_kept) if part.source is source else part for part in parts))
     # The rows must be as new as the test rows are, in the way that the job's own split tests.
-    if spec.time_column and parts.test.source is source:
+    if (spec.time_column or spec.group_column) and parts.test.source is source:
         held = np.intersect1d(held, parts.test.rows)
     unseen = whole._replace(rows=held)
     if kind == "later_rows":

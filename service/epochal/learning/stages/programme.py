@@ -56,7 +56,7 @@ class Programme:
         metrics: dict[str, Any] = {
             "validation": found.validation,
             "test": found.test,
-            "new_groups": None,
+            "new_groups": found.test if spec.group_column and not spec.test_dataset else None,
             "later_rows": found.test if spec.time_column and not spec.test_dataset else None,
             "worse": [],
             "refit": "refit" in results,
@@ -70,6 +70,8 @@ class Programme:
                     metrics["worse"].append(probe.kind)
                     warnings.append(probe.warning(metrics[probe.kind], tested.figures))
         served, learned, encoding = results["scored"], self._problem.learned, scored.encoding
+        if scored.trend and found.validation:  # The epochs were scored without it.
+            served = msgspec.structs.replace(served, val_score=getattr(found.validation, spec.metric))
         if refitted := results.get("refit"):
             model = Model.from_bytes(refitted.content)
             if model.classes:  # No rows are left to calibrate it on.
@@ -91,10 +93,16 @@ class Programme:
         return Conclusion(served, learned, scored, metrics, insight, stored, warnings)
 
     def _refit(self, results: Results) -> Problem:
-        """With no rows left to choose an epoch, it ends at the one that was best before."""
+        """With no rows left to choose an epoch, it ends at the one that was best before.
+
+        In a forecast, that one may only have had the luck to be off in the way that the level went.
+        """
         whole, scored = self._problem.parts.whole(), results["scored"]
         none = whole._replace(rows=whole.rows[:0])
         problem = self._problem.on(Parts(whole, none, none))
+        spec = problem.spec
+        if spec.time_column and spec.task == "regression" and not spec.training.early_stopping:
+            return problem
         return replace(problem, last_epoch=max(1, scored.epoch))
 
     def _probe(self, probe: Probe, _: Results) -> Problem:

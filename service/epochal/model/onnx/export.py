@@ -40,7 +40,10 @@ def to_onnx(model: Model) -> bytes:
     op, network = GraphBuilder(model.input_tensors, model.output_tensors), model.network
     blocks = model.encoding.to_onnx(op)
     mean = op("Mean", *(_member(op, blocks, network, index) for index in range(network.members)))
-    graph = op.finish(model.decoding.to_onnx(op, mean))
+    results = model.decoding.to_onnx(op, mean)
+    if model.trend:
+        results = [model.trend.to_onnx(op, results[0], model.encoding.variables, blocks)]
+    graph = op.finish(results)
     if model.classes:
         helper.set_model_props(graph, {"classes": msgspec.json.encode(model.classes).decode()})
     return bytes(graph.SerializeToString())

@@ -11,6 +11,9 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
+DAY = 86_400.0
+WEEK = 7 * DAY
+YEAR = 365.2425 * DAY
 SCORE_BOUND = 3.0
 UNSEEN = -1.0
 BLANK = 0.5
@@ -57,6 +60,7 @@ class Category(Struct, frozen=True, dict=True, tag="category"):
     """One-hot: `values[i]` sets input `slots[i]` to `gain`. Rare values share an input.
 
     The empty string stands for a missing value. A value that is not listed sets nothing.
+    In a column of numbers, such as ids, the values are those that `spelled` gives.
     """
 
     column: str
@@ -81,7 +85,16 @@ class Category(Struct, frozen=True, dict=True, tag="category"):
 
     def look_up(self, cells: Iterable[Any]) -> list[float]:
         """Each cell's slot: UNSEEN for a new value, NaN for a missing one that has no slot."""
-        return list(map(self._slot_of.get, cells, itertools.repeat(UNSEEN)))
+        return list(map(self._slot_of.get, spelled(cells), itertools.repeat(UNSEEN)))
 
 
 Feature = Number | Category
+
+
+def spelled(cells: Iterable[Any]) -> Iterable[str | None]:
+    """Cells as categories: 17.0 is "17", and NaN is None. Text stays as it is."""
+    if not (isinstance(cells, np.ndarray) and cells.dtype.kind == "f"):
+        return cells
+    numbers, places = np.unique(cells + 0.0, return_inverse=True)  # -0.0 + 0.0 is 0.0
+    texts = [None if np.isnan(number) else f"{number:.17g}" for number in numbers]
+    return list(np.array(texts, object)[places])

@@ -18,6 +18,8 @@ from epochal.engine import Rows
 from epochal.specs.dataset import Column, ColumnType, ReadOptions
 
 _CATEGORIES_SHOWN = 200
+_TYPES = {True: ("number", "date"), False: ("number", "category", "text")}
+"""Those of the columns that a `Number` can be made of, and a `Category`."""
 
 
 class Input(Struct, frozen=True):
@@ -55,9 +57,11 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
     picture = None
 
     def __post_init__(self) -> None:
-        kinds = {column.name: column.type in ("number", "date") for column in self.schema.wanted}
+        types = {column.name: column.type for column in self.schema.wanted}
         fed = {(feature.column, isinstance(feature, Number)) for feature in self.features}
-        if fed != set(kinds.items()) or len(kinds) != len(self.inputs) or kinds.keys() - self.names:
+        fitting = {name for name, ordered in fed if types.get(name) in _TYPES[ordered]}
+        counts = {len(fed), len(fitting), len(types), len(self.inputs)}
+        if len(counts) > 1 or types.keys() - self.names:
             raise ValueError("the features don't fit the columns")
         if len(self.header) not in (0, len(self.names)):
             raise ValueError("the header does not fit the columns")
@@ -146,7 +150,8 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
 
     @cached_property
     def _lookout(self) -> Lookout:
-        return Lookout(self.schema.wanted, [item.usual for item in self.inputs], self.places)
+        usual = [item.usual for item in self.inputs]
+        return Lookout(self.schema.wanted, usual, self.places, self.variables)
 
     @cached_property
     def _encoder(self) -> SparseEncoder:

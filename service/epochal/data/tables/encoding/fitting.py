@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,17 +10,23 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from epochal.data.protocols import LARGEST, Columns, Floats, TableSchema
-from epochal.data.tables.encoding.features import Category, Feature, Number
+from epochal.data.tables.encoding.features import (
+    DAY,
+    WEEK,
+    YEAR,
+    Category,
+    Feature,
+    Number,
+    spelled,
+)
 from epochal.data.tables.encoding.fitted import Input, TableEncoding
 from epochal.data.tables.encoding.knots import place_knots
 from epochal.data.tables.encoding.relevance import ROWS_PER_FEATURE, relevance
+from epochal.data.tables.encoding.timeline import along_time
 from epochal.data.tables.encoding.usual import fit_usual
 from epochal.errors import Invalid
 from epochal.specs.dataset import Column
 
-DAY = 86_400.0
-WEEK = 7 * DAY
-YEAR = 365.2425 * DAY
 _MONDAY = 4 * DAY  # 5 January 1970
 
 _GAIN = 0.5
@@ -31,20 +38,25 @@ _MOST_SLOTS = 2_000
 _MOST_VALUES = 50_000
 
 
-def fit_table(columns: Columns, targets: NDArray[Any], schema: TableSchema) -> TableEncoding:
+def fit_table(
+    columns: Columns, targets: NDArray[Any], schema: TableSchema, codes: list[str], time: str | None
+) -> TableEncoding:
     """Fit on training rows, whose `targets` are class indices or standardised values.
 
-    Columns that turn out to be constant in these rows are left out.
+    Columns that turn out to be constant in these rows are left out. `codes` are columns of numbers
+    that stand for categories. Later rows will lie beyond these in the column `time`.
     """
     signal = _signal(targets)
     inputs: list[Input] = []
     features: list[Feature] = []
     for column in schema.wanted:
         cells: Any = columns[column.name]
-        if column.type == "number":
-            fitted = _fit_number(column.name, cells, signal)
-        elif column.type == "date":
-            fitted = _fit_date(column.name, cells, signal)
+        fitted: Sequence[Feature]
+        if column.type in ("number", "date") and column.name not in codes:
+            fit = _fit_date if column.type == "date" else _fit_number
+            fitted = numbers = fit(column.name, cells, signal)
+            if numbers and column.name == time:
+                fitted = along_time(numbers, cells, signal)
         else:
             fitted = _fit_category(column.name, cells)
         if fitted:
@@ -61,8 +73,8 @@ def fit_table(columns: Columns, targets: NDArray[Any], schema: TableSchema) -> T
     if len(targets) >= ROWS_PER_FEATURE * len(features):
         weights = [1.0] * len(features)
     else:
-        numbers = [isinstance(feature, Number) for feature in features]
-        weights = relevance(encoding.cells(columns), numbers, signal)
+        ordered = [isinstance(feature, Number) for feature in features]
+        weights = relevance(encoding.cells(columns), ordered, signal)
     usual = fit_usual(encoding, columns, signal)
     inputs = [replace(item, usual=its) for item, its in zip(inputs, usual, strict=True)]
     return replace(encoding, inputs=inputs, features=_weighted(features, weights))
@@ -90,7 +102,7 @@ def _signal(targets: NDArray[Any]) -> NDArray[Any]:
 
 def _fit_number(
     name: str, cells: Floats, signal: NDArray[Any], period: float = 0.0, origin: float = 0.0
-) -> list[Feature]:
+) -> list[Number]:
     rows = np.flatnonzero(~np.isnan(cells))
     if not len(rows):
         return []
@@ -122,7 +134,7 @@ def _centre_and_scale(ordered: Floats) -> tuple[float, float]:
     return float(values.mean()), max(float(values.std()), 1 / LARGEST)
 
 
-def _fit_date(name: str, cells: Floats, signal: NDArray[Any]) -> list[Feature]:
+def _fit_date(name: str, cells: Floats, signal: NDArray[Any]) -> list[Number]:
     """The date itself, and its place in each cycle that the training rows span at least twice."""
     features = _fit_number(name, cells, signal)
     span = np.nanmax(cells) - np.nanmin(cells) if features else 0
@@ -133,7 +145,7 @@ def _fit_date(name: str, cells: Floats, signal: NDArray[Any]) -> list[Feature]:
 
 
 def _fit_category(name: str, cells: Any) -> list[Feature]:
-    counts = Counter(cells).most_common(_MOST_VALUES)
+    counts = Counter(spelled(cells)).most_common(_MOST_VALUES)
     if len(counts) < 2:
         return []
     common = min(sum(count > 1 for _, count in counts), _MOST_SLOTS)
@@ -144,7 +156,8 @@ def _fit_category(name: str, cells: Any) -> list[Feature]:
 def _example(column: Column, cells: Any, feature: Feature) -> float | str | None:
     """A typical value, for forms and sample requests."""
     if isinstance(feature, Category):
-        return next(filter(None, feature.values))
+        commonest = next(filter(None, feature.values))
+        return float(commonest) if column.type == "number" else commonest
     values = cells[~np.isnan(cells)]
     middle = float(np.partition(values, len(values) // 2)[len(values) // 2])
     if column.type == "number":
@@ -152,11 +165,11 @@ def _example(column: Column, cells: Any, feature: Feature) -> float | str | None
     return str(np.datetime64(int(middle), "s")).removesuffix("T00:00:00")
 
 
-def estimate_size(used: list[Column]) -> tuple[int, int]:
+def estimate_size(used: list[Column], codes: list[str]) -> tuple[int, int]:
     """About how many inputs these columns become, and how many of them a row sets."""
     inputs = per_row = 0
     for column in used:
-        numbers = {"number": 1, "date": 4}.get(column.type, 0)
+        numbers = 0 if column.name in codes else {"number": 1, "date": 4}.get(column.type, 0)
         inputs += numbers * (2 + min(column.distinct, 32))
         inputs += 0 if numbers else 1 + min(column.distinct, _MOST_SLOTS)
         per_row += 3 * numbers or 1

@@ -7,8 +7,9 @@ from msgspec import Struct
 from numba import njit
 from numpy.typing import NDArray
 
-from epochal.data.protocols import Columns, Floats, Indices, Oddities
+from epochal.data.protocols import Columns, Floats, Indices, Oddities, Variable
 from epochal.data.tables.encoding.features import BLANK
+from epochal.data.tables.reading.cells import as_text
 from epochal.specs.dataset import Column
 from epochal.wording import quoted
 
@@ -28,16 +29,20 @@ class Usual(Struct, frozen=True, omit_defaults=True):
 
 class Lookout:
     def __init__(
-        self, columns: Sequence[Column], usual: Sequence[Usual], places: list[int]
+        self,
+        columns: Sequence[Column],
+        usual: Sequence[Usual],
+        places: list[int],
+        variables: Sequence[Variable],
     ) -> None:
         self._columns, self._usual = columns, usual
         self._places = np.array(places, np.intp)
         self._limits = np.array(
             [
                 its.limits or (-np.inf, np.inf)
-                if column.type in ("number", "date")
+                if variables[place].ordered
                 else (0, np.nan)  # as `_count` tells a category, whose slots start at 0
-                for column, its in zip(columns, usual, strict=True)
+                for place, its in zip(places, usual, strict=True)
             ]
         )
 
@@ -70,7 +75,8 @@ _NONE = Oddities()
 
 def _strangeness(column: Column, usual: Usual, cell: str | float | None) -> str:
     if not (usual.span and isinstance(cell, float)):
-        return f"training never saw {quoted(cell)}, so the prediction rests on the other columns."
+        shown = quoted(as_text(cell) if isinstance(cell, float) else cell)
+        return f"training never saw {shown}, so the prediction rests on the other columns."
     value, low, high = (written(number, column.type) for number in (cell, *usual.span))
     advice = "Check its unit." if column.type == "number" else "Check how it is written."
     return (

@@ -20,7 +20,9 @@ def feature_nodes(op: Graph, wanted: Sequence[Column], features: Sequence[Featur
         cells, inputs = tensors[feature.column], list(range(first, first + feature.width))
         first += feature.width
         if isinstance(feature, Category):
-            slots = _category(op, cells, feature, columns[feature.column])
+            column = columns[feature.column]
+            is_code = column.type == "number"
+            slots = _code(op, cells, feature) if is_code else _category(op, cells, feature, column)
             blocks.append(Block(slots, inputs, feature.gain))
         else:
             numbers.append(Block(_number(op, cells, feature), inputs))
@@ -50,6 +52,23 @@ def _number(op: Graph, cells: str, feature: Number) -> str:
     when_missing = np.zeros(feature.width, np.float32)
     when_missing[1] = feature.missing
     return op("Where", is_missing, when_missing, op.cast(op("Concat", *parts, axis=1), "FP32"))
+
+
+def _code(op: Graph, cells: str, feature: Category) -> str:
+    known = {int(v): slot for v, slot in zip(feature.values, feature.slots, strict=True) if v}
+    is_missing = op("IsNaN", cells)
+    whole = op.cast(op("Clip", op("Where", is_missing, 0.0, cells), -1e18, 1e18), "INT64")
+    slots = op(
+        "LabelEncoder",
+        whole,
+        domain="ai.onnx.ml",
+        keys_int64s=list(known),
+        values_int64s=list(known.values()),
+        default_int64=-1,
+    )
+    slots = op("Where", op("Equal", op.cast(whole, "FP64"), cells), slots, -1)
+    blank = feature.slots[feature.values.index("")] if "" in feature.values else -1
+    return op("Where", is_missing, blank, slots)
 
 
 def _category(op: Graph, cells: str, feature: Category, column: Column) -> str:

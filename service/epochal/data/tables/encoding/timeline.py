@@ -1,0 +1,71 @@
+"""The features of `time_column`, whose later rows all lie beyond the training rows.
+
+Within a few years, a season and a wandering level can stand in for each other, and a network given
+both shares the credit out. Later rows pay for that. So each gets only the room that it has earned.
+"""
+
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from epochal.data.protocols import LARGEST, Floats
+from epochal.data.tables.encoding.features import DAY, WEEK, YEAR, Number
+from epochal.data.tables.encoding.knots import place_knots
+
+_STEPS = {DAY: 24, WEEK: 7, YEAR: 52}
+_CALM = 5
+"""A level that this many knots can follow does not wander."""
+_MONTHS = 12
+_STANDARD_ERRORS = 2.0
+
+
+def along_time(features: list[Number], cells: Floats, signal: NDArray[Any]) -> list[Number]:
+    """`features` are the column's own, then its cycles. `signal` is [rows, any].
+
+    The first is left with knots alone: later rows get the latest level, not a guess at a slope.
+    """
+    level, *cycles = features
+    order = np.argsort(cells, kind="stable")[: np.count_nonzero(~np.isnan(cells))]
+    times, signal = np.clip(cells[order], -LARGEST, LARGEST), signal[order].astype(np.float64)
+    if times[0] == times[-1]:
+        return features
+    knots = place_knots(times, _less_cycles(times, signal, cycles))
+    yearly = bool(cycles) and cycles[-1].period == YEAR
+    if yearly and len(knots) > _CALM and not _repeats_yearly(times, signal):
+        cycles.pop()
+        knots = place_knots(times, _less_cycles(times, signal, cycles))
+    knots = np.union1d(knots, times[[0, -1]])
+    return [replace(level, scale=1e300, knots=knots.tolist()), *cycles]
+
+
+def _less_cycles(times: Floats, signal: Floats, cycles: list[Number]) -> Floats:
+    """The cycles and a line are fitted in turn, so that neither is taken for the other."""
+    age = (times - times.mean())[:, None] / np.ptp(times)
+    rest, line = signal, np.zeros_like(signal)
+    for _ in range(3):
+        step = age * (age * rest).sum(axis=0) / (age**2).sum()
+        rest, line = rest - step, line + step
+        for cycle in cycles:
+            places = (times - cycle.origin) % cycle.period * _STEPS[cycle.period] // cycle.period
+            _, means, of_row = _means(places, rest)
+            rest = rest - means[of_row]
+    return np.asarray(rest + line)
+
+
+def _repeats_yearly(times: Floats, signal: Floats) -> bool:
+    """Whether the steps from month to month are like those of a year before."""
+    months, means, _ = _means((times - times[0]) * _MONTHS // YEAR, signal)
+    steps = np.diff(means, axis=0)
+    steps -= steps.mean(axis=0)
+    _, now, before = np.intersect1d(months[1:], months[1:] + _MONTHS, return_indices=True)
+    ours, theirs = steps[now].ravel(), steps[before].ravel()
+    sizes = np.linalg.norm(ours) * np.linalg.norm(theirs)
+    return bool(ours @ theirs * np.sqrt(len(now)) > _STANDARD_ERRORS * sizes)
+
+
+def _means(keys: Floats, signal: Floats) -> tuple[Floats, Floats, NDArray[np.intp]]:
+    distinct, of_row, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    sums = np.column_stack([np.bincount(of_row, column) for column in signal.T])
+    return distinct, sums / counts[:, None], of_row
