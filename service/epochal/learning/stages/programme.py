@@ -71,7 +71,9 @@ class Programme:
                     warnings.append(probe.warning(metrics[probe.kind], tested.figures))
         served, learned, encoding = results["scored"], self._problem.learned, scored.encoding
         if scored.trend and found.validation:  # The epochs were scored without it.
-            served = msgspec.structs.replace(served, val_score=getattr(found.validation, spec.metric))
+            served = msgspec.structs.replace(
+                served, val_score=getattr(found.validation, spec.metric)
+            )
         if refitted := results.get("refit"):
             model = Model.from_bytes(refitted.content)
             if model.classes:  # No rows are left to calibrate it on.
