@@ -2,6 +2,7 @@
 
 import re
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 from harness.stack import open_stack
@@ -22,6 +23,6 @@ def megabytes(process, field):
 
 
 def print_table(header, rows):
-    for cells in (header, ["---"] * len(header), *rows):
+    for cells in chain([header, ["---"] * len(header)], rows):
         print("|", " | ".join(map(str, cells)), "|", flush=True)
     print()

@@ -53,7 +53,7 @@ class Trend(Struct, frozen=True):
     def apply(self, estimates: NDArray[Any], values: NDArray[Any]) -> Floats:
         rise = self.rise(values)
         moved = estimates * np.exp(rise) if self.compound else estimates + rise
-        return np.maximum(moved, 0) if self.floor else moved
+        return np.asarray(np.maximum(moved, 0) if self.floor else moved)
 
     def to_onnx(
         self, op: Graph, estimates: str, variables: Sequence[Variable], blocks: Sequence[Block]
