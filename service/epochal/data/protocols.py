@@ -92,6 +92,8 @@ class Variable(NamedTuple):
     ordered: bool
     """A quantity. Otherwise only equal values are alike."""
     cyclic: bool
+    blank: float = np.nan
+    """What an empty cell is read as."""
 
 
 class Measure(NamedTuple):

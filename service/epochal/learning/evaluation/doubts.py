@@ -5,33 +5,78 @@ from collections.abc import Iterator
 import numpy as np
 
 from epochal.learning.evaluation.evaluate import Evaluation
-from epochal.specs.reports import ClassFigures
+from epochal.specs.reports import ClassFigures, ValueFigures
 from epochal.wording import listed
+
+_STANDARD_ERRORS = 1.645
+"""A model of noise gets this far above chance once in 20."""
+_FLAT = 1e-3
 
 
 def doubts(evaluation: Evaluation, name: str) -> Iterator[str]:
     """`name` says which rows were evaluated: test, validation or training."""
-    figures, estimates, solace = evaluation.figures, evaluation.estimates, ""
-    # A gain that chance could explain is none.
-    if isinstance(figures, ClassFigures):
-        metric, own, usual = "accuracy", figures.accuracy, figures.baseline.accuracy
-        better = own - usual > np.sqrt(usual * (1 - usual) / figures.rows) or own == 1
-        constant = np.count_nonzero(np.sum(figures.confusion_matrix, axis=0)) == 1 and own < 1
-        answer = listed([str(figures.baseline.prediction)])
-        if figures.auc and figures.auc >= 0.65:
-            solace = f" Its probabilities still rank rows (AUC {figures.auc:.2f})."
-    else:
-        metric, own, usual = "rmse", figures.rmse, figures.baseline.rmse
-        better = usual - own > 0.01 * usual
-        constant = np.ptp(estimates) < 1e-3 * evaluation.model.decoding.scale
-        answer = f"{figures.baseline.prediction:.4g}"
-    if not better:
+    if isinstance(figures := evaluation.figures, ClassFigures):
+        return _about_classes(evaluation, figures, name)
+    return _about_values(evaluation, figures, name)
+
+
+def _about_values(evaluation: Evaluation, figures: ValueFigures, name: str) -> Iterator[str]:
+    own, usual = figures.rmse, figures.baseline.rmse
+    if usual - own <= 0.01 * usual:
+        answer = f"always answering {figures.baseline.prediction:.4g}"
+        yield _no_better(name, f"rmse is {own:.4g}, against {usual:.4g} for {answer}")
+    if figures.rows > 1 and np.ptp(evaluation.estimates) < _FLAT * evaluation.model.decoding.scale:
+        yield _constant(name)
+
+
+def _about_classes(evaluation: Evaluation, figures: ClassFigures, name: str) -> Iterator[str]:
+    """Not by accuracy: where a class is rare, a sound model may never find it the likeliest."""
+    own, usual = figures.log_loss, figures.baseline.log_loss
+    low, high = figures.intervals.get("log_loss", (own, own))
+    losses = f"log loss is {own:.4g}, against {usual:.4g} for answering each class's usual share"
+    answered = np.flatnonzero(np.sum(figures.confusion_matrix, axis=0))
+    if figures.accuracy == 1:
+        return
+    if not (_ranks(evaluation, figures) or high < usual):
+        ranking = "" if figures.auc is None else f"AUC is {figures.auc:.3f}, and its "
+        yield _no_better(name, ranking + losses)
+        if figures.rows > 1 and np.ptp(evaluation.estimates, axis=0).max() < _FLAT:
+            yield _constant(name)
+    elif low > usual:
         yield (
-            f"The model is no better than the baseline, chance aside: on the {name} rows its "
-            f"{metric} is {own:.4g}, against {usual:.4g} for always answering {answer}.{solace}"
+            f"The model ranks rows, but its probabilities mislead: on the {name} rows its {losses}."
         )
-    if constant and figures.rows > 1:
+    elif len(answered) == 1 and figures.auc is not None:
+        label = listed([str(figures.per_class[answered[0]].label)])
         yield (
-            f"The model's predictions are constant: every one of the {name} rows gets the same "
-            "answer. Try more epochs, another learning rate or, for a rare class, `class_weights`."
+            f"Every one of the {name} rows is labelled {label}, so use the probabilities: "
+            f"they rank the rows with an AUC of {figures.auc:.2f}."
         )
+
+
+def _ranks(evaluation: Evaluation, figures: ClassFigures) -> bool:
+    """Whether the AUC is higher than chance would make it."""
+    if figures.auc is None:
+        return False
+    sizes, draws = (
+        np.array([each.rows for each in figures.per_class if each.rows]),
+        evaluation.draws,
+    )
+    # Of shuffled rows. Two classes have one AUC between them, and more have one each.
+    variance = np.sum(1 / sizes + 1 / (figures.rows - sizes)) / 12 / len(sizes)
+    variance /= len(sizes) - 1
+    if draws.of_row is not None and draws.several:
+        variance = max(variance, draws.variance(draws.influences(evaluation.scores["auc"])))
+    return bool(figures.auc - 0.5 > _STANDARD_ERRORS * np.sqrt(variance))
+
+
+def _no_better(name: str, evidence: str) -> str:
+    verdict = "The model is no better than the baseline, chance aside"
+    return f"{verdict}: on the {name} rows its {evidence}."
+
+
+def _constant(name: str) -> str:
+    return (
+        f"The model's predictions are constant: every one of the {name} rows gets the same "
+        "answer. Try more epochs, or another learning rate."
+    )

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from epochal.errors import Invalid
 from epochal.learning.evaluation.figures import class_figures, value_figures
-from epochal.learning.evaluation.intervals import Draws, of_difference
+from epochal.learning.evaluation.intervals import Draws, allowance, of_difference
 from epochal.learning.evaluation.scores import Score
 from epochal.learning.labelled import Labelled
 from epochal.learning.preparation.periods import recent
 from epochal.model.decoding import Classes, Label
 from epochal.model.trained import Model
 from epochal.specs.job import Metric
-from epochal.specs.reports import Figures, Interval
+from epochal.specs.reports import ClassFigures, Figures, Interval
 
 
 class Evaluation(NamedTuple):
@@ -25,6 +25,7 @@ class Evaluation(NamedTuple):
     """As `Model.estimate` gives them."""
     figures: Figures
     scores: dict[str, Score]
+    draws: Draws
 
     def score(self, metric: Metric) -> float:
         return float(getattr(self.figures, metric))
@@ -42,7 +43,7 @@ def evaluate(model: Model, rows: Labelled, usual: Labelled | None = None) -> Eva
     if isinstance(decoding, Classes) != bool(rows.classes):
         raise Invalid(f"The model is for {model.task}, and the rows are not.")
     estimates = model.estimate(rows.read(model.encoding))
-    draws = _draws(rows)
+    draws = Draws.of(rows.size, None if rows.clusters is None else rows.clusters[rows.rows])
     if isinstance(decoding, Classes) and rows.classes:
         labels, places = _joined(decoding, rows.classes)
         probabilities = np.pad(estimates, ((0, 0), (0, len(labels) - decoding.width)))
@@ -50,7 +51,7 @@ def evaluate(model: Model, rows: Labelled, usual: Labelled | None = None) -> Eva
         found = class_figures(probabilities, served, actual, labels, places[known], draws)
     else:
         found = value_figures(estimates, rows.targets, known, draws)
-    return Evaluation(model, rows, estimates, *found)
+    return Evaluation(model, rows, estimates, *found, draws)
 
 
 def difference(one: Evaluation, other: Evaluation) -> dict[str, Difference]:
@@ -59,20 +60,25 @@ def difference(one: Evaluation, other: Evaluation) -> dict[str, Difference]:
     names = [name for name in one.scores if name in other.scores]
     if len({getattr(each.figures, "positive_class", None) for each in (one, other)}) > 1:
         names = [name for name in names if name != "average_precision"]  # of different classes
-    draws, found = _draws(one.rows), {}
+    draws, found = one.draws, {}
     for name in names:
         ours, theirs = one.scores[name], other.scores[name]
         gap = Score(ours.value - theirs.value, ours.influence - theirs.influence)
-        # Two models that agree on these rows may differ on the next.
-        missed = 1 / draws.worth() if name == "accuracy" else 0
-        found[name] = Difference(
-            gap.value, of_difference(gap, draws, missed) if draws.several else None
-        )
+        interval = None
+        if draws.several:
+            least = max(_least_reach(one, name), _least_reach(other, name))
+            interval = of_difference(gap, draws, least)
+        found[name] = Difference(gap.value, interval)
     return found
 
 
-def _draws(rows: Labelled) -> Draws:
-    return Draws.of(rows.size, None if rows.clusters is None else rows.clusters[rows.rows])
+def _least_reach(evaluation: Evaluation, name: str) -> float:
+    """Two classifiers that agree on these rows, or get them all right, may differ on the next."""
+    if name == "accuracy":
+        return 3 / evaluation.draws.worth()  # The rule of three, for what was never seen.
+    if not isinstance(evaluation.figures, ClassFigures):
+        return 0
+    return allowance(evaluation.scores[name], evaluation.draws, evaluation.figures.intervals[name])
 
 
 def _joined(own: Classes, wanted: Classes) -> tuple[list[Label], NDArray[np.int32]]:

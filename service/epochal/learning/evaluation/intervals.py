@@ -62,14 +62,16 @@ def of_share(score: Score, draws: Draws, trials: float) -> Interval:
     A beta distribution, with half a missed draw at either extreme. For a plain proportion that is
     close to Jeffreys' interval.
     """
-    share, variance = min(score.value, 1.0), draws.variance(draws.influences(score))
+    share, influences = min(score.value, 1.0), draws.influences(score)
 
     def bound(extreme: float, tail: float) -> float:
         step = (extreme - share) / (trials + 1)
         if abs(step) < _NOTHING:
             return extreme
         centre = share + step / 2
-        size = max(centre * (1 - centre) / (variance + step**2 / 2) - 1, 1)
+        # Student's widening and the missed draw mend the same doubt, so the larger will do.
+        variance = max(draws.variance(influences), float(influences @ influences) + step**2 / 2)
+        size = max(centre * (1 - centre) / variance - 1, 1)
         return float(betaincinv(centre * size, (1 - centre) * size, tail))
 
     return min(bound(0.0, _TAIL), score.value), max(bound(1.0, 1 - _TAIL), score.value)
@@ -99,12 +101,17 @@ def of_r2(score: Score, draws: Draws) -> Interval:
     return 1 - high**2, 1 - low**2
 
 
-def of_difference(score: Score, draws: Draws, missed: float = 0) -> Interval:
+def allowance(score: Score, draws: Draws, interval: Interval) -> float:
+    """How much of an interval's reach is for draws that were missed, not for those that vary."""
+    varying = -ndtri(_TAIL) * math.sqrt(draws.variance(draws.influences(score)))
+    return max(0.0, float((interval[1] - interval[0]) / 2 - varying))
+
+
+def of_difference(score: Score, draws: Draws, least_reach: float) -> Interval:
     """Student's interval, with fewer degrees of freedom where a few draws decide."""
-    influences = draws.influences(score)
-    if not (unit := max(np.abs(influences).max(), missed)):
-        return score.value, score.value
-    squares = np.append(influences / unit, missed / unit) ** 2
-    freedom = min(3 * squares.sum() ** 2 / (squares @ squares), max(draws.worth() - 1, 1))
-    reach = float(stdtrit(freedom, 1 - _TAIL) * unit * math.sqrt(squares.sum()))
+    influences, reach = draws.influences(score), least_reach
+    if unit := np.abs(influences).max():
+        squares = (influences / unit) ** 2
+        freedom = min(3 * squares.sum() ** 2 / (squares @ squares), max(draws.worth() - 1, 1))
+        reach = max(reach, float(stdtrit(freedom, 1 - _TAIL) * unit * math.sqrt(squares.sum())))
     return score.value - reach, score.value + reach

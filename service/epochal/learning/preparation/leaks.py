@@ -1,12 +1,12 @@
 """Finding columns that give the target away, on a sample of the training rows."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from epochal.data.protocols import Encoding, Floats
+from epochal.data.protocols import Encoding, Floats, Indices, Variable
 from epochal.learning.labelled import Labelled
 from epochal.wording import listed
 
@@ -16,12 +16,51 @@ _MOST_SUMMED = 200
 _ALONE = 0.01
 _SUMMED = 1e-4
 """The share of the target's variation left unexplained, below which columns are named."""
+_OF_EACH = 200
+_FEWEST_FILLED = 8
+_VARIED = 4
+_NEARLY_ALL, _MOSTLY, _GOOD_PART, _STRAYS = 0.85, 0.8, 0.3, 0.02
 
 
-def find_leaks(train: Labelled, encoding: Encoding) -> list[str]:
+class Leaks(NamedTuple):
+    by_value: list[str]
+    by_being_filled: list[str]
+
+    def suspects(self, vouched: list[str]) -> list[str]:
+        return [name for name in (*self.by_value, *self.by_being_filled) if name not in vouched]
+
+    def warnings(self, vouched: list[str]) -> Iterator[str]:
+        ways = "almost exactly", "just by being filled in or not"
+        found = [
+            f"{listed(suspects)} can give the target away {way}"
+            for names, way in zip(self, ways, strict=True)
+            if (suspects := [name for name in names if name not in vouched])
+        ]
+        if found:
+            yield (
+                f"Possible leak: {', and '.join(found)}. If that is not known when you predict, "
+                "add it to `ignore`, or the scores will mislead. If it is, name it in `keep` to "
+                "vouch for it, so that the model can be promoted."
+            )
+        if kept := [name for names in self for name in names if name in vouched]:
+            yield (
+                f"{listed(kept)} can give the target away, but `keep` vouches that it is known "
+                "when you predict."
+            )
+
+
+def find_leaks(train: Labelled, encoding: Encoding) -> Leaks:
+    if not encoding.variables or train.size < _FEWEST_ROWS:
+        return Leaks([], [])
     sample = train.sample(_SAMPLE)
-    target, classes = sample.targets, bool(train.classes)
-    if not encoding.variables or sample.size < _FEWEST_ROWS or target.min() == target.max():
+    by_value = _telling_by_value(sample, encoding)
+    filled = _telling_by_being_filled(train, sample, encoding)
+    return Leaks(by_value, [name for name in filled if name not in by_value])
+
+
+def _telling_by_value(sample: Labelled, encoding: Encoding) -> list[str]:
+    target, classes = sample.targets, bool(sample.classes)
+    if target.min() == target.max():
         return []
     if not classes:
         target = _standardised(target)
@@ -36,13 +75,66 @@ def find_leaks(train: Labelled, encoding: Encoding) -> list[str]:
     return list(dict.fromkeys(leaks))
 
 
-def leak_warnings(leaks: list[str], vouched: list[str]) -> Iterator[str]:
-    if suspects := [column for column in leaks if column not in vouched]:
-        yield (
-            f"Possible leak: {listed(suspects)} can give the target away almost exactly. If that "
-            "is not known when you predict, add it to `ignore`, or the scores will mislead. "
-            "If it is known, vouch for it in `keep`: until then the model is not promoted."
-        )
+def _telling_by_being_filled(train: Labelled, sample: Labelled, encoding: Encoding) -> list[str]:
+    """Columns such as a refund, which are filled in once the outcome is known."""
+    outcomes = train.all_targets
+    if not train.classes:  # The commonest value, as where most claims are 0, and any other.
+        outcomes = (outcomes != _mode(sample.targets)).astype(np.intp)
+    sizes = np.bincount(outcomes[train.rows])
+    rows = np.union1d(sample.rows, _some_of_each(train.rows, outcomes[train.rows], sizes))
+    sample, leaks = sample._replace(rows=rows), []
+    outcomes, target = outcomes[rows], _standardised(sample.targets)
+    seen = np.bincount(outcomes, minlength=len(sizes))
+    for variable, values in zip(encoding.variables, sample.read(encoding).T, strict=True):
+        blank = np.isnan(values) | (values == variable.blank)
+        for unset, is_blank in (blank, True), (_at_default(values, blank, variable), False):
+            if not _FEWEST_FILLED <= unset.sum() <= len(rows) - _FEWEST_FILLED:
+                continue
+            sides = (np.bincount(outcomes[side], minlength=len(sizes)) for side in (unset, ~unset))
+            if any(_marks_an_outcome(marked, seen, sizes, is_blank) for marked in sides) or (
+                not train.classes and np.corrcoef(unset, target)[0, 1] ** 2 > _MOSTLY
+            ):
+                leaks.append(variable.column)
+    return list(dict.fromkeys(leaks))
+
+
+def _some_of_each(rows: Indices, outcomes: NDArray[Any], sizes: NDArray[Any]) -> Indices:
+    """Rows of each outcome, since a plain sample may hardly hold a rare one."""
+    wanted = min(_OF_EACH, _SAMPLE / len(sizes))
+    return rows.compress(np.random.default_rng(0).random(len(rows)) * sizes[outcomes] < wanted)
+
+
+def _mode(values: Floats) -> float:
+    distinct, counts = np.unique(values, return_counts=True)
+    return float(distinct[counts.argmax()])
+
+
+def _at_default(values: Floats, blank: NDArray[np.bool_], variable: Variable) -> NDArray[np.bool_]:
+    """The cells that are empty, or hold what stands for that among varied values: 0, "none"."""
+    distinct, counts = np.unique(values[~blank], return_counts=True)
+    if variable.cyclic or len(distinct) < _VARIED:
+        return np.zeros_like(blank)
+    second, first = np.sort(counts)[-2:]
+    return blank | (values == distinct[counts.argmax()]) if first > 2 * second else blank
+
+
+def _marks_an_outcome(
+    marked: NDArray[Any], seen: NDArray[Any], sizes: NDArray[Any], is_blank: bool
+) -> bool:
+    """Of each outcome's `sizes` rows, `seen` were looked at and `marked` of those bear a mark."""
+    shares = marked / np.maximum(seen, 1)
+    own = int(shares.argmax())
+    hits, all_marked = shares[own] * sizes[own], shares @ sizes
+    others = seen.sum() - seen[own]
+    if min(marked[own], others) < _FEWEST_FILLED:
+        return False
+    strays = (all_marked - hits) / (sizes.sum() - sizes[own])
+    # Among many classes, a mark that several share does not say which.
+    singles_out = len(sizes) == 2 or hits > _MOSTLY * all_marked
+    nearly_all = shares[own] - strays > _NEARLY_ALL
+    # Or it is on a good part of one outcome and on no other, where chance would put it on many.
+    only = shares[own] > _GOOD_PART and strays < shares[own] * _STRAYS and shares[own] * others > 20
+    return bool(singles_out and (nearly_all or (only and is_blank)))
 
 
 def _unexplained(values: Floats, target: NDArray[Any], ordered: bool, classes: bool) -> float:

@@ -17,7 +17,7 @@ from epochal.learning.labelled import Labelled
 from epochal.learning.lineage import NOTHING, Ancestor, Learned
 from epochal.learning.preparation.calibration import calibrate
 from epochal.learning.preparation.gathering import Loader, gather
-from epochal.learning.preparation.leaks import find_leaks, leak_warnings
+from epochal.learning.preparation.leaks import find_leaks
 from epochal.learning.preparation.mistyped import without_mistyped
 from epochal.learning.preparation.notices import notices
 from epochal.learning.preparation.parts import Parts, divide
@@ -119,10 +119,9 @@ def prepare(spec: JobSpec, load: Loader, ancestor: Ancestor | None = None) -> Pr
     problem = _pose(spec, selection, parts, parent)
     warnings += notices(spec, selection, problem.parts, problem.encoding)
     leaks = find_leaks(problem.parts.train, problem.encoding)
-    warnings += leak_warnings(leaks, spec.keep)
-    suspects = [column for column in leaks if column not in spec.keep]
+    warnings += leaks.warnings(spec.keep)
     learned = record(parts, selection, problem.encoding, before)
-    return replace(problem, warnings=warnings, leaks=suspects, learned=learned)
+    return replace(problem, warnings=warnings, leaks=leaks.suspects(spec.keep), learned=learned)
 
 
 def _pose(spec: JobSpec, selection: Selection, parts: Parts, parent: Model | None) -> Problem:

@@ -76,7 +76,7 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
         return [
             Variable(feature.column, True, bool(feature.period))
             if isinstance(feature, Number)
-            else Variable(feature.column, False, False)
+            else Variable(feature.column, False, False, *feature.look_up([None]))
             for feature in self.features
         ]
 
