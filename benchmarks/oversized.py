@@ -1,7 +1,8 @@
 """Time and memory taken to refuse small files that unpack to a lot, with the default limits.
 
 Each file is read in a new process. Memory is the rise in its highest resident size, as Linux
-records it. The last few are read as the body of a prediction, which is already in memory.
+records it, and all that a helper process takes. The last few are read as the body of a
+prediction, which is already in memory.
 """
 
 import gzip
@@ -113,7 +114,7 @@ BODIES = {
 
 def refuse(content, in_request):
     Path("/proc/self/clear_refs").write_text("5")  # forget the peak of receiving the file
-    before, start = megabytes(psutil.Process(), "VmRSS"), time.process_time()
+    before, start = megabytes(psutil.Process(), "VmRSS"), time.perf_counter()
     try:
         if in_request:
             read_grid(io.BytesIO(content), ReadOptions(), Limits(), in_request=True)
@@ -122,8 +123,9 @@ def refuse(content, in_request):
         status = "read"
     except EpochalError as error:
         status = error.status
-    seconds = time.process_time() - start
-    return status, f"{seconds:.2f}", megabytes(psutil.Process(), "VmHWM") - before
+    seconds = time.perf_counter() - start
+    processes = [psutil.Process(), *psutil.Process().children()]
+    return status, f"{seconds:.2f}", sum(megabytes(each, "VmHWM") for each in processes) - before
 
 
 def main():
@@ -134,7 +136,7 @@ def main():
             rows.append(
                 [name, f"{len(content) // 1000:,}", *pool.apply(refuse, (content, name in BODIES))]
             )
-    print_table(["File", "KB", "Status", "CPU s", "Extra memory, MB"], rows)
+    print_table(["File", "KB", "Status", "Seconds", "Extra memory, MB"], rows)
 
 
 if __name__ == "__main__":

@@ -3,17 +3,21 @@
 import gzip
 import io
 import json
+import os
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import polars as pl
 import pytest
 
+from epochal.data.tables.reading.files import thrift
+from epochal.data.tables.reading.files.apart import read_apart
 from epochal.data.tables.reading.files.formats import read_grid
 from epochal.errors import Invalid, TooLarge
 from epochal.limits import Limits
 from epochal.specs.dataset import ReadOptions
-from tests.data.reading.writers import npz, ods, ods_of, parquet, xls, xlsx, xlsx_of, zipped
+from tests.data.reading.writers import npz, ods, ods_of, parquet, saved, xls, xlsx, xlsx_of, zipped
 
 LONG = "lÿ€" * 10_000
 ONE = "<c><v>1</v></c>"
@@ -65,6 +69,21 @@ def test_refused_by_what_it_would_take(read, how):
     assert len(OVERSIZED[how]) < 400_000
     with pytest.raises(TooLarge, match="max_upload_bytes"):
         read(OVERSIZED[how], {"max_upload_bytes": 1_000_000})
+
+
+def test_a_file_that_aborts_its_reader_is_refused_and_the_next_is_read(read):
+    whole = saved(
+        partial(pl.DataFrame({"a": [1.5, None]}).write_parquet, compression="uncompressed")
+    )
+    file = io.BytesIO(whole)
+    file.seek(4)
+    page = thrift.read_struct(file)
+    page[5][1] = -1  # its count of values, for which Polars then asks for exabytes
+    with pytest.raises(Invalid, match="damaged"):
+        read(b"PAR1" + thrift.written(page) + file.read())
+    with pytest.raises(Invalid, match="damaged"):
+        read_apart(os.abort)
+    assert read(whole).info.rows == 2
 
 
 def test_blank_repeats_and_huge_merges_cost_nothing(read):

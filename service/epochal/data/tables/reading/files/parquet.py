@@ -1,11 +1,13 @@
 """Parquet files."""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import polars as pl
 
+from epochal.data.tables.reading.files.apart import read_apart
 from epochal.data.tables.reading.files.grid import Grid, named_grid
 from epochal.data.tables.reading.files.parquet_footer import mended
 from epochal.data.tables.reading.files.room import Room
@@ -25,8 +27,23 @@ MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, OverflowError)
 
 
 def read_parquet(content: bytes, room: Room) -> Grid:
-    try:
+    with _refusing_damage():
         content, typed_ending = mended(content, room)
+    return read_apart(_read, content, typed_ending, room)
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except Invalid:
+        raise
+    except UNREADABLE + MISSHAPEN as error:
+        raise Invalid(f"The Parquet file is damaged or cut short: {quoted(error)}.") from None
+
+
+def _read(content: bytes, typed_ending: bytes, room: Room) -> Grid:
+    with _refusing_damage():
         types = pl.read_parquet_schema(b"PAR1" + typed_ending)
         scan = pl.scan_parquet(content)
         flat = [name for name, kind in scan.collect_schema().items() if not kind.is_nested()]
@@ -38,10 +55,6 @@ def read_parquet(content: bytes, room: Room) -> Grid:
             (name, cells_of(read.pop(name), kind) if name in flat else "lists or records")
             for name, kind in types.items()
         ]
-    except Invalid:
-        raise
-    except UNREADABLE + MISSHAPEN as error:
-        raise Invalid(f"The Parquet file is damaged or cut short: {quoted(error)}.") from None
     return named_grid(columns)
 
 
