@@ -81,7 +81,7 @@ def test_a_footer_in_a_sheet(read, write):
         ("town,n\nBonn,2\nUlm,4\nSource: ONS, 2023\n", 2),
         ('a,b\n1,2\n3,4\n"Note: on\ntwo lines",\n', 2),
         ("a b\n1 2\n3 4\n5 6\n7 8\nSource: ours\n", 4),
-        ("a,b\n1,20\n5,30\n2,45\n8,95\n", 3),
+        ("a,b\n1,20\n5,30\n2,45\n3,10\n4,15\n15,120\n", 5),
         ("k;v\nx;1.200,5\ny;3.100,25\nz;7\n;4.307,75\n", 3),
         ("year,n\n2019,5\n2020,6\n2021,9\nInsgesamt,20\n", 3),
         ("k,unit,n\na,kg,5\nb,kg,6\nc,kg,9\nd,kg,3\ne,kg,4\nAlles,kg,27\n", 5),
@@ -109,6 +109,13 @@ def test_a_footer_below_few_rows(read, content, rows):
         "k,n\na,1\nb,2\nc,3\nd,6\n",
         "k,x,y\na,1,10\nb,2,20\nc,3,30\n",
         "x,y\n1,2\n2,4\n3,6\n",
+        "x,y\n1,2\n2,4\n3,6\n6,12\n",
+        "x,y\n1,5\n2,3\n4,1\n,9\n",
+        "k,a,b\nAnn,1,2\nBob,2,3\nCy,3,4\nDee,6,9\n",
+        "k,a,b\nAnn,1,2\nBob,2,3\n,3,5\n",
+        "k,a,b\nAnn,1,2\nBob,2,3\nAll,3,7\n",
+        "k,a,b\nAnn,1,2\nBob,2,3\nMary Jane Smith,,\n",
+        "a,b\nabc,\n1,2\n3,4\n",
         "x,y\n1,5\n2,6\n3,7\n4,8\n5,9\n6,35\n",
         "day,n\n" + "".join(f"2024-01-0{n},{n}\n" for n in range(1, 7)) + "2024-01-07,21\n",
         "k,n\n" + "".join(f"k{n},{2**n}\n" for n in range(12)),
@@ -124,6 +131,31 @@ def test_a_footer_below_few_rows(read, content, rows):
 )
 def test_a_last_row_of_data_is_kept(read, content):
     assert read(content).info.rows == content.count("\n") - 1
+
+
+@pytest.mark.parametrize(
+    ("cell", "total", "between"),
+    [("{} kg", "1770 kg", 0), ("0:{:02}", "29:30", 0), ("{}", 1770, 40)],
+)
+def test_a_total_of_units_or_durations_or_far_to_the_right(read, cell, total, between):
+    rows = [["abc"[n % 3], *["x"] * between, cell.format(n)] for n in range(60)]
+    header = [f"c{n}" for n in range(between + 2)]
+    assert read(text([header, *rows, ["Yhteensä", *[None] * between, total]])).info.rows == 60
+
+
+def test_short_lists_of_scores_keep_their_last_rows():
+    random = np.random.default_rng(0)
+    for _ in range(300):
+        rows = [[f"k{n}", *random.integers(0, 6, 2)] for n in range(random.choice([3, 4, 6, 10]))]
+        content = text([["k", "a", "b"], *rows]).encode()
+        assert read_grid(io.BytesIO(content), ReadOptions(), Limits()).rows == len(rows), content
+
+
+@pytest.mark.parametrize("cell", ["2", ' "2"'])
+def test_a_row_of_separators_is_named_unless_it_is_last(read, cell):
+    (warning,) = read(f"a,b\n1,{cell}\n,\n\n3,4\n,\n").info.warnings
+    assert "1 row(s) of separators" in warning
+    assert read(f"a,b\n1,{cell}\n\n3,4\n,\n,\n").info.warnings == []
 
 
 def test_random_tables_keep_their_last_rows():

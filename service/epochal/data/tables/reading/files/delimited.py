@@ -61,7 +61,13 @@ def read_delimited(
     end, notes = _notes(content, separator, start, head[layout.start :], layout.width)
     pieces = _pieces(content, start, end)
     del content
-    return make_grid(_split(pieces, separator, layout, lines_above), layout, notes, separator)
+    columns, empty = _split(pieces, separator, layout, lines_above)
+    grid = make_grid(columns, layout, notes, separator)
+    if empty:
+        grid.warnings.append(
+            f"Skipped {empty} row(s) of separators alone. To keep such a row, write ? in it."
+        )
+    return grid
 
 
 def _pieces(content: bytes, start: int, end: int) -> deque[bytes]:
@@ -75,12 +81,19 @@ def _pieces(content: bytes, start: int, end: int) -> deque[bytes]:
     return pieces
 
 
-def _split(pieces: deque[bytes], separator: str, layout: Layout, line: int) -> list[pl.Series]:
-    columns = columns_of([], layout.width)
+def _split(
+    pieces: deque[bytes], separator: str, layout: Layout, line: int
+) -> tuple[list[pl.Series], int]:
+    """The columns, and how many rows of separators alone stand above other rows."""
+    columns, empty = columns_of([], layout.width), 0
     while pieces:
         piece = pieces.popleft()
         parts = _split_quickly(piece, separator, layout.width)
         padded = parts is None or _padded(piece, separator)
+        if separator != " " and (parts is None or all(part.has_nulls() for part in parts)):
+            rows_end = len(piece if pieces else piece.rstrip(b"\n " + separator.encode()))
+            separators = re.compile(rb"(?m)^(?:%b *)++\n" % re.escape(separator.encode()))
+            empty += len(separators.findall(piece, 0, rows_end))
         if parts is None:
             rows = _fitted(_records(piece, separator, line), layout, separator)
             parts = columns_of(rows, layout.width)
@@ -88,7 +101,7 @@ def _split(pieces: deque[bytes], separator: str, layout: Layout, line: int) -> l
         del piece
         for column in reversed(columns):
             column.append(trimmed(parts.pop()) if padded else parts.pop())
-    return columns
+    return columns, empty
 
 
 def _count_rows(content: bytes, most: int) -> int:

@@ -160,7 +160,12 @@ def _starts_with_units(rows: list[Row]) -> bool:
     words = [(i, cell) for i, cell in enumerate(rows[0][:MOST_COLUMNS_SEEN]) if is_word(cell)]
     if any(cell in _below(rows, i) for i, cell in words):
         return False
-    return sum(any(map(is_value, _below(rows, i)[:1])) for i, _ in words) >= min(2, len(words))
+    # One word alone may be a stray, unless it is bracketed or its column has the only numbers.
+    places = range(min(len(rows[0]), MOST_COLUMNS_SEEN))
+    valued = {i for i in places if any(map(is_value, _below(rows, i)[:1]))}
+    if len(words) == 1:
+        return words[0][1][0] in "([" or (valued == {words[0][0]} and len(places) > 1)
+    return sum(i in valued for i, _ in words) > 1
 
 
 def _has_header(rows: list[Row]) -> bool:

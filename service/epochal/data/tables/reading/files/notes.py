@@ -72,4 +72,5 @@ def _is_note(row: Row, above: list[Row], width: int) -> bool:
         misfit = any(is_word(row[i]) and holds_values(column(i)) for i in places)
         prose = longer > 0 and len(" ".join(row).split()) > filled(row) + 2
         return (marked and len(row) > width > 1) or (misfit and (marked or prose))
-    return marked or longer > (0 if holds_values(cells) else 1)
+    # With all its separators it could be a long name whose other cells are missing.
+    return marked or longer > (0 if holds_values(cells) else 1 if len(row) < width else 4)

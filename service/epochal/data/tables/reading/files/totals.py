@@ -1,204 +1,178 @@
-"""Last rows that sum up the rows above: totals, averages and the like, in any language."""
+"""Last rows that sum up the rows above, in any language. A lost row is worse than a kept total.
+
+The rule is `_Row.is_total`.
+"""
 
 import math
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from epochal.data.protocols import Floats
 from epochal.data.tables.reading.cells import MISSING_NUMBER
 from epochal.data.tables.reading.files.row_traits import HEAD_ROWS, holds_values, is_word
-from epochal.data.tables.reading.numbers import is_number, number
+from epochal.data.tables.reading.numbers import clock, number, unit_of
 from epochal.data.tables.reading.series import decimal_evidence, read_quantities
 from epochal.specs.dataset import DecimalMark, Notation
 
 MOST_TOTALS = 8
-MOST_COLUMNS = 30
-# Where the numbers are too few to prove anything, such a label does.
+MOST_COMPARED = 30
+ENOUGH_ROWS = 5
 LABEL = re.compile(
     r"(?:grand |sub)?(?:totals?|totale|totaal|sum|summe|gesamt|合計|合计|итого|all|mean|average):?",
     re.IGNORECASE,
 )
 
+Match = Literal["sum", "mean", "chance", "other", "none"]
+"""What a number is to those above it. `chance` is a sum or mean with too few rows or digits to
+prove anything, and `other` a statistic such as the least."""
+
 
 @dataclass
 class _Column:
     cells: pl.Series
-    first: list[str]
-    last: list[str]
+
+    @cached_property
+    def last(self) -> list[str]:
+        return [cell or "" for cell in self.cells.tail(MOST_TOTALS + 2).to_list()]
+
+    @cached_property
+    def first(self) -> list[str]:
+        return [cell or "" for cell in self.cells.head(HEAD_ROWS).to_list()]
 
     def above(self, end: int) -> list[str]:
         """Cells of the first `end` rows, from both ends, since the rows may be sorted."""
         return self.first[:end] + (self.last[: end - len(self.cells)] if end > HEAD_ROWS else [])
 
     @cached_property
-    def quantities(self) -> bool:
-        return holds_values(self.first)
+    def readings(self) -> dict[DecimalMark, Floats]:
+        """Its numbers, by each decimal mark that it could have."""
+        unit = unit_of(next(filter(None, self.first), ""))
+        shown, doubtful = decimal_evidence(self.cells.str.strip_suffix(unit).str.strip_chars_end())
+        marks: list[DecimalMark] = sorted(shown) or ([".", ","] if doubtful else ["."])
+        notations = [Notation(decimal=m, thousands=True, unit=unit, clock=True) for m in marks]
+        return {
+            notation.decimal: read_quantities(self.cells, "number", notation).values.to_numpy()
+            for notation in notations
+        }
+
+
+class _Row:
+    """The row `back` from the end, beside the first `end` rows."""
+
+    def __init__(self, columns: list[_Column], back: int, end: int) -> None:
+        self._end = end
+        self._amounts: list[tuple[str, _Column]] = []
+        self.usual_label = any(LABEL.fullmatch(column.last[-back]) for column in columns)
+        self.label = self.gap = False
+        self.odd = False
+        """The label stands among categories or numbers, or the gap where there is no other."""
+        self.data = False
+        """It has a date, or a category that rows above have."""
+        for column in columns:
+            cell, above = column.last[-back], column.above(end)
+            if set(above) == {cell}:
+                continue
+            if cell.lower() in MISSING_NUMBER:
+                self.gap = True
+                self.odd |= not any(other.lower() in MISSING_NUMBER for other in above)
+            elif _amount(cell, ".") is not None or _amount(cell, ",") is not None:
+                self._amounts.append((cell, column))
+            elif cell in above or not is_word(cell):
+                self.data = True
+                if not self.usual_label:
+                    return
+            else:
+                self.label = True
+                self.usual_label |= holds_values(above)  # no row of data has a word there
+                self.odd |= len(above) >= 2 * len(set(above))
+        self.data &= not (self.usual_label and self.label)
+
+    @property
+    def ordinary(self) -> bool:
+        """This settles most files without reading a whole column."""
+        if self.data or self.label or self.gap:
+            return self.data
+        amounts = self._amounts[:MOST_COMPARED]
+        larger = sum(_size(cell) > max(map(_size, c.above(self._end)[:3])) for cell, c in amounts)
+        return larger < 2 or larger * 2 <= len(amounts)
 
     @cached_property
-    def readings(self) -> list[tuple[DecimalMark, NDArray[np.float64]]]:
-        """Its numbers, by each decimal mark that it could have."""
-        marks: list[DecimalMark] = [".", ","]
-        shown, doubtful = decimal_evidence(self.cells)
-        marks = [mark for mark in marks if mark in shown or (doubtful and not shown)] or ["."]
-        notations = [Notation(decimal=mark, thousands=True) for mark in marks]
-        return [
-            (notation.decimal, read_quantities(self.cells, "number", notation).values.to_numpy())
-            for notation in notations
-        ]
-
-
-@dataclass
-class _Evidence:
-    """What one row shows of the rows above it."""
-
-    named: bool = False
-    """It has a word that their column lacks."""
-    odd: bool = False
-    """That word stands among numbers or categories, or it has a gap where they have none."""
-    worded: bool = False
-    """The word is a usual label of totals."""
-    addends: int = 0
-    """The most numbers that one of its telling sums adds."""
-    sums: int = 0
-    figures: int = 0
-    """Its numbers that are a sum, or another statistic."""
-    rare: int = 0
-    """Those of them that are no common value of their column."""
-    misses: int = 0
-    odds: float = 1
-    """Roughly, against its averages being right by chance."""
+    def matches(self) -> list[Match]:
+        found: list[Match] = []
+        for cell, column in self._amounts[:MOST_COMPARED]:
+            if 2 * found.count("none") > len(found) + 2:
+                break
+            found.append(_match(cell, column, self._end))
+        return found
 
     @property
-    def possible(self) -> bool:
-        return self.figures > self.misses or (self.figures > 0 and (self.odd or self.worded))
-
-    @property
-    def likely(self) -> bool:
-        return self.named and not self.misses and (self.odd or self.odds > 200 or self.rare > 1)
-
-    @property
-    def certain(self) -> bool:
-        """The less a row looks like the others, the less its numbers need to show."""
-        if self.worded and (self.sums or (self.odds > 10 and not self.misses)):
+    def is_total(self) -> bool:
+        count = self.matches.count
+        sums, means, chances, misses = count("sum"), count("mean"), count("chance"), count("none")
+        if self.usual_label and self.label and sums + means + chances > misses:
             return True
-        if self.odd:
-            summed = self.addends > (3 if self.misses else 2 if self.sums == 1 else 1)
-        elif self.sums > 1:
-            summed = self.addends > 2 and self.sums > self.misses * (1 if self.named else 3)
-        else:
-            summed = self.addends > 4 and self.named and not self.misses
-        odds = self.odds * (20 if self.odd else 1) if self.named else 0
-        return summed or (odds > 4000 and not self.misses)
+        if not (self.label or self.gap):
+            return sums > max(1, 3 * misses)
+        if sums:
+            return sums + (self.odd or self.usual_label) > misses
+        return self.label and not misses and means + self.odd > 1 and means > 0
+
+    @property
+    def is_statistic(self) -> bool:
+        """Such as a minimum, which is skipped only above a total."""
+        return self.label and len(self.matches) > 1 and "none" not in self.matches
 
 
 def count_totals(series: list[pl.Series]) -> int:
-    """How many of the last rows hold statistics of the others."""
-    rows = len(series[0])
-    most = min(MOST_TOTALS, rows - 2)
-    if most < 1:
-        return 0
-    columns = [
-        _Column(cells, _texts(cells.head(min(HEAD_ROWS, rows - 1))), _texts(cells.tail(most + 2)))
-        for cells in series[:MOST_COLUMNS]
-    ]
-    totals = 0
-    for count in range(1, most + 1):
-        cells = [column.last[-count] for column in columns]
-        if _is_ordinary(cells, columns, rows - count):
+    """How many of the last rows are a total, statistics above it, or tax and the like below it."""
+    rows, columns, totals = len(series[0]), [_Column(cells) for cells in series], 0
+    for count in range(1, min(MOST_TOTALS, rows - 2) + 1):
+        if (first := _Row(columns, count, rows - count)).ordinary:
             break
-        found = [_weigh(columns, -back, rows - count) for back in range(count, 0, -1)]
-        fitting = found[0].possible and all(row.possible or row.odd for row in found)
-        # Sums hardly change for one more row, so that row must speak for itself.
-        if fitting and any(row.certain for row in found) and (not totals or found[0].likely):
+        if not (first.is_total or first.is_statistic):
+            continue
+        block = [first, *(_Row(columns, back, rows - count) for back in range(1, count))]
+        if any(row.is_total for row in block) and all(
+            row.is_total or row.is_statistic or row.odd for row in block
+        ):
             totals = count
     return totals
 
 
-def _texts(cells: pl.Series) -> list[str]:
-    return [cell or "" for cell in cells.to_list()]
-
-
-def _is_ordinary(cells: list[str], columns: list[_Column], end: int) -> bool:
-    """Whether a row surely is data. This is quick, and settles most files."""
-    if any(map(LABEL.fullmatch, cells)):
-        return False
-    plain, larger = True, 0
-    for cell, column in zip(cells, columns, strict=True):
-        above = column.above(end)
-        if not is_number(cell):
-            known = cell.lower() not in MISSING_NUMBER
-            if known and len(set(above)) > 1 and (cell in above or not is_word(cell)):
-                return True  # a category that the others have too, or a date
-            plain = plain and cell in above
-        elif _size(cell) > max(map(_size, above[:3])):
-            larger += 1
-        elif _size(cell):
-            larger -= 1
-    return plain and larger < 1
+def _amount(cell: str, mark: DecimalMark) -> float | None:
+    if (value := number(cell, mark)) is None and (value := clock(cell)) is None:
+        return number(cell.removesuffix(unit_of(cell)).rstrip(), mark)
+    return value
 
 
 def _size(cell: str) -> float:
-    return abs(number(cell, ".") or number(cell, ",") or 0)
+    return abs(_amount(cell, ".") or _amount(cell, ",") or 0)
 
 
-def _weigh(columns: list[_Column], row: int, end: int) -> _Evidence:
-    """Compare `row`, counted from the end, with the first `end` rows."""
-    cells = [column.last[row] for column in columns]
-    found = _Evidence()
-    last_number = max((place for place, cell in enumerate(cells) if is_number(cell)), default=0)
-    for place, (cell, column) in enumerate(zip(cells, columns, strict=True)):
-        above = column.above(end)
-        found.worded |= cell not in above and bool(LABEL.fullmatch(cell))
-        if place > last_number:  # a label stands before its numbers
-            continue
-        if cell.lower() in MISSING_NUMBER:
-            found.odd |= not any(other.lower() in MISSING_NUMBER for other in above)
-        elif is_word(cell) and cell not in above:
-            found.named = True
-            found.odd |= column.quantities or len(above) >= max(6, 2 * len(set(above)))
-    for cell, column in zip(cells, columns, strict=True):
-        if found.misses > found.figures + 2:
-            break
-        if is_number(cell) and column.quantities and set(column.above(end)) != {cell}:
-            _compare(cell, column, end, found)
-    return found
-
-
-def _compare(cell: str, column: _Column, end: int, found: _Evidence) -> None:
-    for value, rounding, above in _meanings(cell, column, end):
-        total, largest, spread = above.sum(), np.abs(above).max(), above.std()
-        rare = len(above) > 3 and int(np.count_nonzero(above == value)) < 3
-        # A total may be rounded further than it shows, or add numbers that were rounded later.
-        loose = abs(total) > 3 * largest or found.odd or found.worded
-        if value and abs(value - total) <= rounding + loose * 0.005 * abs(total):
-            found.sums += 1
-            if abs(total) > largest or spread > 500 * rounding:
-                found.addends = max(found.addends, int(np.count_nonzero(above)))
-        elif min(abs(value - above.mean()), abs(value - np.median(above))) <= rounding:
-            found.odds *= max(1, min(spread, abs(value)) / rounding) if rare else 1
-        else:
-            others = (above.min(), above.max(), len(above), spread, above.std(ddof=1))
-            if min(abs(value - other) for other in others) > rounding:
-                continue
-        found.figures += 1
-        found.rare += rare
-        return
-    found.misses += 1
-
-
-def _meanings(
-    cell: str, column: _Column, end: int
-) -> Iterator[tuple[float, float, NDArray[np.float64]]]:
-    """The cell's value, half of its last digit's worth, and the numbers above it."""
-    for mark, values in column.readings:
+def _match(cell: str, column: _Column, end: int) -> Match:
+    for mark, values in column.readings.items():
         above = values[:end][np.abs(values[:end]) < 1e150]  # not missing, and safe to square
-        value = number(cell, mark)
-        if value is not None and len(above) > 1:
-            decimals = re.search(rf"[{mark}]([0-9]+)", cell)
-            places = min(len(decimals[1]) if decimals else 0, 12) + 2 * ("%" in cell)
-            yield value, max(0.51 * 10.0**-places, math.ulp(value) * 1000), above
+        if (value := _amount(cell, mark)) is None or len(above) < 2:
+            continue
+        decimals = re.search(rf"[{mark}]([0-9]+)", cell)
+        places = min(len(decimals[1]) if decimals else 0, 12) + 2 * ("%" in cell)
+        rounding = max(0.51 * 10.0**-places, math.ulp(value) * 1000)
+        total, largest = above.sum(), np.abs(above).max()
+        # A total may be rounded further than it shows, or add numbers that were rounded later.
+        slack = 0.005 * abs(total) * (abs(total) > 3 * largest)
+        if value and abs(value - total) <= rounding + slack:
+            addends, digits = np.count_nonzero(above), len(re.sub(r"\D", "", cell).strip("0"))
+            many = addends >= ENOUGH_ROWS and abs(total) > largest
+            return "sum" if many or (addends > 1 and digits > 3) else "chance"
+        if abs(value - above.mean()) <= rounding:
+            precise = len(above) >= ENOUGH_ROWS and above.std() > 200 * rounding
+            return "mean" if precise else "chance"
+        others = above.min(), above.max(), np.median(above), len(above), above.std(ddof=1)
+        if np.count_nonzero(above == value) < 3 and min(abs(value - x) for x in others) <= rounding:
+            return "other"
+    return "none"
