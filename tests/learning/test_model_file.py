@@ -38,6 +38,17 @@ def places(value):
             yield from places(value[key])
 
 
+def test_format_1_reads_a_dash_for_no_cents_as_it_learned_it(churn):
+    about, tensors = opened(churn.model)
+    del about["encoding"]["target_column"]
+    row = churn.model.encoding.example()
+    name = next(name for name, value in row.items() if isinstance(value, float))
+    for model, meant in ((closed(about, tensors), -32), (churn.model, 32)):
+        answer = model.predict([row | {name: value} for value in ("32,-", meant, -meant)])
+        written, same, opposite = np.asarray(answer.probabilities)[:, 0]
+        assert written == same != opposite
+
+
 def test_a_saved_model_predicts_alike(churn, spend, customers, tmp_path):
     for model in (churn.model, spend.model):
         (tmp_path / "model").write_bytes(model.to_bytes())

@@ -73,14 +73,13 @@ def _score(
             with suppress(TooLarge):
                 return _score_in_one_request(connection, ref, file, into, verbatim)
             file.seek(0)
-        model_id = connection.get(route("models", ref))["id"]
+        model = connection.get(route("models", ref))
         with nullcontext() if show is False else activity("Uploading the rows"):
-            name = f"scoring-{os.urandom(8).hex()}"
-            dataset = transfers.upload(connection, file, None, name, read)
+            dataset = _upload(connection, file, read, model["inputs"].get("options", {}))
     # The rows and the run leave the server again, whatever happens.
     with ExitStack() as cleanup:
         cleanup.callback(_remove, connection, route("datasets", dataset["id"]))
-        spec = {"model": model_id, "dataset": dataset["id"], "keep": list(keep)}
+        spec = {"model": model["id"], "dataset": dataset["id"], "keep": list(keep)}
         body = encode(spec | {"format": format, "verbatim": verbatim})
         path = route("scorings", connection.create(route("scorings"), body)["id"])
         cleanup.callback(_remove, connection, path)
@@ -88,6 +87,19 @@ def _score(
         polling.check_success(scoring)
         connection.send("GET", f"{path}/result", into=into)
     return list(scoring["warnings"])
+
+
+def _upload(connection: Connection, file: IO[bytes], read: Json, trained: Json) -> Json:
+    """As the file shows itself to be, and failing that as the training file was."""
+    name = f"scoring-{os.urandom(8).hex()}"
+    try:
+        return transfers.upload(connection, file, None, name, read)
+    except Invalid:
+        if trained.keys() - read.keys():
+            file.seek(0)
+            with suppress(Invalid):
+                return transfers.upload(connection, file, None, name, trained | read)
+        raise
 
 
 def _parse(reply: bytes) -> Json:

@@ -74,11 +74,13 @@ class Outline(Protocol):
     def select(self, roles: Roles) -> Selection:
         """Refuses roles that don't fit, by the field that gave them."""
 
-    def offering(self, inputs: Mapping[str, Any], target: str | None = None) -> "Outline":
-        """This outline under a model's names. Refused unless it has what the model takes.
+    def offering(self, inputs: Mapping[str, Any]) -> "Outline":
+        """For a model with these `inputs`, from `Encoding.describe`. Refused without them."""
 
-        `inputs` is as `Encoding.describe` gives it.
-        """
+    def assuming(
+        self, inputs: Mapping[str, Any], target: str | None, task: str | None
+    ) -> "Outline":
+        """About what such a model would make of the rows, for planning before they are read."""
 
 
 class Sent(Source, Protocol):

@@ -10,7 +10,7 @@ import numpy as np
 
 from epochal.data.protocols import ArraySchema, Columns, Source, TableSchema
 from epochal.data.tables.reading.by_schema import read_columns
-from epochal.data.tables.reading.records import cells_by_column
+from epochal.data.tables.reading.records import all_cells, cells_by_column
 from epochal.errors import Invalid, UnsupportedMedia
 from epochal.frames import is_frame, to_polars
 from epochal.limits import Limits
@@ -31,7 +31,7 @@ class Values:
         if is_frame(rows):
             return _frame_file(rows).columns(schema)
         rows = rows.tolist() if isinstance(rows, np.ndarray) else rows
-        return read_columns(cells_by_column(rows, schema), schema.wanted)
+        return read_columns(cells_by_column(rows, schema), schema.wanted, all_cells(rows))[:2]
 
     def numbers(self, schema: ArraySchema) -> tuple[Any, list[str]]:
         rows = self._rows

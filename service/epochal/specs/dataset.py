@@ -92,8 +92,10 @@ class Notation(BaseModel):
     """The other mark groups thousands."""
     unit: str = ""
     """What follows each number, such as `kg`."""
-    currency: str = ""
-    """The one that its amounts are in, if they name any."""
+    sign: str = ""
+    """The currency that its amounts name, or `%`."""
+    dash_negates: bool = False
+    """`320,-` is -320, as models of format 1 learned it."""
     mixed: bool = False
     """Some numbers had the other decimal mark, so such numbers say nothing of the rest."""
     binary: bool = False
@@ -103,8 +105,10 @@ class Notation(BaseModel):
     clock: bool = False
     """The numbers are times such as 14:30, held as seconds."""
     date_order: DateOrder | None = None
-    milliseconds: bool = False
-    """Some dates are Unix milliseconds, so those near 1970 are too."""
+    year: int | None = None
+    """That of a typical date, which settles what a date in digits alone means."""
+    unix: Literal["s", "ms"] | None = None
+    """Some dates can only be Unix time in this unit, so the others are too."""
     faults: list[Fault] = []
     """Those of the cells that could not be read, and so are missing."""
     markers: list[str] = []

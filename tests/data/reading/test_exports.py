@@ -30,15 +30,12 @@ SAME = {
         for orient in ("records", "columns", "index", "split", "table")
     },
     "lines": FRAME.to_json(orient="records", lines=True),
-    "comments": f"```json\n// Flats\n{json.dumps(RECORDS)}\n```\n",
     "NaN": json.dumps(FRAME.to_dict("records"), indent=2).encode("utf-16"),
     "lists": json.dumps(FRAME.to_dict("list")),
     "header row": json.dumps([list(FRAME), *ROWS]),
     "lists on lines": "\n".join(map(json.dumps, [list(FRAME), *ROWS])),
     "absent keys": json.dumps([{k: v for k, v in row.items() if v} for row in RECORDS]),
     "reply": json.dumps({"count": 3, "links": [{"next": None}], "results": RECORDS}),
-    "deep reply": json.dumps({"data": {"shop": {"items": RECORDS}}}),
-    "paged reply": json.dumps([{"page": 1}, RECORDS]),
     "rows and names": json.dumps({"columns": [{"name": name} for name in FRAME], "rows": ROWS}),
     "xls": xls([list(FRAME), *ROWS]),
     "ods": ods([list(FRAME), *ROWS]),
@@ -135,6 +132,26 @@ def test_inner_objects_become_columns_and_lists_are_left_out(read):
     table = read('[{"a": {"b": 1, "c": {"d": true}}, "tags": [1]}, {"a": null, "tags": []}]')
     assert table.frame.to_dict(as_series=False) == {"a.b": [1, None], "a.c.d": ["true", None]}
     assert "'tags' holds lists" in table.info.warnings[0]
+
+
+def test_an_item_of_a_list_is_a_row_whatever_it_holds(read):
+    table = read('[{"a": 50, "b": 1, "history": [{"a": 1, "b": 1}, {"a": 2, "b": 2}]}]')
+    assert table.frame.rows() == [(50, 1)]
+
+
+def test_booleans_in_json_are_booleans(read):
+    assert read('[{"y": true}, {"y": false}, {"y": null}]').info.columns[0].notation.boolean
+
+
+def test_a_column_named_like_a_level_is_data(read):
+    assert read("level_1,y\n7,1\n2,2\n5,3\n").info.columns[0].type == "number"
+
+
+@pytest.mark.parametrize("write", [xlsx, lambda rows: json.dumps(rows).encode()])
+def test_a_float_among_text_keeps_its_digits_and_its_point(read, write):
+    rows = [["kind", "size"], [1.125, 1.125], ["other", "2,5"], ["more", "4.500"]]
+    table = read(write(rows), decimal="comma")
+    assert table.frame.rows() == [("1.125", 1.125), ("other", 2.5), ("more", 4500)]
 
 
 KEYS = st.sampled_from(["a", "", "0", "data", "columns", "index", "name", "^a$"])
@@ -236,6 +253,8 @@ def tar():
         ('[{"a": 1}, 5]', "Row 2"),
         ("[[1, 2], [3]]", "Row 2 has 1"),
         ("[]", "no rows"),
+        (json.dumps({"data": {"shop": {"items": RECORDS}}}), "too deep"),
+        (json.dumps([{"page": 1}, RECORDS]), "holds no table"),
         ("[" * 5000, "damaged"),
         ('[{"a": "\\ud800"}]', "damaged"),
         ('[{"\\ud800": 1}]', "damaged"),

@@ -161,6 +161,56 @@ def test_what_training_never_settled_is_not_guessed(read):
         inputs([["1,234", None]])
 
 
+@pytest.mark.parametrize(
+    ("trained", "cells", "meant"),
+    [
+        ("2023-01-05", ["20230704120000", "202307041200", "2023070412"], ["2023-07-04 12:00"] * 3),
+        ("2023-01-05", ["1688472000", "1688472000000"], ["2023-07-04 12:00"] * 2),
+        ("2023-01-05", ["1728000000"], ["2024-10-04"]),
+        (
+            "2023-01-05",
+            ["2023070412", "2023070499"],
+            ["2034-02-09 04:00:12", "2034-02-09 04:01:39"],
+        ),
+        ("2034-01-05", ["2023070412"], ["2034-02-09 04:00:12"]),
+        ("1969-01-05", ["2678400000", "0"], ["1970-02-01", "1970-01-01"]),
+        ("1990-01-05", ["864000000"], ["1997-05-19"]),
+        ("1990-01-05", ["-2642400000", "157766400000"], ["1969-12-01 10:00", "1975-01-01"]),
+    ],
+)
+def test_a_date_in_digits_alone_is_settled_by_training(read, trained, cells, meant):
+    inputs = reader_for(read(f"d\n{trained}\n"), ())
+    expected = inputs([[cell] for cell in meant])
+    assert inputs([[int(cell)] for cell in cells]) == expected
+    assert inputs("\n".join(["d", *cells * 60])) == {"d": expected["d"] * 60}
+
+
+@pytest.mark.parametrize(("cell", "message"), [(2028010112, "as Unix time"), (0, "not a date")])
+def test_digits_that_training_does_not_settle_are_refused(read, cell, message):
+    with pytest.raises(Invalid, match=message):
+        reader_for(read("d\n2031-01-05\n"), ())([[cell]])
+
+
+def test_dates_in_digits_alone_are_uploaded_as_they_are_predicted(read):
+    content = "d\n2023070412\n2023070513\n"
+    table = read(content, types="d:date")
+    assert table.info.columns[0].summary["min"] == "2023-07-04T12:00:00"
+    assert reader_for(table, ())(content) == table.frame.to_dict(as_series=False)
+
+
+@pytest.mark.parametrize("rows", [1, 20])
+def test_a_float_is_one_category_however_many_rows_there_are(read, rows):
+    inputs = reader_for(read("c\n1e-05\nauto\n1e+22\n", types="c:category"), ())
+    frame = pl.DataFrame({"c": [1e-5, 1e22, 1e16, -0.0, 0.001] * rows})
+    expected = ["1e-05", "1e+22", "10000000000000000", "0", "0.001"] * rows
+    assert inputs(Values(frame)) == inputs(frame.to_dicts()) == {"c": expected}
+
+
+def test_a_lone_object_with_the_model_s_columns_is_a_row(read):
+    inputs = reader_for(read("a\n1\n"), ())
+    assert inputs('{"a": 50, "history": [{"a": 1}, {"a": 2}]}') == {"a": [50]}
+
+
 def test_the_row_limit(inputs):
     with pytest.raises(TooLarge, match="max_request_rows"):
         inputs(TRAINING, max_request_rows=2)

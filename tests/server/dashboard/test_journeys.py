@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 
+import polars as pl
 import pytest
 from playwright.sync_api import expect
 
@@ -11,6 +12,7 @@ from epochal import load
 from harness.browser import visit
 from harness.sample_tables import KIND, KINDS, LARGE, MARKUP, SIZE, SMALL, TARGET, marked_up_table
 from harness.servers import until
+from tests.data.reading.writers import parquet
 
 ENDLESS = {"training": {"epochs": 1_000_000, "early_stopping": None}, "max_seconds": 200}
 STROKES = {
@@ -82,6 +84,24 @@ def test_from_a_file_to_predictions(page, api, tmp_path):
         visit(page, path)
         expect(page.get_by_role("link", name=f"{MARKUP}.csv").first).to_be_visible()
         assert_no_markup(page)
+
+
+def test_a_row_is_typed_in_the_model_s_own_notation(page, api):
+    rows = (f"{2 + n // 30}.{n % 30 * 30:03},125;{n % 50}%;{n > 29}\n" for n in range(60))
+    frame = pl.read_csv(f"price;rate;y\n{''.join(rows)}".encode(), separator=";")
+    model = api.train({"dataset": api.upload(parquet(frame))["id"], "target": "y"})["model_id"]
+    visit(page, f"/models/{model}")
+    expect(page.get_by_label("price")).to_have_value(re.compile(r"^\d+,125$"))
+    expect(page.get_by_label("rate")).to_have_value(re.compile(r"^\d+%$"))
+    page.get_by_label("price").fill("2696,86")
+    page.get_by_label("rate").fill("25%")
+    with page.expect_response(lambda reply: "25%" in (reply.request.post_data or "")) as asked:
+        press(page, "Predict")
+    assert asked.value.json() == api.predict(model, [{"price": 2696.86, "rate": 0.25}])
+    page.get_by_label("price").fill("2100")
+    press(page, "Predict")
+    expect(prediction(page)).to_have_text("false")
+    expect(page.locator(".trial .bars > [title]")).to_have_text(["false", "true"])
 
 
 def test_the_curve_moves_and_the_keyboard_controls_the_job(page, api):

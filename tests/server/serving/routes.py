@@ -75,9 +75,9 @@ class Routes:
             outcome = self.outcome(route, rows)
             if isinstance(expected, str):
                 assert outcome == expected, route
-            else:  # A job does not repeat the warnings about categories that it never saw.
+            else:  # A job does not repeat the warnings about values unlike those of training.
                 assert outcome[0] == expected[0], route
-                assert outcome[1] == [text for text in expected[1] if "never saw" not in text]
+                assert outcome[1] == [text for text in expected[1] if "so the pred" not in text]
         return expected
 
     def json(self, rows):

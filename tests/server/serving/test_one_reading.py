@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 from epochal import Client
 from epochal.errors import Invalid
 from epochal.model.trained import Model
-from tests.server.serving.routes import BRIEF, WHOLE, Routes, Rows
+from tests.data.reading.writers import workbook
+from tests.server.serving.routes import BRIEF, WHOLE, Routes, Rows, checked
 
 FIRST_DAY = date(2023, 1, 1)
 
@@ -101,7 +102,7 @@ def test_a_point_still_groups_thousands(service):
 
 
 @pytest.mark.parametrize(
-    ("trained", "sent"), [("{} kg", "{} lb"), ("${}", "€{}"), ("{} kg", "{}%")]
+    ("trained", "sent"), [("{} kg", "{} lb"), ("${}", "€{}"), ("{} kg", "{}%"), ("{}%", "${}")]
 )
 def test_another_unit_is_refused_though_words_are_not(service, trained, sent):
     weights = ["about", *text(range(51, 130), trained)]
@@ -109,6 +110,23 @@ def test_another_unit_is_refused_though_words_are_not(service, trained, sent):
     refusal = routes.agreed(Rows({"w": text(range(90, 105), sent), "y": text(range(15))}))
     assert all(repr(unit.format("").strip()) in refusal for unit in ("w", trained, sent))
     assert "15 such cells" in refusal
+
+
+def test_a_point_that_training_never_had_is_settled_by_the_rows_or_warned_of(service):
+    amounts = range(500, 9500, 75)
+    cells = {"qty": text(amounts), "y": [swapped(f"{n / 100:.2f}") for n in amounts]}
+    routes = Routes(service, Rows(cells, ";"))
+    new = Rows({"qty": ["4.500", "1200"], "y": ["45,5", "12"]}, ";")
+    assert close(routes.agreed(new), [45, 12], 5) == []
+    _, warnings = routes.agreed(Rows({"qty": ["4.500", "1200"], "y": ["45", "12"]}, ";"))
+    assert "'4.500' is read with a decimal point" in " ".join(warnings)
+
+
+def test_thousands_in_a_file_of_commas_are_warned_of(service):
+    amounts = [swapped(f"{n * 100.125:,}") for n in range(60)]
+    routes = Routes(service, Rows({"x": amounts, "y": text(range(60))}, ";"))
+    assert "groups thousands" in routes.csv(Rows({"id": ["1"], "x": ["3.125"]}))[1][0]
+    assert routes.csv(Rows({"id": ["1"], "x": ["3.125"]}, ";"))[1] == []
 
 
 def test_a_day_stays_first(service):
@@ -161,6 +179,91 @@ def test_a_model_predicts_its_own_file_however_that_was_opened(api, head, separa
     reply = api.post(f"{path}/predict", content=file, headers={"Content-Type": "text/csv"}).json()
     reported = [value for value, _ in api.read(f"{path}/insight")["predicted_actual"]]
     assert (sorted(reply["predictions"]), reply["warnings"]) == (sorted(reported), [])
+
+
+def own_file(api, job, file):
+    """The model's reply for the file, once that is seen to agree with its report."""
+    path = f"/v1/models/{job['model_id']}"
+    reply = checked(api.post(f"{path}/predict", content=file, headers={"Content-Type": "text/csv"}))
+    reported = [value for value, _ in api.read(f"{path}/insight")["predicted_actual"]]
+    assert sorted(reply["predictions"]) == sorted(reported)
+    return reply
+
+
+def lines(header, write):
+    return header + "".join(f"{write(n)}\n" for n in range(60))
+
+
+NUMBERED = lines("a,y\n", lambda n: f"{1000.5 + 100 * n},{n}")
+DATED = lines("a,y\n", lambda n: f"{FIRST_DAY + timedelta(5 * n)},{n}")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "options"),
+    [
+        (NUMBERED, lines("a;y\n", lambda n: f"{n // 10 + 1}.{n % 10}00;{n}"), {"decimal": "comma"}),
+        (NUMBERED, NUMBERED + "bad,3\n", {"types": "a:number"}),
+        (NUMBERED, lines("", lambda n: f"{n},{1000 + 100 * n}"), {"columns": "y,a"}),
+        (NUMBERED, NUMBERED.replace(",", ":"), {"separator": ":"}),
+        (
+            DATED,
+            lines("a,y\n", lambda n: f"{n % 7 + 1}/{n % 9 + 1}/2023,{n}"),
+            {"date_order": "dmy"},
+        ),
+    ],
+    ids=["decimal", "types", "columns", "separator", "date_order"],
+)
+def test_a_continued_model_predicts_its_own_file(api, first, second, options):
+    parent = api.train({"dataset": api.upload(first)["id"], "target": "y", **BRIEF})
+    dataset = api.upload(second, **options)["id"]
+    own_file(api, api.train({"dataset": dataset, "init_from": parent["model_id"], **WHOLE}), second)
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second", "options"),
+    [
+        ("a,y", lambda n: f"{n},{('1.1', '1.10', 'b')[n % 3]}", [0, 1, 3, 4, 6, 7], {}),
+        ("a,y", lambda n: f"{n},{n % 50} kg", [*range(5)] * 9, {}),
+        ("a,y", lambda n: f"code {n % 45},{n % 45 / 2}", range(45), {}),
+        ("цена,y", lambda n: f"{n},{n / 2}", range(40), {"encoding": "cp1251"}),
+    ],
+    ids=["classes", "unit", "codes", "encoding"],
+)
+def test_a_continued_job_is_planned_as_its_parent_reads(api, header, first, second, options):
+    def upload(rows, **given):
+        file = "\n".join([header, *map(first, rows)]).encode(options.get("encoding", "utf-8"))
+        return api.upload(file, **given)["id"]
+
+    parent = api.train({"dataset": upload(range(180), **options), "target": "y", **BRIEF})
+    assert api.train({"dataset": upload(second), "init_from": parent["model_id"]})["model_id"]
+
+
+def test_a_header_that_was_replaced_by_its_own_names_is_replaced_again(api):
+    file = lines("a,b,y\n", lambda n: f"{n},{n * 7 % 5},{n}")
+    dataset = api.upload(file, columns="b,a,y")["id"]
+    job = api.train({"dataset": dataset, "target": "y", **BRIEF, **WHOLE})
+    assert "renamed" in own_file(api, job, file)["warnings"][0]
+
+
+def test_a_model_prefers_the_sheet_that_it_learned_from(api, client):
+    old, new = ([["a", "k", "y"], *([n + k, k, n] for n in range(60))] for k in (5, 0))
+    file, result = workbook(old=old, new=new), io.BytesIO()
+    dataset = api.upload(file, sheet="new")["id"]
+    job = api.train({"dataset": dataset, "target": "y", **BRIEF, **WHOLE})
+    own_file(api, job, file)
+    client.score(job["model_id"], file, result, keep=["a", "k"])
+    assert pl.read_csv(result.getvalue()).select("a", "k").rows() == [(n, 0) for n in range(60)]
+    assert len(client.predict(job["model_id"], workbook(other=old[:4])).predictions) == 3
+
+
+def test_kept_columns_come_from_a_file_in_the_training_file_s_encoding(client):
+    file = lines("名前,y\n", lambda n: f"{'あ、。'[n % 3]},{n % 3}").encode("shift_jis")
+    model, result = (
+        client.train(client.upload(file, encoding="shift_jis"), target="y"),
+        io.BytesIO(),
+    )
+    model.score(file, result, keep=["名前"])
+    assert result.getvalue().decode().splitlines()[1].startswith("あ,0")
 
 
 def test_words_among_numbers_are_missing_as_in_training(service):
@@ -297,6 +400,7 @@ def test_a_dataset_is_corrected_without_its_file(client):
     assert client.dataset(name).id == dataset.id != misread
     assert misread not in [each.id for each in client.datasets()]
     assert client.train(name, target="y").dataset_name == name
+    assert dataset.reread(types={"ZIP": "number"}).columns[1].type == "number"
     with pytest.raises(Invalid, match="no column 'nope'"):
         dataset.reread(types={"nope": "date"})
     assert dataset.refresh().reread(afresh=True, date_order="mdy").options == {"date_order": "mdy"}

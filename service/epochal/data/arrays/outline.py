@@ -24,7 +24,7 @@ class ArrayOutline:
         row_bytes = (7 if info.pixels else 14) * width
         return Selection(info.columns[0], [], {}, ArraySchema(info.shape), width, row_bytes)
 
-    def offering(self, inputs: Mapping[str, Any], target: str | None = None) -> "ArrayOutline":
+    def offering(self, inputs: Mapping[str, Any]) -> "ArrayOutline":
         shape, held = inputs.get("shape"), self.info.shape
         if shape is None or held not in (shape, [math.prod(shape)]):
             takes = f"arrays of shape {shape}" if shape else "a table"
@@ -32,3 +32,8 @@ class ArrayOutline:
                 f"the model takes {takes}, but this dataset holds arrays of shape {held}."
             )
         return self
+
+    def assuming(
+        self, inputs: Mapping[str, Any], target: str | None, task: str | None
+    ) -> "ArrayOutline":
+        return self.offering(inputs)

@@ -14,6 +14,7 @@ from epochal.data.dataset import Selection
 from epochal.data.fingerprints import Fingerprints, named, of_cells, of_texts
 from epochal.data.protocols import ArraySchema, Columns, Encoding, Indices, Schema, TableSchema
 from epochal.data.storage import Opener
+from epochal.data.tables.encoding.fitted import TableEncoding
 from epochal.data.tables.encoding.fitting import fit_table
 from epochal.data.tables.outline import TableOutline
 from epochal.data.tables.reading.names import loosely, match_names
@@ -49,7 +50,8 @@ class Table:
             return {column.name: self._values_of(column) for column in schema.wanted}, []
         # What this table has set aside as missing is no reason to refuse another model its rows.
         wanted = [_forgiving(column, own.get(column.name)) for column in schema.wanted]
-        return self.as_sent().columns(schema._replace(wanted=wanted))
+        options = {**schema.options, "sheet": None}  # Its rows are those of its own sheet.
+        return self.as_sent().columns(schema._replace(wanted=wanted, options=options))
 
     def numbers(self, schema: ArraySchema) -> NoReturn:
         raise Invalid(
@@ -97,8 +99,8 @@ class Table:
     ) -> Encoding:
         schema = selection.schema
         assert isinstance(schema, TableSchema)
-        if parent:
-            return parent
+        if isinstance(parent, TableEncoding):
+            return parent.continued(self.info, schema)
         columns = self.take(rows).columns(schema)[0]
         return fit_table(columns, targets, schema, [*selection.codes], selection.time)
 
@@ -156,7 +158,9 @@ def _cell_prints(cells: Any) -> Fingerprints:
 def _read_alike(column: Column, own: Column | None) -> bool:
     if own is None or own.doubt:
         return False
-    return (own.type, own.notation) == (column.type, column.notation)
+    unused = set() if own.notation.unix else {"year"}
+    notations = [each.notation.model_dump(exclude=unused) for each in (own, column)]
+    return own.type == column.type and notations[0] == notations[1]
 
 
 def _forgiving(column: Column, own: Column | None) -> Column:

@@ -26,7 +26,7 @@ def is_row_id(column: Column, info: DatasetInfo) -> bool:
     """Whether it tells rows apart, and so says nothing of new ones."""
     if column.type == "date" or info.rows - column.missing < 10 or _repeats(column, info):
         return False
-    words = _words(column) or ["id"]  # such as "#"
+    words = _words(column) or ["" if any(map(str.isalpha, column.name)) else "id"]  # such as "#"
     if column.type != "number":
         return column.type == "category" or words[-1] in _ID_WORDS | _ROW_WORDS
     if not column.integer:

@@ -9,8 +9,10 @@ import polars as pl
 from epochal.data.protocols import ArraySchema, Columns, TableSchema
 from epochal.data.tables.dataset import Table
 from epochal.data.tables.encoding.features import DAY
-from epochal.data.tables.file import TableFile
+from epochal.data.tables.file import Found, TableFile
+from epochal.data.tables.reading.by_schema import Read
 from epochal.data.tables.reading.cells import MISSING_NUMBER
+from epochal.data.tables.reading.columns.summary import describe
 from epochal.data.tables.reading.files.formats import read_grid
 from epochal.data.tables.reading.files.grid import Grid
 from epochal.data.tables.reading.names import match_names
@@ -30,16 +32,19 @@ class Original:
         self._own = {column.name: column for column in table.info.columns}
         self._options = ReadOptions.model_validate(table.info.options or {})
         self._file = TableFile(self._read_grid, self._options)
-        self._read: Columns = {}
+        self._found: Found | None = None
+        self._read = Read({}, [], {})
+        """As the latest model has read it."""
 
     def columns(self, schema: TableSchema) -> tuple[Columns, list[str]]:
-        self._read, warnings = self._file.columns(schema)
-        if self._table.original is None and (differing := self._read_differently()):
+        self._found = found = self._file.find(schema)
+        columns, warnings, _ = self._read = self._file.read(found)
+        if self._table.original is None and (differing := self._read_differently(found)):
             warnings.append(
                 f"This dataset was stored without its file, so its own reading of "
                 f"{listed(differing)} holds, though the model's differs. Upload the file again."
             )
-        return self._read, warnings
+        return columns, warnings
 
     def numbers(self, schema: ArraySchema) -> tuple[Any, list[str]]:
         return self._file.numbers(schema)
@@ -50,31 +55,37 @@ class Original:
         return pl.DataFrame({name: as_strings(cells) for name, cells in columns.items()})
 
     def shown(self, names: Sequence[str] | None) -> pl.DataFrame:
-        written = self._file.grid.columns
+        if names is not None and not names:
+            return pl.DataFrame()
+        found = self._found or Found(self._read_grid(self._options, ()), {}, self._options)
+        written = found.grid.columns
         names = list(written) if names is None else match_names(names, written, where="the dataset")
-        return pl.DataFrame({name: self._shown(name, written[name]) for name in names})
+        return pl.DataFrame({name: self._shown(name, found) for name in names})
 
     def as_table(self, schema: TableSchema) -> tuple[Table, list[str]]:
         """The table, with the wanted columns as the model reads and names them."""
         read, warnings = self.columns(schema)
-        table, matched, rows = self._table, self._file.matched, self._file.grid.rows
+        table, found = self._table, self._found
+        assert found
         frame, described = {}, []
-        for name in self._file.grid.columns:
-            own = self._own.get(name) if rows == table.info.rows else None
-            if column := matched.get(name):
-                frame[column.name] = _series(read[column.name], column)
-                facts: dict[str, Any] = {
-                    "name": column.name,
-                    "type": column.type,
-                    "notation": column.notation,
-                }
-                facts |= {"missing": frame[column.name].null_count(), "doubt": None}
-                described.append((own or column).model_copy(update=facts))
-            elif own and name not in read:
+        for name in found.grid.columns:
+            if column := found.matched.get(name):
+                frame[column.name] = values = _series(read[column.name], column)
+                notation = self._read.notations.get(column.name, column.notation)
+                described.append(describe(column.name, column.type, values, notation))
+            elif (own := self._stored(name, found)) and name not in read:
                 frame[name] = table.column(name)
                 described.append(own)
-        info = table.info.model_copy(update={"rows": rows, "columns": described})
+        facts = {"rows": found.grid.rows, "columns": described, "options": found.options.given}
+        facts["header"] = found.grid.header if len(found.grid.header) == len(frame) else []
+        info = table.info.model_copy(update=facts)
         return replace(table, info=info, frame=pl.DataFrame(frame)), warnings
+
+    def _stored(self, name: str, found: Found) -> Column | None:
+        """The upload's own reading of a column, if that was of the same rows."""
+        other_sheet = found.grid.sheet and found.options.sheet != self._options.sheet
+        same = found.grid.rows == len(self._table.frame) and not other_sheet
+        return self._own.get(name) if same else None
 
     def _read_grid(self, options: ReadOptions, expected: Sequence[str]) -> Grid:
         table = self._table
@@ -89,19 +100,20 @@ class Original:
             grid.columns = {name: cells[table.taken] for name, cells in grid.columns.items()}
         return grid
 
-    def _read_differently(self) -> list[str]:
+    def _read_differently(self, found: Found) -> list[str]:
         def reading(column: Column) -> Any:
             notation = column.notation
             return column.type, notation.decimal, notation.thousands, notation.markers
 
-        matched = self._file.matched
+        matched = found.matched
         return [name for name in matched if reading(matched[name]) != reading(self._own[name])]
 
-    def _shown(self, name: str, written: pl.Series) -> pl.Series:
+    def _shown(self, name: str, found: Found) -> pl.Series:
         """Numbers and dates as read, unless that would lose a cell. All else as written."""
-        if column := self._file.matched.get(name):
-            values = _series(self._read[column.name], column)
-        elif (column := self._own.get(name)) and len(written) == len(self._table.frame):
+        written = found.grid.columns[name]
+        if column := found.matched.get(name):
+            values = _series(self._read.columns[column.name], column)
+        elif column := self._stored(name, found):
             values = self._table.column(name)
         else:
             return written

@@ -1,16 +1,16 @@
 """Which of a table's columns can be learned from, told from their summaries alone."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from epochal.data.dataset import Selection, Traits
 from epochal.data.protocols import TableSchema
 from epochal.data.tables.encoding.fitting import estimate_size
 from epochal.data.tables.ids import is_code, is_row_id, leading_date, repeated_id, row_id
-from epochal.data.tables.reading.names import match_names
+from epochal.data.tables.reading.names import loosely, match_names
 from epochal.errors import Invalid
-from epochal.specs.dataset import Column, DatasetInfo, Roles
+from epochal.specs.dataset import Column, ColumnType, DatasetInfo, Roles
 from epochal.wording import listed
 
 _OPENING = ("encoding", "separator", "header", "sheet")
@@ -19,8 +19,9 @@ _OPENING = ("encoding", "separator", "header", "sheet")
 class TableOutline:
     traits = Traits("records")
 
-    def __init__(self, info: DatasetInfo) -> None:
-        self.info = info
+    def __init__(self, info: DatasetInfo, inputs: Collection[str] = ()) -> None:
+        """`inputs` are a model's, which are not left out whatever they look like."""
+        self.info, self._inputs = info, inputs
         self._columns = {column.name: column for column in info.columns}
 
     def select(self, roles: Roles) -> Selection:
@@ -52,18 +53,23 @@ class TableOutline:
         sizes, kinds = (width, row_bytes), (codes, roles.time_column)
         return Selection(target, used, left_out, schema, *sizes, doubt, *kinds, *hints)
 
-    def offering(self, inputs: Mapping[str, Any], target: str | None = None) -> "TableOutline":
-        if "columns" not in inputs:
-            takes = f"arrays of shape {inputs['shape']}"
-            raise Invalid(f"the model takes {takes}, but this dataset holds a table.")
-        wanted = [*(column["name"] for column in inputs["columns"]), *filter(None, [target])]
-        names = dict(
-            zip(match_names(wanted, self._columns, where="the dataset"), wanted, strict=True)
+    def offering(self, inputs: Mapping[str, Any]) -> "TableOutline":
+        return TableOutline(
+            self.info, match_names([*_types(inputs)], self._columns, (), "the dataset")
         )
-        columns = [
-            c.model_copy(update={"name": names.get(c.name, c.name)}) for c in self.info.columns
-        ]
-        return TableOutline(self.info.model_copy(update={"columns": columns}))
+
+    def assuming(
+        self, inputs: Mapping[str, Any], target: str | None, task: str | None
+    ) -> "TableOutline":
+        types = _types(inputs) | {target or "": "number" if task == "regression" else "category"}
+        columns = dict(self._columns)
+        spare = {loosely(name): name for name in columns if name not in types}
+        for name, kind in types.items():
+            own = name if name in columns else spare.pop(loosely(name), "")
+            column = columns.pop(own, Column(name=name, type=kind, missing=0, distinct=2))
+            facts = {"name": name, "type": kind, "distinct": max(2, column.distinct)}
+            columns[name] = column.model_copy(update=facts)
+        return TableOutline(self.info.model_copy(update={"columns": [*columns.values()]}), types)
 
     def _check(self, roles: Roles) -> None:
         columns = self._columns
@@ -88,8 +94,15 @@ class TableOutline:
     def _flaw(self, column: Column, kept: bool) -> str | None:
         if column.distinct + bool(column.missing) < 2:
             return "constant" if column.distinct else "empty"
-        if kept:
+        if kept or column.name in self._inputs:
             return None
         if is_row_id(column, self.info):
             return "an id"
         return "free text" if column.type == "text" else None
+
+
+def _types(inputs: Mapping[str, Any]) -> dict[str, ColumnType]:
+    if "columns" not in inputs:
+        takes = f"arrays of shape {inputs['shape']}"
+        raise Invalid(f"the model takes {takes}, but this dataset holds a table.")
+    return {column["name"]: column["type"] for column in inputs["columns"]}

@@ -9,7 +9,7 @@ MOST_CLASSES = 1_000
 
 
 def check_fields(spec: JobSpec, outline: Outline, target: Column) -> None:
-    _check_target(spec, target)
+    check_target(spec, target)
     model, training = spec.model, spec.training
     if spec.task == "regression":
         for field, wrong in {
@@ -65,7 +65,7 @@ def _check_augmentation(spec: JobSpec, outline: Outline) -> None:
         _refuse(mirrors, "training.augmentation.flip", "a mirrored digit is not the same digit")
 
 
-def _check_target(spec: JobSpec, target: Column) -> None:
+def check_target(spec: JobSpec, target: Column) -> None:
     field = "target" if spec.target else "dataset"
     if target.distinct < 2:
         raise Invalid(f"{target.name!r} never varies, so there is nothing to learn.", field)

@@ -70,7 +70,7 @@ def resolve(request: JobSpec, outline: Outline, parent: Parent | None = None) ->
             given[name] = tidy(typed) if isinstance(typed, str) else [*map(tidy, typed)]
     if parent:
         with blaming("init_from"):
-            outline = outline.offering(parent.inputs, parent.spec.target)
+            outline = outline.assuming(parent.inputs, parent.spec.target, parent.spec.task)
         given = inherit(given, parent.spec, outline.info)
     spec = JobSpec.model_validate(given)
     selection = outline.select(spec.roles)

@@ -7,7 +7,7 @@ from epochal.data.dataset import Dataset, Outline, Selection
 from epochal.data.protocols import Schema
 from epochal.errors import Invalid, blaming
 from epochal.learning.labelled import Labelled, classes_in, label
-from epochal.learning.planning.checks import check_settled
+from epochal.learning.planning.checks import check_settled, check_target
 from epochal.model.decoding import Classes
 from epochal.model.trained import Model
 from epochal.specs.job import JobSpec
@@ -29,7 +29,10 @@ def gather(spec: JobSpec, load: Loader, parent: Model | None) -> Gathered:
     dataset, warnings = load(spec.dataset), list[str]()
     if parent:
         dataset = _read_as(dataset, parent.encoding.schema, "init_from", warnings)
-    selection = dataset.outline.select(spec.roles)
+    outline = dataset.outline.offering(parent.inputs) if parent else dataset.outline
+    selection = outline.select(spec.roles)
+    if parent:  # Planning could only assume how it reads the rows.
+        check_target(spec, selection.target)
     check_settled(selection)
     classes = None
     if spec.task == "classification":

@@ -7,6 +7,7 @@ from typing import IO
 
 from epochal.data import storage
 from epochal.data.kinds import restore_dataset
+from epochal.data.tables.reading.names import loosely
 from epochal.errors import Conflict, Invalid
 from epochal.server.operations.datasets import describe, find_dataset, load_dataset, open_original
 from epochal.server.operations.service import Service
@@ -40,8 +41,8 @@ def upload_dataset(
         if same_rows and _reads_alike(service, held, content):
             return describe(held)
     raise Conflict(
-        f"The name {name!r} already holds other content. Choose another name, "
-        f"or delete {held['id']} first."
+        f"The name {name!r} already holds other content, or this file as it was read otherwise. "
+        f"Choose another name, or delete {held['id']} first."
     )
 
 
@@ -52,7 +53,10 @@ def reread_dataset(service: Service, ref: str, changes: ReadOptions, afresh: boo
     if not old["original"]:
         raise Conflict(f"The file of {old['id']} is not stored. If it is a table, upload it again.")
     kept = {} if afresh else old["info"]["options"]
-    types = kept.get("types", {}) | changes.types
+    names = [column["name"] for column in old["info"]["columns"]]
+    own = {loosely(name): name for name in names} | {name: name for name in names}
+    typed = [*kept.get("types", {}).items(), *changes.types.items()]
+    types = {own.get(name) or own.get(loosely(name), name): kind for name, kind in typed}
     options = ReadOptions.model_validate(kept | changes.given | {"types": types})
     if options.given == old["info"]["options"]:
         return describe(old)

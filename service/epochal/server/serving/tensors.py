@@ -125,7 +125,8 @@ class Tensors(NamedTuple):
                 cells.append(numbers.tolist() if np.isinf(numbers).any() else numbers)
             else:
                 cells.append(given.cells())
-        return read_columns(cells, schema.wanted)
+        texts = (given.cells() for given in inputs.values() if given.tensor.datatype == "BYTES")
+        return read_columns(cells, schema.wanted, texts)[:2]
 
     def _row_count(self, given: Input) -> int:
         rows = given.tensor.shape[0]

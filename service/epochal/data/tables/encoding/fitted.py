@@ -1,12 +1,13 @@
 """The fitted encoding of a table: from rows of raw cells to the network's inputs."""
 
 from collections.abc import Collection, Iterator
+from decimal import Decimal
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from epochal.data.protocols import Columns, Floats, Inputs, Measure, Source, TableSchema, Variable
 from epochal.data.signature import Block, Graph, Tensor
@@ -15,7 +16,7 @@ from epochal.data.tables.encoding.lookout import Lookout, Usual
 from epochal.data.tables.encoding.onnx_nodes import feature_nodes
 from epochal.data.tables.encoding.sparse import SparseEncoder
 from epochal.engine import Rows
-from epochal.specs.dataset import Column, ColumnType, ReadOptions
+from epochal.specs.dataset import Column, ColumnType, DatasetInfo, ReadOptions
 
 _CATEGORIES_SHOWN = 200
 _TYPES = {True: ("number", "date"), False: ("number", "category", "text")}
@@ -37,8 +38,22 @@ class Input(Struct, frozen=True):
         notation = column.notation.model_dump(exclude_defaults=True)
         return cls(column.name, column.type, example, notation)
 
-    def column(self) -> Column:
-        return Column.model_validate(asdict(self) | {"missing": 0, "distinct": 0})
+    def column(self, format_1: bool = False) -> Column:
+        column = Column.model_validate(asdict(self) | {"missing": 0, "distinct": 0})
+        if format_1 and self.type == "number":
+            column.notation.dash_negates = True
+        elif format_1 and self.type == "date":
+            column.notation.year = int(str(self.example)[:4])
+        return column
+
+    def written(self) -> float | str | None:
+        """The example, as text where an edited copy would otherwise be misread."""
+        notation = self.column().notation
+        percent = notation.sign == "%"
+        if not isinstance(self.example, float) or not (percent or notation.decimal == ","):
+            return self.example
+        digits = Decimal(str(self.example)).scaleb(2 * percent).normalize()
+        return f"{digits:f}".replace(".", notation.decimal) + "%" * percent
 
 
 class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
@@ -93,10 +108,25 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
         for _, feature in self._categories:
             shown = sorted(filter(None, feature.values[:_CATEGORIES_SHOWN]))
             columns[feature.column] |= {"categories": shown}  # type: ignore[dict-item]
-        return {"columns": list(columns.values())}
+        return {"columns": list(columns.values())} | (
+            {"options": self.options} if self.options else {}
+        )
 
     def example(self) -> dict[str, Any]:
-        return {item.name: item.example for item in self.inputs}
+        return {item.name: item.written() for item in self.inputs}
+
+    def continued(self, info: DatasetInfo, schema: TableSchema) -> Self:
+        """The same features, for a model that goes on to learn from a table written otherwise."""
+        assert schema.target_column
+        notations = {column.name: Input.of(column).notation for column in info.columns}
+        changes = {
+            "inputs": [replace(item, notation=notations[item.name]) for item in self.inputs],
+            "target_column": replace(Input.of(schema.target_column), name=self.target),
+            "options": self.options | dict(schema.options),
+        }
+        if "columns" in (info.options or {}):  # Else rows without names keep their order.
+            changes |= {"names": list(schema.names), "header": list(schema.header)}
+        return replace(self, **changes)
 
     def read(self, source: Source) -> Inputs:
         """A value for each feature, and warnings about cells that training had nothing like."""
@@ -163,6 +193,6 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
 
     @cached_property
     def schema(self) -> TableSchema:
-        wanted = [item.column() for item in self.inputs]
+        wanted = [item.column(format_1=not self.target_column) for item in self.inputs]
         target = self.target_column.column() if self.target_column else None
         return TableSchema(wanted, self.names, self.target, target, self.options, self.header)

@@ -5,10 +5,10 @@ is missing, as it was there, with a warning.
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from epochal.data.tables.reading.cells import (
     read_category,
     read_quantity,
 )
+from epochal.data.tables.reading.dates import unix_unit
+from epochal.data.tables.reading.numbers import EITHER_MARK
 from epochal.specs.dataset import Column, ColumnType, Notation, ReadOptions
 from epochal.wording import quoted
 
@@ -34,31 +36,48 @@ FEW_ROWS = 50
 NO_OPTIONS = ReadOptions()
 _NUMERIC = {int, float, type(None)}
 # Polars runs these too. They find cells whose meaning the other cells may settle.
-_EITHER_MARK = r"(?m)^[^0-9.,\n]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,\n]*$"
 _EITHER_ORDER = r"(?m)(?:^|\s)[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2}"
-_MILLISECONDS = r"(?m)^-?[0-9]{11,13}$"
+_LONG_NUMBER = r"(?m)^-?[0-9]{9,13}$"
+
+
+class Read(NamedTuple):
+    columns: Columns
+    warnings: list[str]
+    notations: dict[str, Notation]
+    """What the numbers and dates turned out to be written in, with their faults."""
 
 
 def read_columns(
-    found: Sequence[Cells], wanted: Sequence[Column], options: ReadOptions = NO_OPTIONS
-) -> tuple[Columns, list[str]]:
-    """The `wanted` columns, and a warning for each that needs one. Given `options` hold."""
+    found: Sequence[Cells],
+    wanted: Sequence[Column],
+    others: Iterable[Cells] = (),
+    options: ReadOptions = NO_OPTIONS,
+    separator: str | None = None,
+) -> Read:
+    """The `wanted` columns, and a warning for each that needs one. Given `options` hold.
+
+    The rows' `others` are looked at only to confirm a decimal mark.
+    """
     found = [_as_texts(cells, column) for cells, column in zip(found, wanted, strict=True)]
-    columns: Columns = {}
-    warnings: list[str] = []
-    shown_mark = None if options.decimal else _shown_mark(found, wanted, warnings)
+    columns, warnings, notations = read = Read({}, [], {})
+    mark = options.decimal or _shown_mark(found, wanted, others, warnings)
     for cells, column in zip(found, wanted, strict=True):
         if isinstance(cells, np.ndarray):
             columns[column.name] = cells
         elif column.type in ("category", "text"):
             columns[column.name] = _categories(cells, column.notation)
         else:
-            notation = _notation(cells, column, options, shown_mark)
+            notation = _notation(cells, column, options, mark)
             columns[column.name], unreadable = _quantities(cells, column.type, notation)
             if unreadable:
                 forgiven = options.types.get(column.name) == column.type
                 warnings.append(_set_aside(cells, column, unreadable, forgiven))
-    return columns, warnings
+                faults = {*notation.faults, *(problem.fault for problem in unreadable.values())}
+                notation = notation.model_copy(update={"faults": sorted(faults)})
+            if not mark and column.type == "number" and notation.decimal == ",":
+                warnings += _doubt_about_points(cells, column, separator)
+            notations[column.name] = notation
+    return read
 
 
 def _as_texts(cells: Cells, column: Column) -> Cells:
@@ -143,32 +162,38 @@ def _rows_with(cells: "list[Any] | pl.Series", texts: Collection[str]) -> Indice
     return cells.is_in(list(texts)).arg_true().to_numpy()
 
 
-def _notation(cells: Cells, column: Column, options: ReadOptions, shown_mark: Any) -> Notation:
+def _notation(cells: Cells, column: Column, options: ReadOptions, mark: Any) -> Notation:
     """Training's, but for what the user has given and what the cells themselves show."""
     changes: dict[str, Any] = {}
     if column.type == "number":
-        if mark := options.decimal or shown_mark:
+        if mark:
             changes = {"decimal": mark, "thousands": True}
     elif options.date_order:
         changes["date_order"] = options.date_order
-    elif not column.notation.date_order and _holds(cells, _EITHER_ORDER):
+    elif not column.notation.date_order and _matching(cells, _EITHER_ORDER, 1):
         from epochal.data.tables.reading.series import order_evidence
 
         if len(orders := order_evidence(_series(cells))[0]) == 1:
             changes["date_order"] = next(iter(orders))
-    if column.type == "date" and _holds(cells, _MILLISECONDS):
-        changes["milliseconds"] = True
+    if column.type == "date" and (unix := unix_shown(cells)) != column.notation.unix:
+        changes["unix"] = unix
     return column.notation.model_copy(update=changes) if changes else column.notation
 
 
-def _shown_mark(found: Sequence[Cells], wanted: Sequence[Column], warnings: list[str]) -> Any:
+def unix_shown(cells: Cells) -> Literal["s", "ms"] | None:
+    return unix_unit(_matching(cells, _LONG_NUMBER, 1000))
+
+
+def _shown_mark(
+    found: Sequence[Cells], wanted: Sequence[Column], others: Iterable[Cells], warnings: list[str]
+) -> Any:
     """The one decimal mark that the numbers show, if a cell such as 1.234 depends on it."""
     written = [
         (cells, column)
         for cells, column in zip(found, wanted, strict=True)
         if column.type == "number" and not isinstance(cells, np.ndarray)
     ]
-    if not (doubtful := [column for cells, column in written if _holds(cells, _EITHER_MARK)]):
+    if not (doubtful := [column for cells, column in written if _matching(cells, EITHER_MARK, 1)]):
         return None
     from epochal.data.tables.reading.series import decimal_evidence
 
@@ -178,6 +203,11 @@ def _shown_mark(found: Sequence[Cells], wanted: Sequence[Column], warnings: list
         if not column.notation.mixed
         for mark in decimal_evidence(_series(cells))[0]
     }
+    if not shown:  # Columns that the model doesn't know may hold anything, so they only confirm.
+        own = {column.notation.decimal for column in doubtful}
+        texts = (_series(cells) for cells in others if not isinstance(cells, np.ndarray))
+        beside = {mark for cells in texts for mark in decimal_evidence(cells)[0]}
+        return own.pop() if len(own) == 1 and beside == own else None
     if len(marks := {mark for mark, _ in shown}) != 1:
         return None
     mark = marks.pop()
@@ -192,10 +222,26 @@ def _shown_mark(found: Sequence[Cells], wanted: Sequence[Column], warnings: list
     return mark
 
 
-def _holds(cells: Any, pattern: str) -> bool:
+def _doubt_about_points(cells: Any, column: Column, separator: str | None) -> list[str]:
+    """For a column of decimal commas, where nothing in the rows says what 1.234 is."""
+    if not (texts := [text for text in _matching(cells, EITHER_MARK) if "." in text]):
+        return []
+    remedy = "If that is wrong, write it with a decimal comma or with no mark."
+    if not column.notation.thousands:
+        rows = _rows_with(cells, set(texts))
+        doubt = Unreadable("is read with a decimal point, though training had decimal commas")
+        return [f"{doubt.at(rows[0], column.name, texts[0], len(rows))} {remedy}"]
+    where = f"In column {quoted(column.name)}, the point in {quoted(texts[0])}"
+    note = f"{where} groups thousands as in training, though this file is separated by commas."
+    return [f"{note} {remedy}"] if separator == "," else []
+
+
+def _matching(cells: Any, pattern: str, most: int | None = None) -> list[str]:
+    """The cells that hold the pattern, or the first of them."""
     if isinstance(cells, list):
-        return bool(re.search(pattern, "\n".join(cell for cell in cells if type(cell) is str)))
-    return bool(cells.str.contains(pattern).any())
+        search = re.compile(pattern).search
+        return [cell for cell in cells if type(cell) is str and search(cell)][:most]
+    return list(cells.filter(cells.str.contains(pattern))[:most])
 
 
 def _series(cells: Any) -> "pl.Series":
@@ -205,4 +251,4 @@ def _series(cells: Any) -> "pl.Series":
         return pl.Series(
             [(cell or None) if type(cell) is str else None for cell in cells], dtype=pl.String
         )
-    return cells  # type: ignore[no-any-return]
+    return cells if cells.dtype == pl.String else pl.Series(dtype=pl.String)

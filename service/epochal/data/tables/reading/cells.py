@@ -6,7 +6,7 @@ import unicodedata
 from datetime import timedelta
 from typing import Any
 
-from epochal.data.tables.reading.dates import moment, readings
+from epochal.data.tables.reading.dates import iso, moment, readings, run_together, year_of
 from epochal.data.tables.reading.numbers import clock, currency, is_number, number, unit_of
 from epochal.errors import Invalid
 from epochal.specs.dataset import ColumnType, Fault, Notation
@@ -22,9 +22,10 @@ MISSING_NUMBER = {marker.lower() for marker in MISSING} | {
 RESPELLED = "-?[0-9]+[.]0+|(?i:true|false)|(?s:.*[\u0300-\u036f\u1160-\u11ff\u3099\u309a].*)"
 TRAILING_ZEROS = re.compile(r"-?[0-9]+\.[0-9]*0")
 TRUTHS = dict.fromkeys(["true", "yes", "1"], 1.0) | dict.fromkeys(["false", "no", "0"], 0.0)
-UNIX_TIME = re.compile(r"-?([0-9]{1,19})(?:\.[0-9]+)?")
+UNIX_TIME = re.compile(r"-?[0-9]{1,19}(?:\.[0-9]+)?")
 SPREADSHEET_DAYS = re.compile(r"[2-6][0-9]{4}(?:\.[0-9]+)?")
 SPREADSHEET_1970 = 25_569
+PLAUSIBLE_YEARS = 30
 _respelled = re.compile(RESPELLED).fullmatch
 
 
@@ -105,6 +106,8 @@ def _number(text: str, notation: Notation) -> float:
     if notation.binary and text.lower() in TRUTHS:
         return TRUTHS[text.lower()]
     text = _without_unit(text, notation)
+    if notation.dash_negates and text.endswith((",-", ".-")):
+        text = text[:-1] + "0000-"  # with cents, the dash is a sign
     point = number(text, ".")
     if point is not None and "," not in text and notation.decimal == ".":
         return point
@@ -117,21 +120,21 @@ def _number(text: str, notation: Notation) -> float:
     # Only the likes of 1,234 and 1.234 are left.
     if notation.decimal in text or notation.thousands:
         return point if notation.decimal == "." else comma
-    if "." in text:
+    if "." in text:  # as programs write numbers. `by_schema` warns of it.
         return point
     raise Unreadable(f"could be {point:g} or {comma:g}. Write it as one of those", "notation")
 
 
 def _without_unit(text: str, notation: Notation) -> str:
-    if not (usual := notation.unit or notation.currency):
+    if not (usual := notation.unit or notation.sign):
         return text
     bare = text.removesuffix(notation.unit).rstrip()
     if is_number(bare):
         unit = currency(bare) or "%" * ("%" in bare)
     elif (unit := unit_of(text)) and _same_unit(unit, notation.unit):
         return text.removesuffix(unit).rstrip()
-    if unit and unit != notation.currency:
-        both = f"{quoted(unit)}, and the column is in {quoted(notation.currency or usual)}"
+    if unit and unit != notation.sign:
+        both = f"{quoted(unit)}, and the column is in {quoted(notation.sign or usual)}"
         raise Unreadable(f"is in {both}. Convert it", "unit")
     return bare
 
@@ -144,12 +147,8 @@ def _same_unit(one: str, other: str) -> bool:
 def _date(text: str, notation: Notation) -> float:
     if (seconds := moment(text, notation.date_order)) is not None:
         return seconds
-    if unix := UNIX_TIME.fullmatch(text):
-        digits, value = len(unix[1]), float(text)
-        if notation.milliseconds and digits <= 10 and not value % 86_400_000:
-            return value / 1000
-        if digits >= 9:  # Seconds, or milliseconds and so on: whichever gives a year up to 2286.
-            return float(value / 1000 ** ((digits - 8) // 3))
+    if UNIX_TIME.fullmatch(text) and (seconds := _timestamp(text, notation)) is not None:
+        return seconds
     if SPREADSHEET_DAYS.fullmatch(text):
         return float(round((float(text) - SPREADSHEET_1970) * 86_400))
     meanings = set(readings(text).values())
@@ -164,3 +163,29 @@ def _date(text: str, notation: Notation) -> float:
         remedy = "Write it as 2024-01-31, or read the file with date_order=dmy or date_order=mdy"
         raise Unreadable(f"could have the day or the month first. {remedy}", "notation")
     return meanings.pop()
+
+
+def _timestamp(text: str, notation: Notation) -> float | None:
+    """Unix time in any unit, or the likes of 202401311430."""
+
+    def years_off(seconds: float) -> float:
+        return max(1, abs(year_of(seconds) - notation.year)) if notation.year else math.inf
+
+    value, digits = float(text), len(text.lstrip("-").partition(".")[0])
+    # Seconds, or milliseconds and so on: whichever gives a year up to 2286.
+    unix = float(value / 1000 ** ((digits - 8) // 3)) if digits >= 9 else None
+    if digits <= 10:  # Milliseconds are as short as this in the months around 1970.
+        if notation.unix == "ms" and not value % 60_000:
+            return value / 1000
+        implausible = unix is None or years_off(unix) > PLAUSIBLE_YEARS
+        if implausible and not value % 86_400_000 and years_off(0) <= PLAUSIBLE_YEARS:
+            return value / 1000
+    written = run_together(text)
+    if unix is None or written is None or (notation.unix and digits < 14):
+        return unix
+    if years_off(written) * 3 <= years_off(unix):
+        return written
+    if years_off(unix) * 3 <= years_off(written):
+        return unix
+    problem = f"could be {iso(written)} or, as Unix time, {iso(unix)}. Write it as one of those"
+    raise Unreadable(problem, "notation")

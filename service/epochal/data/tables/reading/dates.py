@@ -1,8 +1,10 @@
 """Dates as people write them, as Unix seconds. A time without a zone is taken as UTC."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
+from typing import Literal
 
 from epochal.data.tables.reading.numbers import TIME, clock
 from epochal.specs.dataset import DateOrder
@@ -38,6 +40,7 @@ CERTAIN = [
 ]
 # 1.2.10 is a version, so short dates with points need all six digits.
 NEEDS_ORDER = re.compile(r"\d\d?([-/.])\d\d?\1\d{4}|\d\d?([-/])\d\d?\2\d\d|\d\d\.\d\d\.\d\d", re.A)
+DIGITS_ALONE = re.compile(r"((?:19|20)[0-9]{6})([01][0-9]|2[0-3])([0-5][0-9])?([0-5][0-9])?")
 YEAR_MAY_LEAD = re.compile(r"\d\d-\d\d-\d\d(?!\d)")
 
 
@@ -58,6 +61,24 @@ def readings(text: str) -> dict[DateOrder, float]:
     """What `text` means in each order in which it is a date."""
     orders: list[DateOrder] = ["dmy", "mdy", "ymd"] if YEAR_MAY_LEAD.match(text) else ["dmy", "mdy"]
     return {order: value for order in orders if (value := moment(text, order)) is not None}
+
+
+def run_together(text: str) -> float | None:
+    """The Unix seconds of a date and time such as 202401311430, or None."""
+    if not (match := DIGITS_ALONE.fullmatch(text)):
+        return None
+    return moment("{} {}:{}:{}".format(*match.groups("00")), None)
+
+
+def unix_unit(texts: Iterable[str]) -> Literal["s", "ms"] | None:
+    """The unit of Unix time that some of these cells must be in."""
+    numbers = (text.lstrip("-") for text in texts if run_together(text) is None)
+    lengths = {len(text) for text in numbers if text.isdecimal()}
+    return "ms" if lengths & {11, 12, 13} else "s" if lengths & {9, 10} else None
+
+
+def year_of(seconds: float) -> float:
+    return 1970 + seconds / (365.2425 * 86_400)
 
 
 def iso(seconds: float) -> str:

@@ -32,6 +32,8 @@ def _digits(decimal: str, group: str) -> re.Pattern[str]:
 DIGITS: dict[DecimalMark, re.Pattern[str]] = {".": _digits(".", ","), ",": _digits(",", ".")}
 # The minus sign, and the full-width digits and signs of East Asian keyboards.
 NARROW = {0x2212: "-"} | {code + 0xFEE0: chr(code) for code in range(0x21, 0x7F)}
+# Such as 1.234, which either decimal mark can read. Polars runs this pattern too.
+EITHER_MARK = r"(?m)^[^0-9.,\n]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,\n]*$"
 NOT_DIGIT = re.compile(r"\D")
 TIME = r"([0-9]{1,3}):([0-5][0-9])(?::([0-5][0-9](?:[.,][0-9]+)?))?(?:\s?([AaPp])\.?[Mm]\.?)?"
 CLOCK = re.compile(TIME)

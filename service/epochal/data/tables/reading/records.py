@@ -1,7 +1,7 @@
 """Rows that come one by one: JSON's, or Python's own."""
 
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from itertools import groupby, zip_longest
 from operator import itemgetter
 from typing import Any
 
@@ -22,6 +22,15 @@ def cells_by_column(rows: Sequence[Any], schema: TableSchema) -> list[list[Any]]
             values.extend(map(itemgetter(key), alike))
         start += len(alike)
     return cells
+
+
+def all_cells(rows: Sequence[Any]) -> Iterator[list[Any]]:
+    """Every column of the first row, wanted or not, each only when it is asked for."""
+    if isinstance(rows[0], dict):
+        for key in rows[0]:
+            yield [row.get(key) for row in rows if isinstance(row, dict)]
+    else:
+        yield from map(list, zip_longest(*(row for row in rows if not isinstance(row, dict))))
 
 
 def _shape(row: Any) -> Any:

@@ -11,11 +11,12 @@ from epochal.data.tables.reading.cells import (
     MISSING,
     RESPELLED,
     Unreadable,
+    as_text,
     read_category,
     read_quantity,
 )
 from epochal.data.tables.reading.dates import moment, readings
-from epochal.data.tables.reading.numbers import clock, number
+from epochal.data.tables.reading.numbers import EITHER_MARK, clock, number
 from epochal.specs.dataset import ColumnType, DateOrder, DecimalMark, Notation
 
 SAMPLE = 400
@@ -59,8 +60,8 @@ def _plain_numbers(cells: pl.Series, notation: Notation) -> pl.Series:
     start = "".join(filter(None, cells.head(FEW).to_list()))
     if notation.thousands or any(sign in start for sign in SIGNS):
         signs = SIGNS
-        if notation.unit or notation.currency:  # Any other sign is refused, cell by cell.
-            signs = notation.currency if notation.currency in SIGNS else ""
+        if notation.unit or notation.sign:  # Any other sign is refused, cell by cell.
+            signs = notation.sign if notation.sign in SIGNS else ""
         cells = _undressed(cells, decimal, group if notation.thousands else " ", signs)
     if decimal == ",":
         pointless = cells.set(cells.str.contains(".", literal=True), None)
@@ -113,8 +114,13 @@ def read_categories(cells: pl.Series, notation: Notation) -> pl.Series:
 
 
 def as_strings(cells: pl.Series) -> pl.Series:
+    """`as_text` for a column. Polars spells only the least and the largest floats otherwise."""
     text = cells.cast(pl.String)
-    return text.str.strip_suffix(".0") if cells.dtype.is_float() else text
+    if not cells.dtype.is_float():
+        return text
+    odd = cells.filter(~cells.abs().is_between(1e-4, 1e15)).unique()
+    respelled = dict(zip(odd.cast(pl.String), map(as_text, odd), strict=True))
+    return text.replace(respelled).str.strip_suffix(".0")
 
 
 def sample(cells: pl.Series) -> list[str]:
@@ -134,7 +140,7 @@ def decimal_evidence(cells: pl.Series) -> tuple[set[DecimalMark], str | None]:
     marked = cells.filter(cells.str.contains_any([".", ","]))
     if marked.is_empty():
         return marks, doubtful
-    either = marked.str.contains(r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$")
+    either = marked.str.contains(EITHER_MARK)
     return _marks_in([*marked.filter(~either).head(SAMPLE), *marked.filter(either).head(FEW)])
 
 

@@ -20,7 +20,7 @@ INFINITE = re.compile(r"[-+]?(?:inf|infinity|∞)", re.IGNORECASE)
 class Guess:
     type: ColumnType
     unit: str = ""
-    currency: str = ""
+    sign: str = ""
 
 
 def guess_column(
@@ -34,6 +34,8 @@ def guess_column(
     if kind != "number":
         return Guess(kind), cells
     signs = _currencies(cells, seen)
+    if not (signs or unit) and 2 * sum("%" in text for text in seen) > len(seen):
+        return Guess(kind, sign="%"), bare
     if len(signs) < 2:
         return Guess(kind, unit or "", "".join(signs)), bare
     if forced:

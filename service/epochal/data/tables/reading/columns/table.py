@@ -6,6 +6,7 @@ import polars as pl
 
 from epochal.data.tables.dataset import Table
 from epochal.data.tables.reading import series
+from epochal.data.tables.reading.by_schema import unix_shown
 from epochal.data.tables.reading.cells import SPREADSHEET_DAYS, as_missing
 from epochal.data.tables.reading.columns.categories import category_notation, category_or_text
 from epochal.data.tables.reading.columns.conventions import date_orders, decimal_marks
@@ -16,6 +17,7 @@ from epochal.data.tables.reading.columns.guessing import (
     labels_rows,
 )
 from epochal.data.tables.reading.columns.summary import describe
+from epochal.data.tables.reading.dates import year_of
 from epochal.data.tables.reading.files.grid import Grid
 from epochal.data.tables.reading.names import match_names
 from epochal.data.tables.reading.numbers import clock, is_number
@@ -23,7 +25,7 @@ from epochal.specs.dataset import ColumnType, DatasetInfo, Notation, ReadOptions
 from epochal.wording import quoted
 
 MOST_WARNINGS = 50
-INDEX_NAME = re.compile(r"Unnamed: 0(?:\.\d)*|__index_level_\d__|level_\d|row[._]?names|\.\.\.1")
+INDEX_NAME = re.compile(r"Unnamed: 0(?:\.\d)*|__index_level_\d__|row[._]?names|\.\.\.1")
 DATE_NAME = re.compile(r"(?i:(?<![a-z])(?:date|datum|day))|Date")
 
 
@@ -51,6 +53,8 @@ def to_table(grid: Grid, options: ReadOptions) -> Table:
             guesses[name], columns[name] = guess_column(
                 name, columns[name], forced.get(name), warnings
             )
+        if guesses[name].type == "number":
+            columns[name] = grid.as_numbers(columns[name])
 
     def of_kind(kind: ColumnType) -> dict[str, pl.Series]:
         return {name: cells for name, cells in columns.items() if guesses[name].type == kind}
@@ -74,7 +78,7 @@ def to_table(grid: Grid, options: ReadOptions) -> Table:
             continue
         if kind in ("number", "date"):
             notation = notations[name]
-            notation.unit, notation.currency = guess.unit, guess.currency
+            notation.unit, notation.sign = guess.unit, guess.sign
             values = _quantities(name, cells, kind, notation, warnings)
         else:
             cells = series.as_strings(cells)
@@ -116,6 +120,11 @@ def _quantities(
     seen = known_sample(cells)
     times = sum(clock(text) is not None for text in seen if ":" in text)
     notation.clock = kind == "number" and times * 2 > len(seen)
+    if kind == "date":
+        notation.unix = unix_shown(cells)
+        some = pl.Series(seen[:: len(seen) // 20 + 1], dtype=pl.String)
+        if len(dates := series.read_quantities(some, kind, notation).values.drop_nulls()):
+            notation.year = int(year_of(dates.sort()[len(dates) // 2]))
     read = series.read_quantities(cells, kind, notation)
     if read.unreadable:
         strays = cells.is_in(list(read.unreadable))

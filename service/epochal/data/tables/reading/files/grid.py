@@ -14,11 +14,12 @@ from epochal.data.tables.reading.files.headers import Layout
 from epochal.data.tables.reading.files.row_traits import Row
 from epochal.data.tables.reading.files.totals import count_totals
 from epochal.data.tables.reading.names import column_names
+from epochal.data.tables.reading.numbers import EITHER_MARK
 from epochal.errors import Invalid
 from epochal.wording import listed, quoted
 
 BATCH_CELLS = 100_000
-THOUSANDS_ALIKE = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+_either_mark = re.compile(EITHER_MARK).match
 
 
 @dataclass
@@ -35,10 +36,19 @@ class Grid:
     """The columns that the file's format holds as such."""
     header: list[str] = field(default_factory=list)
     """The file's own names, where others have replaced them."""
+    sheet: str | None = None
+    floats: set[str] = field(default_factory=set)
+    """The cells such as 1.234 that the file's format holds as numbers, among text."""
 
     @property
     def rows(self) -> int:
         return max(map(len, self.columns.values()), default=0)
+
+    def as_numbers(self, cells: pl.Series) -> pl.Series:
+        """To be read as numbers: one more digit keeps `floats` from passing for thousands."""
+        if not self.floats or cells.dtype != pl.String:
+            return cells
+        return (cells + "0").zip_with(cells.is_in(list(self.floats)), cells)
 
     def drop_empty_end(self, least: int) -> None:
         """Drop the columns that separators at the ends of lines make, down to `least`."""
@@ -48,11 +58,12 @@ class Grid:
             del self.columns[name]
 
 
-def cell_text(value: Any) -> str:
-    """A workbook's or JSON's value as text."""
+def cell_text(value: Any, floats: set[str]) -> str:
+    """A workbook's or JSON's value as text. Adds to what will be the grid's `floats`."""
     text = as_text(value)
-    # Such a 1.234 is certain, and one more digit keeps it from being read as thousands.
-    return text + "0" if isinstance(value, float) and THOUSANDS_ALIKE.fullmatch(text) else text
+    if isinstance(value, float) and _either_mark(text):
+        floats.add(text)
+    return text
 
 
 def columns_of(rows: Iterable[Row], width: int) -> list[pl.Series]:

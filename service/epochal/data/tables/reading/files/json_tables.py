@@ -1,4 +1,4 @@
-"""Tables in JSON: rows in a list or on lines, the forms that pandas writes, an API's reply."""
+"""Tables in JSON: rows in a list or on lines, the forms that pandas writes, rows under a key."""
 
 import io
 import json
@@ -10,6 +10,7 @@ from typing import Any
 
 import polars as pl
 
+from epochal.data.tables.reading.cells import as_text
 from epochal.data.tables.reading.files.grid import Grid, cell_text, named_grid
 from epochal.data.tables.reading.files.headers import find_layout
 from epochal.data.tables.reading.files.room import Room
@@ -18,32 +19,36 @@ from epochal.errors import Invalid
 from epochal.specs.dataset import ReadOptions
 from epochal.wording import listed, quoted
 
-GAP = re.compile(r"(?:[\s,]++|(?://|#|```)[^\n]*+)*+")  # with comments, and Markdown's fences
-LIST_OF_ROWS = re.compile(GAP.pattern + r"\[(?=\s*[{\[\]])")
-JSON_START = re.compile(
-    r"(?!,)" + GAP.pattern + r'(?:\[\s*[{\[\]]|\{\s*["}]|\[["\d-][^\n\]]*+\]\s*\n\[)'
-)
+GAP = re.compile(r"[\s,]*")
+LIST_OF_ROWS = re.compile(r"\s*\[(?=\s*[{\[\]])")
+JSON_START = re.compile(r'\s*(?:\[\s*[{\[\]]|\{\s*["}]|\[["\d-][^\n\]]*+\]\s*\n\[)')
 NOT_A_TABLE = "The JSON holds no table. Write a list of rows, each an object by column name."
+ABOUT_ROWS = {"columns", "index"}  # as pandas names them
 
 Named = list[tuple[str, list[Any]]]
 
 
 def read_json(text: io.BytesIO, options: ReadOptions, room: Room, expected: Sequence[str]) -> Grid:
     warnings: list[str] = []
+    floats: set[str] = set()
     try:
-        rows = list(islice(_values(text.getvalue().decode()), room.most_rows + 1))
-        room.check_rows(len(rows))
-        table = _table(rows, room, warnings)
-        named = True
-        if not any(name for name, _ in table):
-            table, named = _with_header(table, options, expected)
+        content = text.getvalue().decode()
+        rows = list(islice(_values(content), room.most_rows + 1))
+        if len(rows) == 1 and content.lstrip().startswith("{") and not _is_row(rows[0], expected):
+            table = _from_object(rows[0], room, warnings)
+        else:
+            table = _from_rows(rows, room)
+        del content, rows
+        named = any(name for name, _ in table)
+        if not named and _starts_with_header(table, options, expected):
+            table, named = [(values[0], values[1:]) for _, values in table], True
         "".join(name for name, _ in table).encode()  # JSON can spell half a character
-        grid = named_grid([(name, _cells(values)) for name, values in table])
+        grid = named_grid([(name, _cells(values, floats)) for name, values in table])
     except Invalid:
         raise
     except (ValueError, RecursionError) as error:
         raise Invalid(f"The JSON is damaged or cut short: {quoted(error)}.") from None
-    grid.named, grid.warnings = named, warnings + grid.warnings
+    grid.named, grid.floats, grid.warnings = named, floats, warnings + grid.warnings
     return grid
 
 
@@ -62,13 +67,9 @@ def _values(text: str) -> Iterator[Any]:
         raise ValueError("the list is not closed")
 
 
-def _table(rows: list[Any], room: Room, warnings: list[str]) -> Named:
-    """Each column's name and values. Lists give no names."""
-    if len(rows) == 2 and [type(row) for row in rows] == [dict, list]:  # a page's details first
-        rows = [{"details": rows[0], "rows": rows[1]}]
-    if len(rows) == 1 and isinstance(rows[0], dict):
-        return _from_object(rows[0], room, warnings)
-    return _from_rows(rows, room)
+def _is_row(whole: dict[str, Any], expected: Sequence[str]) -> bool:
+    """Whether a lone object has a value of its own for a column that the model knows."""
+    return any(not isinstance(whole.get(name, []), list | dict) for name in expected)
 
 
 def _from_rows(rows: list[Any], room: Room, names: Sequence[str] = ()) -> Named:
@@ -105,45 +106,31 @@ def _by_key(rows: list[Any], prefix: str, room: Room, table: Named) -> Named:
 
 
 def _from_object(whole: dict[str, Any], room: Room, warnings: list[str]) -> Named:
-    parts = list(whole.values())
-    if lists := [(len(rows), path, rows) for path, rows in _lists_of_rows(whole, "")]:
-        _, path, rows = max(lists, key=lambda found: found[0])
-        names = whole.get("columns", whole.get("fields"))
-        if isinstance(rows[0], list) and isinstance(names, list):
-            return _split(rows, names, whole.get("index"), room)
-        columns = sum(isinstance(part, list) and len(part) == len(rows) for part in parts)
-        if columns < max(2, len(parts)):
-            if others := [key for key in whole if key != path.partition(".")[0]]:
-                warnings.append(f"Read the rows under {quoted(path)}, and not {listed(others)}.")
-            return _from_rows(rows, room)
-    if parts and all(isinstance(part, list) for part in parts):
-        if len(set(map(len, parts))) > 1:
-            raise Invalid(f"The JSON's lists {listed(whole)} differ in length. {NOT_A_TABLE}")
-        room.check_cells(len(parts[0]), len(parts))
-        return list(whole.items())
-    if parts and all(isinstance(part, dict) for part in parts):
-        if len(parts) == 1 and all(isinstance(part, dict | list) for part in parts[0].values()):
-            return _from_object(parts[0], room, warnings)
-        return _from_labelled(whole, room)
-    return _from_rows([whole], room)
-
-
-def _lists_of_rows(whole: dict[str, Any], prefix: str) -> Iterator[tuple[str, list[Any]]]:
-    for key, part in islice(whole.items(), HEAD_ROWS):
-        if key in ("schema", "columns", "fields", "index"):  # these describe the rows
-            continue
-        if isinstance(part, dict):
-            yield from _lists_of_rows(part, f"{prefix}{key}.")
-        elif isinstance(part, list) and part and isinstance(part[0], dict | list):
-            yield prefix + key, part
-
-
-def _split(rows: list[Any], names: list[Any], index: Any, room: Room) -> Named:
-    """Names apart from rows, and perhaps the rows' labels too."""
-    names = [name.get("name", "") if isinstance(name, dict) else name for name in names]
-    names = [" ".join(map(str, name)) if isinstance(name, list) else str(name) for name in names]
-    table = _from_rows(rows, room, names)
-    return [("", index), *table] if isinstance(index, list) and len(index) == len(rows) else table
+    lists = {key: part for key, part in whole.items() if isinstance(part, list) and part}
+    tables = [key for key in lists.keys() - ABOUT_ROWS if isinstance(lists[key][0], dict | list)]
+    by_column = len(lists) == len(whole) and len({*map(len, lists.values())}) == 1
+    if tables and (len(whole) == 1 or not by_column or "columns" in whole):
+        key = max(sorted(tables), key=lambda key: len(lists[key]))
+        if "columns" in lists and isinstance(lists[key][0], list):
+            names = [n.get("name", "") if isinstance(n, dict) else n for n in lists["columns"]]
+            table, index = _from_rows(lists[key], room, [*map(str, names)]), lists.get("index", [])
+            return [("", index), *table] if len(index) == len(lists[key]) else table
+        if others := [other for other in whole if other != key]:
+            warnings.append(f"Read the rows under {quoted(key)}, and not {listed(others)}.")
+        return _from_rows(lists[key], room)
+    if by_column:
+        room.check_cells(max(map(len, lists.values())), len(lists))
+        return list(lists.items())
+    kinds = {*map(type, whole.values())}
+    if kinds == {list}:
+        raise Invalid(f"The JSON's lists {listed(whole)} differ in length. {NOT_A_TABLE}")
+    if (
+        kinds == {dict}
+        and len(whole) == 1
+        and {list, dict} & {*map(type, whole[min(whole)].values())}
+    ):
+        raise Invalid(f"The JSON's rows lie too deep. {NOT_A_TABLE}")
+    return _from_labelled(whole, room) if kinds == {dict} else _from_rows([whole], room)
 
 
 def _from_labelled(whole: dict[str, dict[str, Any]], room: Room) -> Named:
@@ -171,23 +158,23 @@ def _alike(columns: list[list[Any]]) -> bool:
     return all(len({type(v) is str for v in values if v is not None}) < 2 for values in columns)
 
 
-def _with_header(table: Named, options: ReadOptions, expected: Sequence[str]) -> tuple[Named, bool]:
+def _starts_with_header(table: Named, options: ReadOptions, expected: Sequence[str]) -> bool:
     """Rows that are lists may start with a row of names, as in a spreadsheet."""
     head = list(islice(zip(*(values for _, values in table), strict=True), HEAD_ROWS))
-    texts = [["" if isinstance(v, dict | list) else cell_text(v) for v in row] for row in head]
+    texts = [["" if isinstance(v, dict | list) else as_text(v) for v in row] for row in head]
     if not head or not all(isinstance(value, str) for value in head[0]) or not all(map(any, texts)):
-        return table, False
+        return False
     layout = find_layout(texts, options, expected)
-    if layout.start != 1 or layout.header is None:
-        return table, False
-    return [(values[0], values[1:]) for _, values in table], True
+    return layout.start == 1 and layout.header is not None
 
 
-def _cells(values: list[Any]) -> pl.Series | str:
+def _cells(values: list[Any], floats: set[str]) -> pl.Series | str:
     kinds = set(map(type, values)) - {type(None)}
     if kinds & {list, dict}:
         return "lists or records"
+    if kinds == {bool}:
+        return pl.Series(values, dtype=pl.Boolean)
     if kinds in ({int}, {float}, {int, float}):
         with suppress(OverflowError, TypeError):  # too long a number stays text
             return pl.Series(values, dtype=pl.Int64 if kinds == {int} else pl.Float64)
-    return pl.Series([cell_text(value) for value in values], dtype=pl.String)
+    return pl.Series([cell_text(value, floats) for value in values], dtype=pl.String)

@@ -11,38 +11,25 @@ BINARY = {
     rb"\x93NUMPY": "a single array. Save inputs and targets with numpy.savez(file, x=x, y=y)",
     rb"%PDF-": "a PDF",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP": "an image",
-    rb"SQLite format|.{8}DUCK.\0|\0\x01\0\0Standard (Jet|ACE)": "a database",
-    rb"\xfd7zXZ": "compressed with xz. Use gzip",
-    rb"\x28\xb5\x2f\xfd": "compressed with zstd. Use gzip",
-    rb"BZh[1-9]1AY": "compressed with bzip2. Use gzip",
-    rb"7z\xbc\xaf|Rar!\x1a": "a 7z or RAR archive. Unpack it first",
+    rb"SQLite format": "a database",
+    rb"\xfd7zXZ|\x28\xb5\x2f\xfd|BZh[1-9]1AY|7z\xbc\xaf|Rar!\x1a": "not packed as gzip or zip",
     rb".{257}ustar[\0 ][0 ][0\0]": "a tar archive. Unpack it first",
     rb"ARROW1\0|FEA1\0|\xff{4}..\0\0": "in the Feather (Arrow) format",
-    rb"Obj\x01": "in the Avro format",
-    rb"ORC[\0-\x08\x0a\x11].*\0": "in the ORC format",
-    rb"PARE[^ -~\s]": "an encrypted Parquet file",
-    rb"MATLAB \d\.\d MAT": "a MATLAB file",
     rb"\x89HDF|CDF[\x01\x02\x05]": "in the HDF5 or NetCDF format",
     rb"\x80[\x02-\x05]": "a Python pickle, which is never read since it can run code",
     rb"\$FL[23]@": "an SPSS file (sav)",
     rb"<stata_dta>|[\x69-\x73][\x01\x02]\x01\0": "a Stata file (dta)",
-    rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}": "a SAS file",
     rb"RD[XA][23]\n|X\n\0\0\0[\x02\x03]": "an R data file (rds or RData)",
 }
 TEXT = {
     rb"(?i:(%[^\n]*\n\s*)*+@relation\s)": "in Weka's ARFF format",
     rb"<\?xml|<!(?i:doctype|--)|<(?i:html|table)|<[\w:]+( [^<>]*)?>\s*<\w": "XML or HTML",
-    rb"\{\\rtf": "an RTF document",
-    rb"%%MatrixMarket": "in the Matrix Market format",
     rb"[-+]?\d+( +qid:\d+)?( +[1-9]\d*:[-+.\de]+){2,} *\r?\n": "in the LIBSVM format",
     rb"(--[^\n]*\n\s*|/\*[^\n]*\n\s*)*+(CREATE TABLE|INSERT INTO|DROP TABLE|PRAGMA) ": "SQL",
 }
 ZIPPED = {
     r"word/document\.xml": "a Word document (docx)",
-    r"ppt/presentation\.xml": "a PowerPoint presentation",
     r"xl/workbook\.bin": "a binary Excel workbook (xlsb). Save it as xlsx",
-    r"Index/Document\.iwa": "a Numbers or Pages document. Export it as xlsx",
-    r".*/data\.pkl": "a PyTorch file",
 }
 
 

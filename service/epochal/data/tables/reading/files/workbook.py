@@ -3,8 +3,6 @@
 import io
 from collections import deque
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
-from typing import Any
 from zipfile import ZipFile
 
 from python_calamine import (
@@ -16,6 +14,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from epochal.data.tables.reading.files.apart import read_apart
 from epochal.data.tables.reading.files.grid import Grid, cell_text, columns_of, make_grid, trimmed
 from epochal.data.tables.reading.files.headers import find_layout
 from epochal.data.tables.reading.files.notes import MOST_NOTES, count_notes
@@ -40,12 +39,12 @@ def read_zipped_workbook(
     else:
         check_xlsx(archive, room)
     assert archive.fp
-    return _read(all_bytes(archive.fp), options, room, expected, merges)
+    return read_apart(_read, all_bytes(archive.fp), options, room, expected, merges)
 
 
 def read_xls(content: bytes, options: ReadOptions, room: Room, expected: Sequence[str]) -> Grid:
     check_xls(content, room)
-    return _read(content, options, room, expected, None)
+    return read_apart(_read, content, options, room, expected, None)
 
 
 def _read(
@@ -58,10 +57,11 @@ def _read(
     sheet, names = _load(content, options.sheet, with_merges=ods_merges is None)
     merges = sheet.merged_cell_ranges if ods_merges is None else ods_merges.get(sheet.name, [])
     head: list[Row] = []
+    floats: set[str] = set()
     tail: deque[Row] = deque(maxlen=MOST_NOTES + 1)
 
     def watched() -> Iterator[Row]:
-        for count, row in enumerate(_rows(sheet, merges, room), 1):
+        for count, row in enumerate(_rows(sheet, merges, room, floats), 1):
             room.check_rows(count)
             if count <= HEAD_ROWS:
                 head.append(row)
@@ -77,6 +77,7 @@ def _read(
     notes = last[len(last) - count_notes(head[layout.start :], last, sheet.width) :]
     columns = [trimmed(column.slice(layout.start, rows - len(notes))) for column in columns]
     grid = make_grid(columns, layout, notes)
+    grid.sheet, grid.floats = sheet.name, floats
     if len(names) > 1:
         grid.warnings.append(
             f"Read the sheet {quoted(sheet.name)} of {listed(names)}. For another, set sheet=NAME."
@@ -113,7 +114,7 @@ def _sheet_names(workbook: CalamineWorkbook, chosen: str | None) -> list[str]:
     return [chosen] if chosen in names else names
 
 
-def _rows(sheet: CalamineSheet, merges: list[Merge], room: Room) -> Iterator[Row]:
+def _rows(sheet: CalamineSheet, merges: list[Merge], room: Room, floats: set[str]) -> Iterator[Row]:
     """The rows that are not blank. A merged cell's value holds for all of its rows."""
     (top, left), (bottom, _) = sheet.start or (0, 0), sheet.end or (0, 0)
     width = sheet.width
@@ -126,7 +127,10 @@ def _rows(sheet: CalamineSheet, merges: list[Merge], room: Room) -> Iterator[Row
     for number, cells in enumerate(sheet.iter_rows()):  # from the sheet's very first row
         if number < top or cells.count("") == len(cells):
             continue
-        row = [_text(cell) for cell in cells[-width:]]
+        row = [  # with booleans as a spreadsheet shows them
+            str(cell).upper() if isinstance(cell, bool) else cell_text(cell, floats)
+            for cell in cells[-width:]
+        ]
         if held:
             held = {column: merge for column, merge in held.items() if merge[0] >= number}
             for column, (_, text) in held.items():
@@ -137,9 +141,3 @@ def _rows(sheet: CalamineSheet, merges: list[Merge], room: Room) -> Iterator[Row
             room.check_bytes(size, "Bytes in merged cells")
         if any(row):
             yield row
-
-
-def _text(cell: Any) -> str:
-    if isinstance(cell, bool):
-        return str(cell).upper()  # as a spreadsheet shows it
-    return cell_text(cell.total_seconds() if isinstance(cell, timedelta) else cell)

@@ -67,7 +67,7 @@ export const bars = (items) =>
   h(
     "div.bars",
     items.map(([label, share, text]) => [
-      h("span", { title: String(label) }, label),
+      h("span", { title: String(label) }, String(label)),
       meter(share),
       h("span", text),
     ]),

@@ -36,7 +36,7 @@ export class Answer {
     const question = (this.#latest = call("POST", `/v1/models/${this.#model.id}/predict`, body));
     const content = await question.then(
       ({ predictions: [value], classes, probabilities, warnings }) => [
-        verdict(classes ? value : rounded(value, 6)),
+        verdict(classes ? String(value) : rounded(value, 6)),
         classes && probabilityBars(classes, probabilities[0]),
         notices(warnings),
       ],

@@ -81,7 +81,7 @@ export function mistakesCard(model, { misclassified, rows }) {
     h(
       "figure",
       thumbnail(pixels, model.inputs.shape),
-      h("figcaption", label, " as ", h("b.danger", predicted)),
+      h("figcaption", `${label} as `, h("b.danger", String(predicted))),
     );
   return card(
     ["Misclassified", pictureLink(`/v1/models/${model.id}/misclassified.png`, "Open as PNG")],

@@ -151,7 +151,7 @@ function confusionCard({ per_class: classes, confusion_matrix: counts }) {
 function classesCard({ per_class: classes, rows }) {
   const share = (name) => (item) => percent(item[name], 1);
   const columns = [
-    ["Class", (item) => item.class, ".wrap"],
+    ["Class", (item) => String(item.class), ".wrap"],
     ["Rows", (item) => count(item.rows), ".number"],
     ["Precision", share("precision"), ".number"],
     ["Recall", share("recall"), ".number"],

@@ -21,18 +21,13 @@ function control({ example, categories }, index) {
   return [h("input", { list: id, ...shared }), h("datalist", { id }, options(choices))];
 }
 
-/** What was typed goes as text, for the model to read. An example is a number, in no notation. */
-function read({ value }, { example }) {
-  if (value === "") return null;
-  return value === String(example) ? example : value;
-}
-
-export function rowCard(model) {
+/** `row` is an example in the model's own notation. What is typed goes as text, for it to read. */
+export function rowCard(model, row) {
   const { inputs } = model;
   const length = rowWidth(inputs);
   if (length > MOST_FIELDS) return null;
   const columns =
-    inputs.columns ??
+    inputs.columns?.map((column) => ({ ...column, example: row[column.name] })) ??
     Array.from({ length }, (_, index) => ({
       name: `Input ${index + 1}`,
       example: 0,
@@ -41,7 +36,7 @@ export function rowCard(model) {
   const answer = new Answer(model);
 
   function predict() {
-    const values = controls.map(([input], index) => read(input, columns[index]));
+    const values = controls.map(([input]) => input.value || null);
     const named = Object.fromEntries(columns.map(({ name }, index) => [name, values[index]]));
     return answer.ask({ inputs: [inputs.columns ? named : values] });
   }

@@ -39,7 +39,7 @@ show(async () => {
     job.model_id === model.id && ui.promotion(job),
     ui.notices(insight.rows ? job.warnings : [NO_REPORT]),
     otherRowsCard(model),
-    !isPicture && rowCard(model),
+    !isPicture && rowCard(model, example.inputs[0]),
     h(
       "div.pair",
       isPicture && drawingCard(model),
