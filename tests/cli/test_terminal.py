@@ -33,6 +33,17 @@ def in_terminal(stack, *arguments, columns=200):
     return shown.decode()
 
 
+def test_the_probability_shown_is_that_of_the_label(service, tmp_path):
+    path = tmp_path / "rare.csv"
+    path.write_text("\n".join(["x,y", *(f"{n},{n % 10 == 0}" for n in range(200))]))
+    dataset = service.api.upload(path.read_bytes())["id"]
+    spec = {"dataset": dataset, "target": "y", "class_weights": {"true": 1000}}
+    model_id = service.api.train(spec)["model_id"]
+    for rows in [path], ["--row", "{x: 55}"]:
+        shown = re.findall(r"([0-9.]+)%", in_terminal(service, "predict", model_id, *rows))
+        assert 0 < max(map(float, shown)) < 50
+
+
 def test_users_text_stays_text_in_a_terminal(service, tmp_path):
     path = tmp_path / "[bold]rows.csv"
     lines = [f"{n % 17},{TRICKS if n % 17 > 8 else 'plain'},same" for n in range(200)]

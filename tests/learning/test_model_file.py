@@ -70,6 +70,10 @@ def test_a_saved_model_predicts_alike(churn, spend, customers, tmp_path):
         ({"activation": "swoosh"}, DAMAGED),
         ({"target": {"type": "classes", "labels": [1, 2, 3]}}, DAMAGED),
         ({"target": {"type": "classes", "labels": [1, 1]}}, DAMAGED),
+        ({"target": {"type": "classes", "labels": [1, 2], "power": 0}}, DAMAGED),
+        ({"target": {"type": "classes", "labels": [1, 2], "floor": -0.5}}, DAMAGED),
+        ({"target": {"type": "classes", "labels": [1, 2], "weights": [1]}}, DAMAGED),
+        ({"target": {"type": "classes", "labels": [1, 2], "weights": [1, 0]}}, DAMAGED),
     ],
 )
 def test_a_newer_or_damaged_file_is_refused(churn, change, message):

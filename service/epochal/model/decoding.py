@@ -25,7 +25,6 @@ Outputs = NDArray[np.float32]
 LEAST_OUTPUT = 1e-30
 """The engine gives no smaller probability."""
 MOST_POWER = 8.0
-"""At this power, the likeliest of 10,000 classes is still well within float32."""
 _LONG_TAIL = 2.0
 """The skewness from which a tail is long: that of an exponential distribution."""
 _FEWEST_FOR_A_TAIL = 30
@@ -45,10 +44,11 @@ class Prediction(NamedTuple):
 
 
 class Classes(Struct, frozen=True, tag="classes"):
-    """The probability of `labels[i]` is in proportion to the network's output i, to a `power`."""
+    """The probability of `labels[i]` is in proportion to output i, `unfloored`, to a `power`."""
 
     labels: list[Label]
     """Sorted. Booleans if the data had them, integers if all are plain ones, else strings."""
+    floor: float = 0.0
     power: float = 1.0
     weights: list[float] | None = None
     """The label is the class with the largest weight times probability. None for equal ones."""
@@ -60,7 +60,7 @@ class Classes(Struct, frozen=True, tag="classes"):
     def __post_init__(self) -> None:
         if len(set(map(type, self.labels))) > 1 or len(set(self.labels)) < len(self.labels):
             raise ValueError("the labels repeat, or differ in type")
-        if not 1 / MOST_POWER <= self.power <= MOST_POWER:
+        if not (0 <= self.floor <= 10 and 1 / MOST_POWER <= self.power <= MOST_POWER):
             raise ValueError("the calibration is out of range")
         if self.weights is not None and (
             len(self.weights) != self.width or not all(0 < w < LARGEST for w in self.weights)
@@ -89,12 +89,15 @@ class Classes(Struct, frozen=True, tag="classes"):
     def encode(self, indices: NDArray[Any]) -> NDArray[Any]:
         return indices
 
+    def unfloored(self, chances: Floats) -> Floats:
+        """Those under the `floor` fade away. Subtracting it would leave zeros."""
+        return chances * (chances / (chances + self.floor)) ** 2 if self.floor else chances
+
     def decode(self, outputs: Outputs) -> Outputs:
-        if self.power == 1:
+        if (self.floor, self.power) == (0, 1):
             return outputs
-        raised = outputs ** np.float32(self.power)
-        raised /= raised.sum(axis=1, keepdims=True)
-        return raised
+        raised = self.unfloored(outputs.astype(np.float64)) ** self.power
+        return np.asarray(raised / raised.sum(axis=1, keepdims=True), np.float32)
 
     def weigh(self, estimates: NDArray[Any]) -> NDArray[Any]:
         return estimates * self.weights if self.weights else estimates
@@ -115,9 +118,11 @@ class Classes(Struct, frozen=True, tag="classes"):
 
     def to_onnx(self, op: Graph, outputs: str) -> list[str]:
         labels = np.array(self.labels, object if isinstance(self.labels[0], str) else None)
-        if self.power != 1:
-            raised = op("Pow", op("Max", outputs, np.float32(LEAST_OUTPUT)), np.float32(self.power))
-            outputs = op("Div", raised, op("ReduceSum", raised, [1]))
+        if (self.floor, self.power) != (0, 1):
+            chances = op("Max", op.cast(outputs, "FP64"), LEAST_OUTPUT)
+            kept = op("Div", chances, op("Add", chances, float(self.floor)))
+            raised = op("Pow", op("Mul", chances, op("Mul", kept, kept)), float(self.power))
+            outputs = op.cast(op("Div", raised, op("ReduceSum", raised, [1])), "FP32")
         weighed = op("Mul", op.cast(outputs, "FP64"), self.weights) if self.weights else outputs
         return [op("Gather", labels, op("ArgMax", weighed, axis=1, keepdims=0)), outputs]
 

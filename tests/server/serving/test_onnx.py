@@ -62,7 +62,7 @@ def test_the_exporter_knows_every_field_of_an_encoding():
         "ArrayEncoding": "shape pixels centre factor digits",
         "Number": "column centre scale knots gain missing period origin",
         "Category": "column values slots gain",
-        "Classes": "labels power weights",
+        "Classes": "labels floor power weights",
         "Quantity": "centre scale ceiling",
     }
 
@@ -92,6 +92,23 @@ def test_each_activation_and_task(api, table, activation, target, other):
 def test_ensembles_and_other_outputs(api, table, model):
     model_id = train(api, table, model, target="plan", ignore=["worth"])
     check_agreement(api, model_id, as_tensors(ROWS), ROWS)
+
+
+def test_smoothed_labels_and_class_weights(api, table):
+    fields = {"class_weights": "balanced", "training": {"epochs": 3, "label_smoothing": 0.2}}
+    job = api.train({"dataset": table, "target": "plan", "ignore": ["worth"], **fields})
+    check_agreement(api, job["model_id"], as_tensors(ROWS), ROWS)
+
+
+def test_a_long_tail_and_labels_that_are_not_the_likeliest(api):
+    random = np.random.default_rng(0)
+    x = random.normal(size=300)
+    for y, fields in (np.exp(1.5 * x), {}), (x > 1, {"class_weights": {"true": 1e4}}):
+        rows = [{"x": a, "y": b} for a, b in zip(x.tolist(), y.tolist(), strict=True)]
+        model_id = train(api, api.upload(as_csv(rows))["id"], target="y", **fields)
+        decoding = Model.from_bytes(api.get(f"/v1/models/{model_id}/export").content).decoding
+        assert decoding.logarithmic or decoding.weights
+        check_agreement(api, model_id, {"x": x}, rows)
 
 
 def test_an_ensemble_for_regression(api, worth_model):

@@ -118,6 +118,11 @@ def prepare(spec: JobSpec, load: Loader, ancestor: Ancestor | None = None) -> Pr
         parts = Parts(*(in_time(part, spec.time_column) for part in parts))
     problem = _pose(spec, selection, parts, parent)
     warnings += notices(spec, selection, problem.parts, problem.encoding)
+    if problem.decoding.logarithmic and problem.train.targets.min() < 0:
+        warnings.append(
+            "Some targets are negative, and the model of init_from never predicts below zero. "
+            "They were learned as 0. Train without init_from to predict them."
+        )
     leaks = find_leaks(problem.parts.train, problem.encoding)
     warnings += leaks.warnings(spec.keep)
     learned = record(parts, selection, problem.encoding, before)
