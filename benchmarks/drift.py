@@ -47,7 +47,7 @@ def fitted(frame: pd.DataFrame, random: np.random.Generator) -> tuple[object, Su
     """The encoding and summary of half the rows, and the other half's values."""
     frame = frame.assign(noise=random.normal(size=len(frame)))
     file = io.BytesIO(frame.to_csv(index=False).encode())
-    table: Table = read_dataset(file, ReadOptions(), Limits())
+    table: Table = read_dataset(file, ReadOptions(decimal="."), Limits())
     request = JobSpec(dataset="table", target="noise", test=0, validation=0)
     spec = resolve(request, table.outline, None).spec
     old, new = np.array_split(random.permutation(table.info.rows), 2)
