@@ -105,7 +105,7 @@ def test_new_entities_are_weighed_as_entities(lab, fields):
     def visits(seed):
         random = np.random.default_rng(seed)
         each = {
-            "patient_id": [f"P{seed}-{n}" for n in range(40)],
+            "patient_id": 100 * seed + np.arange(40),
             "height": random.normal(170, 9, 40),
         }
         table = {name: np.repeat(values, 50) for name, values in each.items()}

@@ -42,7 +42,8 @@ class Appraisal(NamedTuple):
 def appraise(dataset: Dataset, entrants: Sequence[Entrant], summary: Summary | None) -> Appraisal:
     """`entrants` are the model, whose training rows `summary` is of, and at most one rival."""
     own = entrants[0]
-    inputs, source = _read(dataset, own.model)
+    with blaming("dataset"):
+        inputs, source = read_for(own.model, dataset)
     total = len(inputs.values)
     warnings = first_warnings(inputs.warnings)
     drifts = _drift(own, summary, inputs, warnings)
@@ -64,19 +65,18 @@ def appraise(dataset: Dataset, entrants: Sequence[Entrant], summary: Summary | N
     return Appraisal(counts, metrics, against, drifts, list(dict.fromkeys(warnings)))
 
 
-def _read(dataset: Dataset, model: Model) -> tuple[Inputs, Dataset | None]:
+def read_for(model: Model, dataset: Dataset) -> tuple[Inputs, Dataset | None]:
     """The model's inputs, and the dataset as the model reads it if that has targets."""
     encoding = model.encoding
-    with blaming("dataset"):
-        try:
-            source, warnings = dataset.read_as(encoding.schema.labelled())
-            source.values(encoding.target)
-        except Invalid:
-            names = {loosely(column.name) for column in dataset.info.columns}
-            if encoding.target and loosely(encoding.target) in names:
-                raise
-            return encoding.read(dataset.as_sent()), None
-        inputs = encoding.read(source)
+    try:
+        source, warnings = dataset.read_as(encoding.schema.labelled())
+        source.values(encoding.target)
+    except Invalid:
+        names = {loosely(column.name) for column in dataset.info.columns}
+        if encoding.target and loosely(encoding.target) in names:
+            raise
+        return encoding.read(dataset.as_sent()), None
+    inputs = encoding.read(source)
     return inputs._replace(warnings=[*warnings, *inputs.warnings]), source
 
 

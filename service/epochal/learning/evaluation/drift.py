@@ -24,6 +24,7 @@ _LEAST_SHIFT = 0.02
 _LEAST_EFFECT = 0.2
 """As Cohen's h: from 50% of the rows to 60%, or from 5% to 10%."""
 _OTHER_UNIT = 1.5
+_STRANGERS = 0.1
 
 
 class _Question(NamedTuple):
@@ -56,8 +57,11 @@ class _Question(NamedTuple):
 def drift(summary: Summary, encoding: Encoding, values: NDArray[Any]) -> list[Drift]:
     """Of these `Inputs.values`. Drifted columns come first, and among them the largest shifts."""
     measures = list(encoding.measures(values))
-    # Rows of the entities that training had vary no more than independent rows do.
-    are_strangers = all(np.mean(m.values < 0) > 0.1 for m in measures if m.name == summary.entity)
+    # More rows of the entities that training had vary no more than independent rows do.
+    are_strangers = True
+    if entity := next((item for item in measures if item.name == summary.entity), None):
+        then = summary.columns[entity.name].tally
+        are_strangers = bool(np.mean(entity.values < 0) > then.new / then.rows + _STRANGERS)
     found = [
         _compare(item, summary.columns[item.name], are_strangers, _FALSE_ALARMS / len(measures))
         for item in measures

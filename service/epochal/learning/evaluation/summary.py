@@ -15,7 +15,7 @@ from epochal.specs.job import JobSpec
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 100_000, 2_000, 5_000_000
 _CUTS = [0, 0.01, 0.025, *np.linspace(0.05, 0.95, 13), 0.975, 0.99, 1]
 _CALENDAR = frozenset(["year", "yr", "quarter", "month", "mnth", "week"])
-_ID_LABELS = 100
+_ID_LABELS, _ID_SHARE = 100, 0.05
 
 
 class Tally(Struct, frozen=True, omit_defaults=True):
@@ -54,7 +54,7 @@ def summarize(encoding: Encoding, rows: Labelled, spec: JobSpec) -> Summary:
     measures = list(encoding.measures(sample.read(encoding)))
     info = rows.source.info
     named = {c.name for c in info.columns if repeated_id([c], info) or is_row_id(c, info)}
-    ids = {it.name: it for it in measures if it.name in named or len(it.labels) > _ID_LABELS}
+    ids = {it.name: it for it in measures if it.name in named or _is_like_an_id(it)}
     entity = clusters = None
     if spec.group_column:
         clusters = rows.source.levels(spec.group_column)[1][sample.rows]
@@ -90,6 +90,11 @@ def tally(measure: Measure, cuts: list[float], training: bool = False) -> Tally:
     )
 
 
+def _is_like_an_id(measure: Measure) -> bool:
+    """It has many values and, unlike a column of countries, not even the first is common."""
+    return len(measure.labels) > _ID_LABELS and bool(np.mean(measure.values == 0) < _ID_SHARE)
+
+
 def _cuts(values: Floats) -> list[float]:
     return sorted(set(_quantiles(_ordered(values), _CUTS)))
 
@@ -114,5 +119,6 @@ def _weight(values: Floats, clusters: NDArray[Any]) -> float:
         return 1.0
     means = np.bincount(members, ranks) / sizes
     within = np.sum((ranks - means[members]) ** 2) / (len(ranks) - len(sizes))
-    alike = max(0, 1 - within / ranks.var(ddof=1))
+    noise = np.sqrt(2 * len(sizes)) / (len(ranks) - len(sizes))
+    alike = max(0, 1 - within / ranks.var(ddof=1) - 2 * noise)
     return float(1 / (1 + (np.sum(sizes**2) / len(ranks) - 1) * alike))

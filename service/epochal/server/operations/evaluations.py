@@ -6,16 +6,18 @@ import msgspec
 import numpy as np
 from pydantic_core import to_jsonable_python
 
+from epochal.data.dataset import Outline
 from epochal.data.tables.reading.names import loosely
-from epochal.errors import Invalid, NotFound
-from epochal.learning.evaluation.appraisal import Entrant, appraise
+from epochal.errors import Invalid, NotFound, blaming
+from epochal.learning.evaluation.appraisal import Entrant, appraise, read_for
 from epochal.learning.evaluation.summary import Summary, summarize
 from epochal.learning.labelled import Labelled
 from epochal.server.operations.attempt import Attempt, SlotCache
-from epochal.server.operations.datasets import DatasetRef, find_dataset, load_dataset
+from epochal.server.operations.datasets import find_dataset, load_dataset
 from epochal.server.operations.lineage import learned_by
-from epochal.server.operations.models import find_model, load_model, spec_of, tried_rows
+from epochal.server.operations.models import find_model, load_model, spec_of
 from epochal.server.operations.service import Service
+from epochal.server.operations.uploads import reading_rows
 from epochal.server.operations.work import Kind
 from epochal.server.store import models, queue, work
 from epochal.server.store.idempotency import Submission
@@ -34,9 +36,13 @@ def submit_evaluation(
         with service.database.read() as connection:
             found = {field: find_model(connection, ref, field) for field, ref in refs.items()}
             dataset = find_dataset(connection, request.dataset, "dataset")
-            _check_alike([spec_of(connection, model) for model in found.values()])
+            specs = {field: spec_of(connection, model) for field, model in found.items()}
+        if request.against:
+            _check_alike(specs["model"], specs["against"])
         for field, model in found.items():
-            _check_readable(service, dataset, model, "dataset" if field == "model" else field)
+            if not _plainly_fits(dataset.outline, model, specs[field]):  # It may yet be readable.
+                with reading_rows, blaming("dataset" if field == "model" else field):
+                    read_for(load_model(service, model["id"]), dataset.load(service))
         ids = {field: model["id"] for field, model in found.items()}
         spec = ids | {"dataset": dataset.id}
         return work.Order(spec, dataset.id, dataset.name, dataset.needs | {*ids.values()})
@@ -44,20 +50,27 @@ def submit_evaluation(
     return EVALUATIONS.submit(service, Submission(idempotency_key, request), order)
 
 
-def _check_alike(specs: list[JobSpec]) -> None:
-    own, other = specs[0], specs[-1]
+def _check_alike(own: JobSpec, other: JobSpec) -> None:
     if own.task != other.task:
         raise Invalid(f"it is for {other.task}, and the model for {own.task}.", "against")
     if loosely(own.target) != loosely(other.target):
         raise Invalid(f"it predicts {other.target!r}, and the model {own.target!r}.", "against")
 
 
-def _check_readable(service: Service, dataset: DatasetRef, model: Row, field: str) -> None:
+def _plainly_fits(outline: Outline, model: Row, spec: JobSpec) -> bool:
+    """Whether the dataset has the model's columns, with numbers and dates where it needs them."""
     try:
-        dataset.outline.offering(model["inputs"])
+        outline.offering(model["inputs"])
     except Invalid:
-        with tried_rows(service, dataset, model["id"], field):
-            pass
+        return False
+    found = {loosely(column.name): column.type for column in outline.info.columns}
+    needed = [(column["name"], column["type"]) for column in model["inputs"].get("columns", [])]
+    needed += [(spec.target, "number")] * (spec.task == "regression")
+    return all(
+        found.get(loosely(name), kind) == kind
+        for name, kind in needed
+        if kind in ("number", "date")
+    )
 
 
 def run_evaluation(service: Service, attempt: Attempt, cache: SlotCache) -> bool:

@@ -1,16 +1,12 @@
 """Reading and deleting stored models."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
-from epochal.data.dataset import Sent
-from epochal.errors import Conflict, Invalid, NotFound, blaming
+from epochal.errors import Conflict, Invalid, NotFound
 from epochal.model.trained import Model
-from epochal.server.operations.datasets import DatasetRef
 from epochal.server.operations.service import Service
-from epochal.server.operations.uploads import reading_rows
 from epochal.server.store import aliases, models, work
 from epochal.server.store.sql import Row
 from epochal.specs.job import JobSpec
@@ -33,19 +29,6 @@ def spec_of(connection: Connection, model: Row) -> JobSpec:
 def load_model(service: Service, model_id: str) -> Model:
     with service.database.read() as connection:
         return Model.from_bytes(models.content(connection, model_id))
-
-
-@contextmanager
-def tried_rows(service: Service, dataset: DatasetRef, model_id: str, field: str) -> Iterator[Sent]:
-    """A dataset's rows, once the model has read them. If it cannot, `field` is refused.
-
-    Where the outline lacks its columns, it may yet find them: by position, or in another encoding.
-    """
-    with reading_rows:
-        rows = dataset.load(service).as_sent()
-        with blaming(field):
-            load_model(service, model_id).encoding.read(rows)
-        yield rows
 
 
 def get_model(service: Service, ref: str) -> StoredModel:

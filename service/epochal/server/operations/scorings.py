@@ -11,8 +11,9 @@ from epochal.errors import Conflict, Invalid, Outage, blaming
 from epochal.model.trained import Model
 from epochal.server.operations.attempt import Attempt, SlotCache
 from epochal.server.operations.datasets import DatasetRef, find_dataset
-from epochal.server.operations.models import find_model, load_model, tried_rows
+from epochal.server.operations.models import find_model, load_model
 from epochal.server.operations.service import Service
+from epochal.server.operations.uploads import reading_rows
 from epochal.server.operations.work import Kind
 from epochal.server.store import blobs, queue, work
 from epochal.server.store.idempotency import Submission
@@ -57,8 +58,13 @@ def _columns_to_keep(
         dataset.outline.offering(model["inputs"])
         own = dict.fromkeys(column.name for column in dataset.outline.info.columns)
         return list(own) if asked is None else match_names(asked, own)
-    with tried_rows(service, dataset, model["id"], "dataset") as rows, blaming("keep"):
-        return rows.shown(asked).columns
+    # The model may yet find them: by position, or in the encoding of its training file.
+    with reading_rows:
+        rows = dataset.load(service).as_sent()
+        with blaming("dataset"):
+            load_model(service, model["id"]).encoding.read(rows)
+        with blaming("keep"):
+            return rows.shown(asked).columns
 
 
 def score(service: Service, attempt: Attempt, cache: SlotCache) -> bool:

@@ -28,7 +28,8 @@ def counted_prediction(served: Served, ref: str, rows: Source) -> Prediction:
     predicted.inc(len(inputs.values))
     if any(inputs.oddities):
         for counter, count in zip(odd, inputs.oddities, strict=True):
-            counter.inc(count)
+            if count:
+                counter.inc(count)
     return prediction
 
 

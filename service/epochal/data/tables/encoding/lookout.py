@@ -1,19 +1,19 @@
 """Finding the cells that training had nothing like: to warn of them, and to count them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from msgspec import Struct
 from numba import njit
-from numpy.typing import NDArray
 
-from epochal.data.protocols import Columns, Floats, Indices, Oddities, Variable
+from epochal.data.protocols import Columns, Floats, Oddities, Variable
 from epochal.data.tables.encoding.features import BLANK
 from epochal.data.tables.reading.cells import as_text
 from epochal.specs.dataset import Column
 from epochal.wording import quoted
 
 _SELDOM = 0.01
+_NONE = Oddities()
 
 
 class Usual(Struct, frozen=True, omit_defaults=True):
@@ -36,13 +36,10 @@ class Lookout:
         variables: Sequence[Variable],
     ) -> None:
         self._columns, self._usual = columns, usual
-        self._places = np.array(places, np.intp)
-        self._limits = np.array(
+        self._rules = np.array(
             [
-                its.limits or (-np.inf, np.inf)
-                if variables[place].ordered
-                else (0, np.nan)  # as `_count` tells a category, whose slots start at 0
-                for place, its in zip(places, usual, strict=True)
+                _rule(its, at, not variables[at].ordered)
+                for its, at in zip(usual, places, strict=True)
             ]
         )
 
@@ -50,27 +47,31 @@ class Lookout:
         self, cells: Floats, columns: Columns, warnings: list[str]
     ) -> tuple[list[str], Oddities]:
         """The reading's `warnings`, and at most one more for each column."""
-        counts = np.empty((len(self._places), 3), np.intp)
-        if not any(totals := _count(cells, self._places, self._limits, counts)):
-            return warnings, _NONE
-        found = list(warnings)
-        for index, (missing, strange, row) in enumerate(counts.tolist()):
-            column, usual = self._columns[index], self._usual[index]
+        missing, unseen, far, gaps = _scan(cells, self._rules)
+        if unseen or far or gaps:
+            warnings = [*warnings, *self._warnings(cells, columns, warnings)]
+        return warnings, Oddities(missing, unseen, far) if missing or unseen or far else _NONE
+
+    def _warnings(self, cells: Floats, columns: Columns, earlier: list[str]) -> Iterator[str]:
+        everywhere = " in every row" * (cells.shape[1] > 1)
+        for column, usual, rule in zip(self._columns, self._usual, self._rules, strict=True):
+            _, strange, row, is_gap = _count(cells, rule)
             if strange:
                 others = f" The column has {strange:,} such cells." * (strange > 1)
                 cause = _strangeness(column, usual, columns[column.name][row])
-                found.append(f"Row {row + 1}, column {quoted(column.name)}: {cause}{others}")
-            elif missing == cells.shape[1] and usual.lacking**missing <= _SELDOM:
-                name = f"olumn {quoted(column.name)}"
-                if not any(name in warning for warning in warnings):  # It could not be read.
-                    found.append(
-                        f"C{name} is missing{' in every row' * (missing > 1)}. It matters, and "
-                        "training seldom lacked it, so the prediction may be far off."
-                    )
-        return found, Oddities(*totals)
+                yield f"Row {row + 1}, column {quoted(column.name)}: {cause}{others}"
+            # If its cells could not be read, that has been said.
+            elif is_gap and not any(f"column {quoted(column.name)}" in text for text in earlier):
+                yield (
+                    f"Column {quoted(column.name)} is missing{everywhere}. "
+                    "It matters, and training seldom lacked it, so the prediction may be far off."
+                )
 
 
-_NONE = Oddities()
+def _rule(usual: Usual, place: int, is_category: bool) -> tuple[float, ...]:
+    """As `_count` takes it. A category's slots start at 0, and have no upper limit."""
+    low, high = usual.limits or (0 if is_category else -np.inf, np.inf)
+    return float(place), is_category, low, high, usual.lacking
 
 
 def _strangeness(column: Column, usual: Usual, cell: str | float | None) -> str:
@@ -92,30 +93,32 @@ def written(value: float, kind: str, digits: int = 10) -> str:
     return f"{float(f'{value:.{digits}g}'):,.10g}"
 
 
-@njit(cache=True, nogil=True)
-def _count(
-    cells: Floats, places: Indices, limits: Floats, counts: NDArray[np.intp]
-) -> tuple[int, int, int]:
-    """The `Oddities`, and each column's `counts`: missing cells, strange ones, the first such."""
-    all_missing = unseen = far = 0
-    for index, place in enumerate(places):
-        low, high = limits[index, 0], limits[index, 1]
-        is_category = np.isnan(high)
-        missing = strange = first = 0
-        for row in range(cells.shape[1]):
-            x = cells[place, row]
-            if x < low or x > high:
-                first = first if strange else row
-                strange += 1
-            elif np.isnan(x) or (is_category and x - int(x) == BLANK):
-                missing += 1
-        counts[index, 0], counts[index, 1], counts[index, 2] = missing, strange, first
-        all_missing += missing
-        unseen += strange * is_category
-        far += strange * (not is_category)
-    return all_missing, unseen, far
+@njit(cache=True)
+def _count(cells: Floats, rule: Floats) -> tuple[int, int, int, int]:
+    """A column's missing cells, its strange ones, the first of those, and 1 for a telling gap."""
+    place, is_category, low, high, lacking = rule
+    missing = strange = first = 0
+    for row, x in enumerate(cells[int(place)]):
+        if x < low or x > high:
+            first = first if strange else row
+            strange += 1
+        elif np.isnan(x) or (is_category and x - int(x) == BLANK):
+            missing += 1
+    return missing, strange, first, int(missing == cells.shape[1] and lacking**missing <= _SELDOM)
+
+
+@njit(cache=True)  # For one row, giving up the GIL would take longer than this does.
+def _scan(cells: Floats, rules: Floats) -> tuple[int, int, int, int]:
+    """The `Oddities` of all columns, and their telling gaps."""
+    missing = unseen = far = gaps = 0
+    for rule in rules:
+        its_missing, strange, _, is_gap = _count(cells, rule)
+        missing, gaps = missing + its_missing, gaps + is_gap
+        unseen, far = (unseen + strange, far) if rule[1] else (unseen, far + strange)
+    return missing, unseen, far, gaps
 
 
 def warm_up() -> None:
-    """Compile the loop, or load it from the cache."""
-    _count(np.zeros((1, 1)), np.zeros(1, np.intp), np.zeros((1, 2)), np.zeros((1, 3), np.intp))
+    """Compile the loops, or load them from the cache."""
+    _scan(np.zeros((1, 1)), np.zeros((1, 5)))
+    _count(np.zeros((1, 1)), np.zeros(5))
