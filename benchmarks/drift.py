@@ -61,7 +61,7 @@ def fitted(
     return encoding, summarize(encoding, train, spec), encoding.read(table.take(new))
 
 
-def main(count: int = 60, seed: int = 0) -> None:
+def main(count: int = 120, seed: int = 0) -> None:
     random, tried, found = np.random.default_rng(seed), Counter(), Counter()
 
     def note(what: str, size: int, happened: bool) -> None:

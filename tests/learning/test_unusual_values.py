@@ -61,6 +61,7 @@ def test_ordinary_rows_and_long_tails_seldom_warn(lab):
             "rain": random.exponential(5, count) * (random.random(count) < 0.05),
             "visits": random.poisson(0.3, count),
             "day": np.datetime64("2020-01-01") + np.arange(count) // 20,
+            "year": 2020 + np.arange(count) // 2500 + (np.arange(count) > 500),
             "y": random.normal(size=count),
         }
     )

@@ -57,7 +57,8 @@ class TableFile:
         grid = self._read_grid(self._options, ())
         grid.drop_empty_end(width := math.prod(schema.shape))
         if (count := len(grid.columns)) != width:
-            raise Invalid(f"The table has {count} columns, and the model takes {width} numbers.")
+            takes = f"arrays of {width} numbers"
+            raise Invalid(f"The table has {count} columns, and the model takes {takes}.")
         if all(column.dtype.is_numeric() for column in grid.columns.values()):
             return np.column_stack([*grid.columns.values()]), grid.warnings
         # One long column is quicker than hundreds of short ones.

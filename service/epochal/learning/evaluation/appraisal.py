@@ -82,11 +82,11 @@ def read_for(model: Model, dataset: Dataset) -> tuple[Inputs, Dataset | None]:
 
 def _as_rival_reads(dataset: Dataset, rival: Entrant, total: int, warnings: list[str]) -> Dataset:
     with blaming("against"):
-        source, found = dataset.read_as(rival.model.encoding.schema)
-        if source.info.rows != total:
-            raise Invalid("the two models find different rows in the dataset's file.")
-        found = [*found, *rival.model.encoding.read(source).warnings]
-    warnings += [f"against: {text}" for text in first_warnings(found) if text not in warnings]
+        inputs, source = read_for(rival.model, dataset)
+        if source is None or len(inputs.values) != total:
+            raise Invalid("the two models find different rows or targets in the dataset's file.")
+    found = first_warnings(inputs.warnings)
+    warnings += [f"against: {text}" for text in found if text not in warnings]
     return source
 
 
@@ -158,7 +158,7 @@ def _of_known_classes(
     targets = np.append(known.indices(found.spellings), np.int32(-1))[rows.all_targets]
     is_known = targets[rows.rows] >= 0
     if count := int(np.sum(~is_known)):
-        names = [found.spellings[index] for index in np.unique(rows.targets[~is_known])[:100]]
+        names = [found.spellings[index] for index in np.unique(rows.targets[~is_known])]
         warnings.append(
             f"Left out {counted_rows(count)} ({count / rows.size:.1%}) whose class the model "
             f"lacks, and would always get wrong: {listed(names)}. It has {listed(own.spellings)}."

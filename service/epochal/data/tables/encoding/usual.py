@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epochal.data.protocols import LARGEST, Columns, Floats
-from epochal.data.tables.encoding.features import BLANK
+from epochal.data.tables.encoding.features import BLANK, YEAR
 from epochal.data.tables.encoding.fitted import TableEncoding
 from epochal.data.tables.encoding.lookout import Usual
 from epochal.data.tables.encoding.relevance import important
 
 _SAMPLE = 5_000
 _MOSTLY_THERE = 0.1
-_DECADE = 10 * 365 * 86_400.0
+_YEARS = range(1900, 2100)
 _LONGEST_TAIL = 10
 _MANY_VALUES = 50
 
@@ -44,8 +44,9 @@ def _reach(cells: Floats, kind: str) -> tuple[Any, Any]:
         return None, None
     least, low, middle, high, most = np.quantile(values, [0, 0.1, 0.5, 0.9, 1]).tolist()
     width = max(most - least, 1 / LARGEST)
-    if kind == "date":  # Time goes on.
-        limits = least - max(width, _DECADE), most + max(width, _DECADE)
+    if kind == "date" or (least in _YEARS and most in _YEARS):  # Time goes on.
+        margin = max(width, 10 * (YEAR if kind == "date" else 1))
+        limits = least - margin, most + margin
     else:
         below = _margin(middle - least, middle - low)
         limits = least - below, most + _margin(most - middle, high - middle)
