@@ -82,7 +82,7 @@ def main(count: int = 120, seed: int = 0) -> None:
         quantities = [
             (item.name, place)
             for item, place in zip(encoding.inputs, encoding.places, strict=True)
-            if item.type == "number" and not summary.columns[item.name].moves
+            if encoding.variables[place].ordered and not summary.columns[item.name].moves
         ]
         for index in random.permutation(len(quantities))[:3]:
             column, place = quantities[index]
