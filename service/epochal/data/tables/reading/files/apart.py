@@ -29,7 +29,9 @@ def read_apart(read: Callable[..., Grid], *arguments: Any) -> Grid:
     try:
         if reader is None or reader.poll() is not None:
             command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
-            reader = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
+            reader = subprocess.Popen(
+                command, stdin=pipe, stdout=pipe, pipesize=2**20, start_new_session=True
+            )
             atexit.register(_end, reader)
         outcome = _ask(reader, (read, arguments))
     finally:
