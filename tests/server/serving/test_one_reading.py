@@ -378,13 +378,14 @@ def test_kept_columns_lose_nothing_and_follow_the_model_s_reading(client):
 def test_a_holder_is_compared_by_its_own_reading(api):
     alias = secrets.token_hex(4)
     spec = {"target": "y", "task": "regression", "alias": alias, "validation": 0.3, **BRIEF}
+    spec["keep"] = ["v"]  # It gives the target away, and is no leak.
     rows = "".join(f"{('1.1', '1.10', 'beta')[n % 3]},{n / 7},{n % 3 * 50}\n" for n in range(150))
     holder = api.train({"dataset": api.upload("v,x,y\n" + rows)["id"], **spec})
     # Here the categories pass for numbers, so the challenger cannot tell them apart.
     rows = "".join(f"{('1.1', '1.10')[n % 2]},{n / 7},{n % 2 * 50}\n" for n in range(150))
     job = api.train({"dataset": api.upload("v,x,y\n" + rows)["id"], **spec})
     assert api.read(f"/v1/aliases/{alias}")["model_id"] == holder["model_id"]
-    assert any("its rmse on this job" in warning for warning in job["warnings"]), job
+    assert any("The new model's rmse is" in warning for warning in job["warnings"]), job
 
 
 def test_a_dataset_is_corrected_without_its_file(client):
