@@ -50,7 +50,7 @@ class TableOutline:
         others = [c for c in self.info.columns if c.name not in (target.name, roles.time_column)]
         ids = [] if roles.group_column else others  # The groups say what belongs together.
         hints = repeated_id(ids, self.info), leading_date(others), row_id(ids, self.info)
-        sizes, kinds = (width, row_bytes), (codes, roles.time_column)
+        sizes, kinds = (width, row_bytes), (codes, roles.time_column or hints[1])
         return Selection(target, used, left_out, schema, *sizes, doubt, *kinds, *hints)
 
     def offering(self, inputs: Mapping[str, Any]) -> "TableOutline":
