@@ -53,7 +53,7 @@ class Selection(NamedTuple):
     codes: Sequence[str] = ()
     """Used columns of whole numbers that stand for categories, as ids do."""
     time: str | None = None
-    """The column that later rows are predicted along."""
+    """The column in which later rows will lie beyond these: `time_column`, or else `date`."""
     entity: str | None = None
     """A column, used or not, that seems to name who or what several rows are about."""
     date: str | None = None

@@ -49,9 +49,15 @@ class TableOutline:
         row_bytes = 8 * set_per_row + 24 * len(self._columns)
         others = [c for c in self.info.columns if c.name not in (target.name, roles.time_column)]
         ids = [] if roles.group_column else others  # The groups say what belongs together.
-        hints = repeated_id(ids, self.info), leading_date(others), row_id(ids, self.info)
-        sizes, kinds = (width, row_bytes), (codes, roles.time_column or hints[1])
-        return Selection(target, used, left_out, schema, *sizes, doubt, *kinds, *hints)
+        date = leading_date(others)
+        return Selection(
+            *(target, used, left_out, schema, width, row_bytes, doubt),
+            codes=codes,
+            time=roles.time_column or date,
+            entity=repeated_id(ids, self.info),
+            date=date,
+            id_column=row_id(ids, self.info),
+        )
 
     def offering(self, inputs: Mapping[str, Any]) -> "TableOutline":
         return TableOutline(

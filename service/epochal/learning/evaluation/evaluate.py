@@ -50,7 +50,7 @@ def evaluate(model: Model, rows: Labelled, usual: Labelled | None = None) -> Eva
         served, actual = decoding.choose(estimates), places[rows.targets]
         found = class_figures(probabilities, served, actual, labels, places[known], draws)
     else:
-        found = value_figures(estimates, rows.targets, known, draws)
+        found = value_figures(estimates, rows.targets, known, draws, in_time=rows.times is not None)
     return Evaluation(model, rows, estimates, *found, draws)
 
 

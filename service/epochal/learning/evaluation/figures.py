@@ -6,7 +6,7 @@ import numpy as np
 
 from epochal.data.protocols import Floats
 from epochal.learning.evaluation import scores
-from epochal.learning.evaluation.intervals import Draws, of_loss, of_r2, of_share
+from epochal.learning.evaluation.intervals import Draws, of_loss, of_r2, of_share, widened_in_time
 from epochal.learning.evaluation.scores import ClassIndices, Probabilities, Score
 from epochal.specs.reports import (
     ClassBaseline,
@@ -91,7 +91,9 @@ def class_figures(
     return Measured(figures, found)
 
 
-def value_figures(predicted: Floats, actual: Floats, usual: Floats, draws: Draws) -> Measured:
+def value_figures(
+    predicted: Floats, actual: Floats, usual: Floats, draws: Draws, *, in_time: bool = False
+) -> Measured:
     found, mean = _errors(predicted, actual), float(usual.mean())
     baseline = ValueBaseline(mean, *_values(_errors(np.full(len(actual), mean), actual)))
     intervals = {}
@@ -100,6 +102,8 @@ def value_figures(predicted: Floats, actual: Floats, usual: Floats, draws: Draws
         intervals["mae"] = of_loss(found["mae"], draws)
         if "r2" in found:
             intervals["r2"] = of_r2(found["r2"], draws)
+        if in_time:
+            intervals = widened_in_time(intervals, found, predicted - actual, draws)
     return Measured(ValueFigures(len(actual), *_values(found), baseline, intervals), found)
 
 

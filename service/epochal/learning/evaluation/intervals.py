@@ -18,6 +18,8 @@ from epochal.specs.reports import Interval
 
 _TAIL = 0.025
 _NOTHING = 1e-12
+_LEVEL_REACH = 9.0
+"""A level may next be three times as far off."""
 
 
 class Draws(NamedTuple):
@@ -105,6 +107,28 @@ def allowance(score: Score, draws: Draws, interval: Interval) -> float:
     """How much of an interval's reach is for draws that were missed, not for those that vary."""
     varying = -ndtri(_TAIL) * math.sqrt(draws.variance(draws.influences(score)))
     return max(0.0, float((interval[1] - interval[0]) / 2 - varying))
+
+
+def widened_in_time(
+    intervals: dict[str, Interval], scores: dict[str, Score], errors: Floats, draws: Draws
+) -> dict[str, Interval]:
+    """Where draws are periods, a level that is off stays off: all of them may be one draw of it.
+
+    So that part of the squared error may next be nothing, or several times as large.
+    """
+    if draws.of_row is None or not (unit := scores["rmse"].value):
+        return intervals
+    errors = errors / unit
+    levels = (np.bincount(draws.of_row, errors) / draws.sizes)[draws.of_row]
+    noise = float(np.mean((errors - levels) ** 2))
+    lasting = max(0.0, 1 - noise * (1 + len(draws.sizes) / len(errors)))
+    ratios = np.sqrt([1 - lasting, 1 + (_LEVEL_REACH - 1) * lasting])
+    widened = {}
+    for name, interval in intervals.items():
+        value = scores[name].value
+        ends = [*interval, *(1 - (1 - value) * ratios**2 if name == "r2" else value * ratios)]
+        widened[name] = float(min(ends)), float(max(ends))
+    return widened
 
 
 def of_difference(score: Score, draws: Draws, least_reach: float) -> Interval:

@@ -1,4 +1,4 @@
-"""The features of `time_column`, whose later rows all lie beyond the training rows.
+"""The features of the column of time, in which later rows all lie beyond the training rows.
 
 Within a few years, a season and a wandering level can stand in for each other, and a network given
 both shares the credit out. Later rows pay for that. So each gets only the room that it has earned.
@@ -17,6 +17,8 @@ from epochal.data.tables.encoding.knots import place_knots
 _STEPS = {DAY: 24, WEEK: 7, YEAR: 52}
 _CALM = 5
 """A level that this many knots can follow does not wander."""
+_BEND = 3.0
+"""How many times more than chance a level may stray from a line, and still be straight."""
 _MONTHS = 12
 _STANDARD_ERRORS = 2.0
 
@@ -31,17 +33,17 @@ def along_time(features: list[Number], cells: Floats, signal: NDArray[Any]) -> l
     times, signal = np.clip(cells[order], -LARGEST, LARGEST), signal[order].astype(np.float64)
     if times[0] == times[-1]:
         return features
-    knots = place_knots(times, _less_cycles(times, signal, cycles))
+    knots = _level_knots(times, signal, cycles)
     yearly = bool(cycles) and cycles[-1].period == YEAR
     if yearly and len(knots) > _CALM and not _repeats_yearly(times, signal):
         cycles.pop()
-        knots = place_knots(times, _less_cycles(times, signal, cycles))
+        knots = _level_knots(times, signal, cycles)
     knots = np.union1d(knots, times[[0, -1]])
     return [replace(level, scale=1e300, knots=knots.tolist()), *cycles]
 
 
-def _less_cycles(times: Floats, signal: Floats, cycles: list[Number]) -> Floats:
-    """The cycles and a line are fitted in turn, so that neither is taken for the other."""
+def _level_knots(times: Floats, signal: Floats, cycles: list[Number]) -> Floats:
+    """For what the cycles leave. They and a line are fitted in turn, lest one pass for another."""
     age = (times - times.mean())[:, None] / np.ptp(times)
     rest, line = signal, np.zeros_like(signal)
     for _ in range(3):
@@ -51,7 +53,11 @@ def _less_cycles(times: Floats, signal: Floats, cycles: list[Number]) -> Floats:
             places = (times - cycle.origin) % cycle.period * _STEPS[cycle.period] // cycle.period
             _, means, of_row = _means(places, rest)
             rest = rest - means[of_row]
-    return np.asarray(rest + line)
+    knots = place_knots(times, rest + line)
+    # Even a few knots can mimic a season, so a straight level gets none.
+    _, means, of_row = _means(np.arange(len(times)) * _CALM // len(times), rest - rest.mean(axis=0))
+    bends = np.sum(means[of_row] ** 2) > _BEND * _CALM * rest.var(axis=0).sum()
+    return knots if bends or len(knots) > _CALM or not cycles else knots[:0]
 
 
 def _repeats_yearly(times: Floats, signal: Floats) -> bool:
@@ -65,7 +71,7 @@ def _repeats_yearly(times: Floats, signal: Floats) -> bool:
     return bool(ours @ theirs * np.sqrt(len(now)) > _STANDARD_ERRORS * sizes)
 
 
-def _means(keys: Floats, signal: Floats) -> tuple[Floats, Floats, NDArray[np.intp]]:
+def _means(keys: NDArray[Any], signal: Floats) -> tuple[Floats, Floats, NDArray[np.intp]]:
     distinct, of_row, counts = np.unique(keys, return_inverse=True, return_counts=True)
     sums = np.column_stack([np.bincount(of_row, column) for column in signal.T])
     return distinct, sums / counts[:, None], of_row
