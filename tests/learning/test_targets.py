@@ -65,6 +65,12 @@ def test_slips_and_codes_are_left_out(lab, changes):
     assert left_out(lab, {"years": YEARS, "y": typed(SALARIES, changes)}) == sorted(changes)
 
 
+def test_a_tiny_table_loses_only_a_gross_slip(lab):
+    values = np.array([3, 5, 4, 8, 2, 6, 9, 7, 12, 1, 5.5, 90])
+    assert left_out(lab, {"x": YEARS[:12], "y": values}) == []
+    assert left_out(lab, {"x": YEARS[:12], "y": typed(values, {3: 8e8})}) == [3]
+
+
 def test_a_slip_is_told_from_a_long_tail(lab, sales):
     assert left_out(lab, sales.assign(y=typed(sales["y"].values, {5: 3e9, 9: -999}))) == [5, 9]
 

@@ -77,7 +77,8 @@ def _far_groups(values: Floats) -> Iterator[Indices]:
     distances = np.abs(offsets[order])
     logs = np.log(np.maximum(distances, np.median(distances)))
     steps = -np.diff(logs)
-    gaps = np.flatnonzero(steps[: len(order) // 3] > math.log(_LEAST_GAP)) + 1
+    least = math.log(_LEAST_GAP) * max(1, _TAIL_ROWS / len(order)) ** 1.5  # Few rows show no tail.
+    gaps = np.flatnonzero(steps[: len(order) // 3] > least) + 1
     ends = []
     for end in gaps.tolist():
         tail = logs[end : end + min(_TAIL_ROWS, len(order) // 2)]
