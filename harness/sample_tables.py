@@ -30,3 +30,14 @@ def plane_table():
     places = [(round(draw.uniform(0, 9), 1), round(draw.uniform(100, 200))) for _ in range(300)]
     rows = [[x, y, [SMALL, LARGE, MARKUP][int(x // 3.01)], round(x * y, 1)] for x, y in places]
     return to_csv([[SIZE, TARGET, "band", "product"], *rows])
+
+
+def visits_table():
+    """Ten visits by each of 150 customers, whose habit only their id tells."""
+    generator = random.Random(0)
+    rows = [("customer_id", "basket", "buys")]
+    for number, habit in [*enumerate(generator.gauss(0, 3) for _ in range(150))] * 10:
+        basket = round(generator.gauss(), 3)
+        buys = habit + basket + generator.gauss(0, 0.5) > 0
+        rows.append((f"c{number}", basket, "yes" if buys else "no"))
+    return to_csv(rows)

@@ -9,10 +9,12 @@ from typing import NamedTuple, get_args
 
 import pytest
 
+from epochal import Client
 from epochal.__main__ import main
 from epochal.cli import listing
 from epochal.cli.arguments import build_spec
 from epochal.specs.resources import Status
+from harness.sample_tables import visits_table
 from tests.cli import reference
 
 
@@ -55,6 +57,32 @@ def test_training_ends_with_a_report_and_a_command_that_works(epochal, dataset):
     assert "\nalways " in report
     next_command = report.splitlines()[-1].removeprefix("Next: epochal ")
     assert epochal(next_command).out.lower().count("prediction") == 1
+
+
+def test_every_view_leads_with_both_figures_where_new_entities_are_worse(epochal, api, tmp_path):
+    (tmp_path / "visits.csv").write_bytes(visits_table())
+    report = epochal("train visits.csv --target buys --epochs 10").out
+    [job] = api.read("/v1/jobs", limit=1)["items"]
+    metrics = api.model(job)["metrics"]
+    both = f"auc {metrics['test']['auc']:#.4g}, {metrics['new_groups']['auc']:#.4g} on new groups"
+    assert both in report
+    assert f"{metrics['new_groups']['intervals']['auc'][0]:#.4g}" in report
+    assert both in epochal("models --limit 1").out
+    assert both in repr(Client(str(api.base_url)).model(job["model_id"]))
+    assert job["scores"] == {
+        "validation": job["score"],
+        "new_groups": metrics["new_groups"]["log_loss"],
+    }
+    assert "on new groups" in epochal("jobs --limit 1").out
+
+
+def test_only_an_alias_that_was_won_is_suggested(epochal):
+    first, second = (epochal("train xor --alias contested").out for _ in range(2))
+    assert "Promoted to 'contested'" in first
+    assert "Next: epochal predict contested " in first
+    assert "Not promoted to 'contested'" in second
+    assert "Next: epochal predict model_" in second
+    assert "accuracy 100.00% on training rows" in epochal("jobs --limit 1").out
 
 
 def test_set_overrides_flags_which_override_the_file(epochal, tmp_path):

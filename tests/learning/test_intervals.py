@@ -72,7 +72,7 @@ def test_a_rows_influence_is_what_weighting_it_does(seed):
     chances, own = random.integers(0, 8, 30).astype(np.float32) / 7, np.arange(30) % 3 == 0
     weights = 1 + 1e-6 * (np.arange(30) == seed % 30)
     peers = metrics.roc_auc_score, metrics.average_precision_score
-    for score, peer in zip(scores.ranking(chances, own), peers, strict=True):
+    for score, peer in zip(scores.ranking(chances, np.flatnonzero(own)), peers, strict=True):
         change = peer(own, chances, sample_weight=weights) - score.value
         assert score.influence[seed % 30] == pytest.approx(change / 1e-6, abs=1e-6)
 

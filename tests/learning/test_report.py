@@ -97,7 +97,7 @@ def test_class_weights_turn_constant_predictions_into_recall(lab):
     x = random.random(2000)
     name = lab.upload({"x": x, "y": np.where(random.random(2000) < 0.25 * x**2, "rare", "usual")})
     plain = lab.train_briefly(name, target="y")
-    assert plain.warned("Every one of the test rows is labelled 'usual'")
+    assert plain.warned("answers 'usual' for all the test rows")
     assert not plain.warned("constant")
     assert plain.report.test["per_class"][0]["recall"] == 0
     for weights in ("balanced", {"rare": 12}):

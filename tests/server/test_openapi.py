@@ -47,6 +47,15 @@ def test_no_request_gets_a_5xx_or_an_undocumented_reply(tmp_path):
         assert "job raised" not in stack.logs()
 
 
+def test_the_document_names_every_field_of_a_report(api):
+    schemas = api.read("/openapi.json")["components"]["schemas"]
+    model = api.model(api.train({"dataset": "xor"}))
+    figures = schemas["ModelMetrics"]["properties"]["test"]["anyOf"][0]
+    assert figures["properties"].keys() == model["metrics"]["test"].keys()
+    insight = api.read(f"/v1/models/{model['id']}/insight")
+    assert {"rows", "points"} <= insight.keys() <= schemas["Insight"]["properties"].keys()
+
+
 def test_the_docs_page_needs_no_other_host(api):
     links = re.findall(r'(?:src|href)="(?!data:)([^"]+)"', api.get("/docs").text)
     assert [(link[0], api.get(link).status_code) for link in links] == [("/", 200)] * 2

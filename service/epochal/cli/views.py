@@ -23,7 +23,7 @@ def show_job(job: Json) -> None:
         "Target": spec["target"],
         "Epochs": f"{done['epoch']:,} of {done['epochs']:,}, in {duration(done['seconds'])}",
         "Time left": done["seconds_left"] and duration(done["seconds_left"]),
-        "Score" if "training" in job["scores"] else "Validation": scores(
+        "Validation" if [*job["scores"]] == ["validation"] else "Score": scores(
             job["scores"], spec["metric"]
         ),
         "Promotion": promotion(job),

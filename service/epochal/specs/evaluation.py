@@ -1,11 +1,12 @@
 """Evaluations: how a model does on a dataset, and how that differs from its training rows."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from epochal.specs.base import Name, Spec
+from epochal.specs.reports import Difference, FiguresJson, ShapedAs
 from epochal.specs.resources import Resource, Status
 
 
@@ -33,8 +34,8 @@ class RowCounts(Resource):
 
 class Comparison(Resource):
     model_id: str
-    metrics: dict[str, Any] | None
-    difference: dict[str, Any] | None
+    metrics: FiguresJson | None
+    difference: Annotated[dict[str, Any], ShapedAs((dict[str, Difference],))] | None
     """By figure: the `value` for the evaluated model less this one's, and its 95% `interval`."""
     better: str | None
     """The id of the model that is better in `metric`, if the interval shows one to be."""
@@ -76,7 +77,7 @@ class Evaluation(Resource):
     """The request, with ids for names."""
     dataset_name: str
     rows: RowCounts | None = None
-    metrics: dict[str, Any] | None = None
+    metrics: FiguresJson | None = None
     """As a model's `metrics.test`. Null if no row can be scored."""
     against: Comparison | None = None
     drift: list[Drift] = Field(default_factory=list)

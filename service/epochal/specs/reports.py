@@ -77,6 +77,13 @@ class ValueFigures(Struct, frozen=True):
 Figures = ClassFigures | ValueFigures
 
 
+class Difference(Struct, frozen=True):
+    """`interval` is 95%, paired row by row. It is null if the rows are one draw."""
+
+    value: float
+    interval: Interval | None
+
+
 class Importance(Struct, frozen=True):
     """How much log loss or RMSE rises when the column is shuffled."""
 

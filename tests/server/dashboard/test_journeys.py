@@ -10,7 +10,17 @@ from playwright.sync_api import expect
 
 from epochal import load
 from harness.browser import visit
-from harness.sample_tables import KIND, KINDS, LARGE, MARKUP, SIZE, SMALL, TARGET, marked_up_table
+from harness.sample_tables import (
+    KIND,
+    KINDS,
+    LARGE,
+    MARKUP,
+    SIZE,
+    SMALL,
+    TARGET,
+    marked_up_table,
+    visits_table,
+)
 from harness.servers import until
 from tests.data.reading.writers import parquet
 
@@ -190,6 +200,29 @@ def test_ticked_jobs_share_a_chart(page, api, plane_jobs):
     visit(page, f"/compare?job={newest['id']}&job={plane_jobs['regression']['id']}")
     titles = ["Training loss", re.compile("Validation"), "Validation RMSE", re.compile("differ")]
     expect(page.locator("h2")).to_have_text(titles)
+
+
+def test_worse_figures_on_new_entities_are_shown_beside_the_usual_ones(page, api):
+    dataset = api.upload(visits_table())["id"]
+    spec = {"dataset": dataset, "target": "buys", "training": {"epochs": 10}, "alias": "visits"}
+    job = api.train(spec)
+    for path, key in ("/", job["id"]), ("/models", job["model_id"]):
+        visit(page, path)
+        expect(page.locator("tr", has_text=key)).to_contain_text("on new groups")
+    visit(page, "/models/visits")
+    metrics = api.model(job)["metrics"]
+    for label, rows in ("Test accuracy", "test"), ("New groups accuracy", "new_groups"):
+        low, high = metrics[rows]["intervals"]["accuracy"]
+        tile = page.locator(".tiles > div", has_text=label)
+        expect(tile).to_contain_text(f"{low:.2%} to {high:.2%}")
+    expect(page.locator("main")).to_contain_text("Promoted to “visits”")
+
+
+def test_xors_score_is_called_a_training_score(page, api):
+    job = api.train({"dataset": "xor"})
+    for path in f"/jobs/{job['id']}", f"/models/{job['model_id']}":
+        visit(page, path)
+        expect(page.locator(".tiles")).to_contain_text("Training accuracy100.00%")
 
 
 def test_a_sweep_has_a_leaderboard(page, api):

@@ -49,7 +49,7 @@ def _about_classes(evaluation: Evaluation, figures: ClassFigures, name: str) -> 
     elif len(answered) == 1 and figures.auc is not None:
         label = listed([str(figures.per_class[answered[0]].label)])
         yield (
-            f"Every one of the {name} rows is labelled {label}, so use the probabilities: "
+            f"The model answers {label} for all the {name} rows, so use its probabilities: "
             f"they rank the rows with an AUC of {figures.auc:.2f}."
         )
 

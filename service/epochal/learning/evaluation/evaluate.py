@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec import Struct
 from numpy.typing import NDArray
 
 from epochal.errors import Invalid
@@ -15,7 +14,7 @@ from epochal.learning.preparation.periods import recent
 from epochal.model.decoding import Classes, Label
 from epochal.model.trained import Model
 from epochal.specs.job import Metric
-from epochal.specs.reports import ClassFigures, Figures, Interval
+from epochal.specs.reports import ClassFigures, Difference, Figures
 
 
 class Evaluation(NamedTuple):
@@ -29,12 +28,6 @@ class Evaluation(NamedTuple):
 
     def score(self, metric: Metric) -> float:
         return float(getattr(self.figures, metric))
-
-
-class Difference(Struct, frozen=True):
-    value: float
-    interval: Interval | None
-    """95%, paired row by row. None if the rows are one draw."""
 
 
 def evaluate(model: Model, rows: Labelled, usual: Labelled | None = None) -> Evaluation:

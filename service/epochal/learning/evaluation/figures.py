@@ -126,8 +126,8 @@ def _rank(
     judged = len(present) if positive is None else 1
     values, influences, by_class, rarity = np.zeros(2), np.zeros((2, len(actual))), {}, 0.0
     for label in present:
-        own = actual == label
-        auc, precision = scores.ranking(probabilities[:, label], own)
+        own = np.flatnonzero(actual == label)
+        auc, precision = scores.ranking(np.ascontiguousarray(probabilities[:, label]), own)
         by_class[label], rarity = precision.value, rarity + 1 / draws.worth(own)
         # Two classes have one AUC. Like other libraries, take it from the second.
         for place, score, wanted in (0, auc, 1), (1, precision, positive):
@@ -137,8 +137,8 @@ def _rank(
     auc, precision = map(Score, (values / judged).tolist(), influences / judged)
     by_chance, lift = 1 / judged, None
     if positive is not None:
-        own = actual == positive
-        by_chance, lift = float(own.mean()), scores.lift(probabilities[:, positive], own)
+        is_own = actual == positive
+        by_chance, lift = float(is_own.mean()), scores.lift(probabilities[:, positive], is_own)
     return _Ranks(auc, precision, by_class, by_chance, lift, judged**2 / rarity)
 
 

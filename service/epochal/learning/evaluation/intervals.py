@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv, gammaincinv, ndtri, stdtrit
 
-from epochal.data.protocols import Floats
+from epochal.data.protocols import Floats, Indices
 from epochal.learning.evaluation.scores import Score
 from epochal.specs.reports import Interval
 
@@ -40,22 +40,24 @@ class Draws(NamedTuple):
         """One draw says nothing of how draws differ."""
         return len(self.sizes) > 1
 
-    def worth(self, chosen: NDArray[np.bool_] | None = None) -> float:
+    def worth(self, chosen: Indices | None = None) -> float:
         """How many equal draws these, or their `chosen` rows, are worth."""
-        sizes = self.sizes if chosen is None else self._sums(chosen.astype(np.float64))
+        sizes = self.sizes
+        if chosen is not None:
+            sizes = (
+                np.ones(len(chosen)) if self.of_row is None else np.bincount(self.of_row[chosen])
+            )
         return float(sizes.sum() ** 2 / (sizes @ sizes))
 
     def influences(self, score: Score) -> Floats:
         """A large draw pulls the score towards itself, which hides part of how far off it is."""
-        return np.asarray(self._sums(score.influence) / np.sqrt(1 - self.sizes / self.sizes.sum()))
+        sums = score.influence if self.of_row is None else np.bincount(self.of_row, score.influence)
+        return np.asarray(sums / np.sqrt(1 - self.sizes / self.sizes.sum()))
 
     def variance(self, influences: Floats) -> float:
         """Raised as by Student's t: few draws leave the variance itself in doubt."""
         widening = stdtrit(max(self.worth() - 1, 1), _TAIL) / ndtri(_TAIL)
         return float(influences @ influences * widening**2)
-
-    def _sums(self, values: Floats) -> Floats:
-        return values if self.of_row is None else np.bincount(self.of_row, values).astype(float)
 
 
 def of_share(score: Score, draws: Draws, trials: float) -> Interval:
@@ -137,5 +139,8 @@ def of_difference(score: Score, draws: Draws, least_reach: float) -> Interval:
     if unit := np.abs(influences).max():
         squares = (influences / unit) ** 2
         freedom = min(3 * squares.sum() ** 2 / (squares @ squares), max(draws.worth() - 1, 1))
-        reach = max(reach, float(stdtrit(freedom, 1 - _TAIL) * unit * math.sqrt(squares.sum())))
+        reach = max(
+            reach,
+            float(stdtrit(freedom, 1 - _TAIL) * unit * math.sqrt(squares.sum())),
+        )
     return score.value - reach, score.value + reach

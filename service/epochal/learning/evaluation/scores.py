@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from epochal.data.protocols import Floats
+from epochal.data.protocols import Floats, Indices
 
 Probabilities = NDArray[np.floating[Any]]
 ClassIndices = NDArray[np.integer[Any]]
@@ -55,11 +55,10 @@ def r2(error: Score, actual: Floats) -> Score | None:
     return Score(1 - ratio**2, -2 * ratio * influence)
 
 
-def ranking(chances: Probabilities, own: NDArray[np.bool_]) -> tuple[Score, Score]:
+def ranking(chances: Probabilities, own: Indices) -> tuple[Score, Score]:
     """AUC and average precision: how well one class's `chances` put its `own` rows first."""
     levels, hits = np.unique(chances[own], return_counts=True)
-    positives = int(hits.sum())
-    negatives = len(own) - positives
+    positives, negatives = len(own), len(chances) - len(own)
     # A row's place is 2k + 1 on level k, and 2k just below it, so only the class's rows are sorted.
     edges = np.column_stack([levels, np.nextafter(levels, 2)]).ravel()
     places = np.searchsorted(edges, chances, "right")
@@ -69,7 +68,7 @@ def ranking(chances: Probabilities, own: NDArray[np.bool_]) -> tuple[Score, Scor
     others = rows - ours
 
     def by_row(if_own: Floats, if_other: Floats) -> Floats:
-        values = if_other[places]
+        values = if_other.take(places)
         values[own] = if_own[places[own]]
         return values
 

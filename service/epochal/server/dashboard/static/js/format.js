@@ -19,7 +19,13 @@ export function rounded(value, digits) {
 
 export const number = (value) => rounded(value, 4);
 
-const METRICS = { auc: "AUC", rmse: "RMSE", mae: "MAE", r2: "R²" };
+const METRICS = {
+  auc: "AUC",
+  average_precision: "avg. precision",
+  rmse: "RMSE",
+  mae: "MAE",
+  r2: "R²",
+};
 export const spaced = (name) => name.replaceAll("_", " ");
 export const metricName = (metric) => METRICS[metric] ?? spaced(metric);
 export const score = (metric, value) => (metric === "accuracy" ? percent(value) : number(value));

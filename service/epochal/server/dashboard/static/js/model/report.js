@@ -7,6 +7,7 @@ import {
   counted,
   longestLabel,
   metricName,
+  number,
   percent,
   score,
   spaced,
@@ -45,10 +46,7 @@ function figureTiles(rows, report) {
     return [
       `${capital(spaced(rows))} ${metricName(metric)}`,
       score(metric, report[metric]),
-      [
-        ends && h("div", { title: "95% interval" }, ends),
-        h("div", remark(report, metric)),
-      ],
+      [ends && h("div", ends), h("div", remark(report, metric))],
     ];
   });
   const isRanged = METRICS.some((metric) => interval(report, metric));
@@ -77,7 +75,8 @@ export function figures(model) {
 export function otherRowsCard({ metrics }) {
   // With a time column, the later rows are the test rows.
   const isOther = (kind) => JSON.stringify(metrics[kind]) !== JSON.stringify(metrics.test);
-  const kinds = KINDS.filter((kind) => metrics[kind] && !metrics.worse.includes(kind)).filter(isOther);
+  const holds = (kind) => metrics[kind] && !metrics.worse.includes(kind);
+  const kinds = KINDS.filter(holds).filter(isOther);
   if (!kinds.length) return null;
   const column = (metric) => [
     capital(metricName(metric)),
@@ -156,7 +155,7 @@ function classesCard({ per_class: classes, rows }) {
     ["Precision", share("precision"), ".number"],
     ["Recall", share("recall"), ".number"],
     ["F1", share("f1"), ".number.wide"],
-    ["Avg. precision", (item) => score("average_precision", item.average_precision), ".number.wide"],
+    ["Avg. precision", (item) => number(item.average_precision), ".number.wide"],
   ];
   return card(["By class", h("small", counted(rows, "row"))], table(columns, classes));
 }

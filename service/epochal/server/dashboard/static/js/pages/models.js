@@ -7,7 +7,8 @@ import * as ui from "../widgets.js";
 function headline({ metrics }, rows, worse = []) {
   const name = metrics[rows]?.exhaustive ? "training" : rows;
   const value = (key) => metrics[key]?.[metrics.headline];
-  return ui.scores(metrics.headline, [[name, value(rows)], ...worse.map((key) => [key, value(key)])]);
+  const others = worse.map((key) => [key, value(key)]);
+  return ui.scores(metrics.headline, [[name, value(rows)], ...others]);
 }
 
 const COLUMNS = [
