@@ -5,6 +5,7 @@ has ended. So a trend must be steady from period to period, and must forecast th
 than standing still does.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ from epochal.learning.labelled import Labelled
 from epochal.learning.preparation.parts import Parts
 from epochal.model.trend import Trend
 
-_SAMPLE = 20_000
+_CELLS = 80_000
+_LEAST_SAMPLE = 2_000
 _FEWEST_ROWS = 20
 _FEWEST_MOMENTS = 5
 _LATEST = 0.25
@@ -44,12 +46,16 @@ class _Series:
     """A sample of rows in order of time, as the network would see them but for that time."""
 
     def __init__(self, parts: list[Labelled], encoding: Encoding, time: int) -> None:
-        samples = [part.sample(_SAMPLE) for part in parts]
+        wanted = max(_LEAST_SAMPLE, _CELLS // len(encoding.variables))
+        share = wanted / sum(part.size for part in parts)
+        samples = [part.sample(math.ceil(share * part.size)) for part in parts]
         values = np.concatenate([sample.read(encoding) for sample in samples])
         order = np.argsort(values[:, time], kind="stable")[: np.isfinite(values[:, time]).sum()]
         self.time, self.values, self.times = time, values[order], values[order, time]
         self.targets = np.concatenate([sample.targets for sample in samples])[order]
-        self._encoding = encoding
+        self._encoding, timeless = encoding, self.values.copy()
+        timeless[:, time] = np.nan
+        self._inputs = encoding.encode(timeless).to_csr()
 
     def fit(self, form: _Form, until: float) -> tuple[Trend, Floats]:
         """The trend of the rows up to a time; and for all rows, what the model says less that."""
@@ -57,9 +63,7 @@ class _Series:
         from scipy.sparse.linalg import lsqr
 
         first, count = self.times[0], np.searchsorted(self.times, until, "right")
-        span, timeless = until - first, self.values.copy()
-        timeless[:, self.time] = np.nan
-        inputs = self._encoding.encode(timeless).to_csr()
+        span, inputs = until - first, self._inputs
         # The fit shrinks every weight alike, so long columns make slopes all but free.
         ages = 100 * (self.times[:, None] - until) / span
         lines = [sparse.csr_array(ages)]
@@ -70,7 +74,7 @@ class _Series:
         design = sparse.hstack([inputs, np.full_like(ages, 100), *lines], "csr")
         targets = np.log(self.targets) if form.compound else self.targets
         centre = targets[:count].mean()
-        weights = lsqr(design[:count], targets[:count] - centre, damp=0.5, iter_lim=500)[0]
+        weights = lsqr(design[:count], targets[:count] - centre, damp=0.5, iter_lim=200)[0]
         *own, shared = weights[inputs.shape[1] + 1 :] * 100 / span
         slopes = [float(shared + slope / 10) for slope in (*own, 0)]
         times = float(first), float(until), float(until + _REACH * span)

@@ -15,6 +15,7 @@ from epochal.data.tables.encoding.features import DAY, WEEK, YEAR, Number
 from epochal.data.tables.encoding.knots import place_knots
 
 _STEPS = {DAY: 24, WEEK: 7, YEAR: 52}
+_SAMPLE = 50_000
 _CALM = 5
 """A level that this many knots can follow does not wander."""
 _BEND = 3.0
@@ -30,6 +31,7 @@ def along_time(features: list[Number], cells: Floats, signal: NDArray[Any]) -> l
     """
     level, *cycles = features
     order = np.argsort(cells, kind="stable")[: np.count_nonzero(~np.isnan(cells))]
+    order = order[np.linspace(0, len(order) - 1, min(len(order), _SAMPLE)).round().astype(np.intp)]
     times, signal = np.clip(cells[order], -LARGEST, LARGEST), signal[order].astype(np.float64)
     if times[0] == times[-1]:
         return features
