@@ -10,6 +10,8 @@ from sklearn import metrics
 
 from epochal.learning.evaluation import scores
 from epochal.learning.evaluation.evaluate import difference
+from epochal.learning.evaluation.figures import class_figures
+from epochal.learning.evaluation.intervals import Draws
 from harness.simulated_models import CASES, coverage, evaluation, two_classes
 
 
@@ -50,6 +52,20 @@ def test_copies_of_a_row_count_as_one_draw():
     once = evaluation(predicted, actual, 1).figures.intervals
     copied = evaluation(predicted.repeat(25), actual.repeat(25), 25).figures.intervals
     assert np.array([*copied.values()]) == pytest.approx(np.array([*once.values()]))
+
+
+def test_a_few_periods_leave_a_classifiers_interval_of_use():
+    random, periods = np.random.default_rng(0), Draws.of(800, np.arange(800) // 200, True)
+    found = []
+    for _ in range(100):
+        actual = random.integers(2, size=800)
+        served = actual ^ (random.random(800) < 0.15)
+        chances = np.where(np.eye(2)[served], 0.85, 0.15)
+        figures = class_figures(chances, served, actual, [0, 1], actual, periods).figures
+        found.append(figures.intervals["accuracy"])
+    low, high = np.transpose(found)
+    assert np.mean((low < 0.85) & (high > 0.85)) >= 0.9
+    assert np.median(high - low) < 0.1
 
 
 def test_one_draw_gives_no_interval():

@@ -36,14 +36,15 @@ def evaluate(model: Model, rows: Labelled, usual: Labelled | None = None) -> Eva
     if isinstance(decoding, Classes) != bool(rows.classes):
         raise Invalid(f"The model is for {model.task}, and the rows are not.")
     estimates = model.estimate(rows.read(model.encoding))
-    draws = Draws.of(rows.size, None if rows.clusters is None else rows.clusters[rows.rows])
+    clusters = None if rows.clusters is None else rows.clusters[rows.rows]
+    draws = Draws.of(rows.size, clusters, are_periods=rows.times is not None)
     if isinstance(decoding, Classes) and rows.classes:
         labels, places = _joined(decoding, rows.classes)
         probabilities = np.pad(estimates, ((0, 0), (0, len(labels) - decoding.width)))
         served, actual = decoding.choose(estimates), places[rows.targets]
         found = class_figures(probabilities, served, actual, labels, places[known], draws)
     else:
-        found = value_figures(estimates, rows.targets, known, draws, in_time=rows.times is not None)
+        found = value_figures(estimates, rows.targets, known, draws)
     return Evaluation(model, rows, estimates, *found, draws)
 
 

@@ -91,9 +91,7 @@ def class_figures(
     return Measured(figures, found)
 
 
-def value_figures(
-    predicted: Floats, actual: Floats, usual: Floats, draws: Draws, *, in_time: bool = False
-) -> Measured:
+def value_figures(predicted: Floats, actual: Floats, usual: Floats, draws: Draws) -> Measured:
     found, mean = _errors(predicted, actual), float(usual.mean())
     baseline = ValueBaseline(mean, *_values(_errors(np.full(len(actual), mean), actual)))
     intervals = {}
@@ -102,7 +100,7 @@ def value_figures(
         intervals["mae"] = of_loss(found["mae"], draws)
         if "r2" in found:
             intervals["r2"] = of_r2(found["r2"], draws)
-        if in_time:
+        if draws.are_periods:
             intervals = widened_in_time(intervals, found, predicted - actual, draws)
     return Measured(ValueFigures(len(actual), *_values(found), baseline, intervals), found)
 

@@ -27,27 +27,30 @@ class Draws(NamedTuple):
 
     of_row: NDArray[np.intp] | None
     sizes: NDArray[Any]
+    are_periods: bool = False
+    """Stretches of time. Unlike an entity, a whole one is not likely to be got wrong."""
 
     @classmethod
-    def of(cls, rows: int, clusters: NDArray[Any] | None) -> "Draws":
+    def of(cls, rows: int, clusters: NDArray[Any] | None, are_periods: bool = False) -> "Draws":
         if clusters is None:
             return cls(None, np.ones(rows))
         _, of_row, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
-        return cls(of_row, sizes)
+        return cls(of_row, sizes, are_periods)
 
     @property
     def several(self) -> bool:
         """One draw says nothing of how draws differ."""
         return len(self.sizes) > 1
 
+    @property
+    def freedom(self) -> float:
+        return max(_equal_draws(self.sizes) - 1, 1)
+
     def worth(self, chosen: Indices | None = None) -> float:
-        """How many equal draws these, or their `chosen` rows, are worth."""
-        sizes = self.sizes
-        if chosen is not None:
-            sizes = (
-                np.ones(len(chosen)) if self.of_row is None else np.bincount(self.of_row[chosen])
-            )
-        return float(sizes.sum() ** 2 / (sizes @ sizes))
+        """How many equal draws these, or their `chosen` rows, are worth beside a missed one."""
+        if self.of_row is None or self.are_periods:
+            return float(self.sizes.sum() if chosen is None else len(chosen))
+        return _equal_draws(self.sizes if chosen is None else np.bincount(self.of_row[chosen]))
 
     def influences(self, score: Score) -> Floats:
         """A large draw pulls the score towards itself, which hides part of how far off it is."""
@@ -56,8 +59,12 @@ class Draws(NamedTuple):
 
     def variance(self, influences: Floats) -> float:
         """Raised as by Student's t: few draws leave the variance itself in doubt."""
-        widening = stdtrit(max(self.worth() - 1, 1), _TAIL) / ndtri(_TAIL)
+        widening = stdtrit(self.freedom, _TAIL) / ndtri(_TAIL)
         return float(influences @ influences * widening**2)
+
+
+def _equal_draws(sizes: NDArray[Any]) -> float:
+    return float(sizes.sum() ** 2 / (sizes @ sizes))
 
 
 def of_share(score: Score, draws: Draws, trials: float) -> Interval:
@@ -138,7 +145,7 @@ def of_difference(score: Score, draws: Draws, least_reach: float) -> Interval:
     influences, reach = draws.influences(score), least_reach
     if unit := np.abs(influences).max():
         squares = (influences / unit) ** 2
-        freedom = min(3 * squares.sum() ** 2 / (squares @ squares), max(draws.worth() - 1, 1))
+        freedom = min(3 * squares.sum() ** 2 / (squares @ squares), draws.freedom)
         reach = max(
             reach,
             float(stdtrit(freedom, 1 - _TAIL) * unit * math.sqrt(squares.sum())),
