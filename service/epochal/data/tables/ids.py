@@ -19,6 +19,9 @@ _SERIAL = re.compile(r"[^\W\d_]+[-_ ]?\d+")
 _FEW_COLUMNS = 4
 _FEWEST_ENTITIES = 8
 _FEWEST_UNNAMED = 30
+_MOST_ROWS_EACH = 100
+_MANY = 100
+_COMMON = 0.05
 _FEWEST_DATES = 5
 
 
@@ -62,15 +65,33 @@ def is_code(column: Column, info: DatasetInfo) -> bool:
 
 def repeated_id(columns: Iterable[Column], info: DatasetInfo) -> str | None:
     """The likeliest to name who or what a row is about: the finest that has several rows each."""
+
+    def promise(column: Column) -> tuple[bool, bool, int]:
+        plainly = _names_entities(column, info) and column.distinct >= _FEWEST_UNNAMED
+        return 2 * column.distinct <= info.rows, plainly, column.distinct
+
     found = [
         column
         for column in columns
-        if column.distinct >= _FEWEST_ENTITIES
-        and _repeats(column, info)
-        and _names_entities(column)
+        if _names_entities(column, info)
+        or (column.type in ("category", "text") and _could_name_entities(column, info))
     ]
-    found.sort(key=lambda column: (2 * column.distinct <= info.rows, column.distinct))
-    return found[-1].name if found else None
+    return max(reversed(found), key=promise).name if found else None
+
+
+def possible_ids(columns: Iterable[Column], info: DatasetInfo) -> list[str]:
+    """Whole numbers that repeat as ids do. So do ages: only the rows can tell them apart."""
+    whole = (column for column in columns if column.type == "number" and column.integer)
+    return [column.name for column in whole if _could_name_entities(column, info)]
+
+
+def takes_new_values(column: Column, info: DatasetInfo, commonest: float) -> bool:
+    """Whether it is so surely an id that new values are no news, as they are among countries.
+
+    `commonest` is the share of the rows that its commonest category has, or 1 for a quantity.
+    """
+    scattered = column.distinct > _MANY and commonest < _COMMON
+    return scattered or _names_entities(column, info) or is_row_id(column, info)
 
 
 def leading_date(columns: Iterable[Column]) -> str | None:
@@ -85,7 +106,17 @@ def leading_date(columns: Iterable[Column]) -> str | None:
     return found[-1].name if found else None
 
 
-def _names_entities(column: Column) -> bool:
+def _could_name_entities(column: Column, info: DatasetInfo) -> bool:
+    """Whatever it is called: it has many values, with several rows each."""
+    rows_each = (info.rows - column.missing) / max(column.distinct, 1)
+    few_each = column.distinct >= _FEWEST_UNNAMED and rows_each <= _MOST_ROWS_EACH
+    return (few_each or column.distinct > _MANY) and _repeats(column, info)
+
+
+def _names_entities(column: Column, info: DatasetInfo) -> bool:
+    """Its name says so, or the look of its values."""
+    if column.distinct < _FEWEST_ENTITIES or not _repeats(column, info):
+        return False
     if column.type in ("number", "date"):
         return column.integer and _is_named_as_id(column)
     top = column.summary.get("top")

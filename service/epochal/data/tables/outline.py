@@ -7,7 +7,14 @@ from typing import Any
 from epochal.data.dataset import Selection, Traits
 from epochal.data.protocols import TableSchema
 from epochal.data.tables.encoding.fitting import estimate_size
-from epochal.data.tables.ids import is_code, is_row_id, leading_date, repeated_id, row_id
+from epochal.data.tables.ids import (
+    is_code,
+    is_row_id,
+    leading_date,
+    possible_ids,
+    repeated_id,
+    row_id,
+)
 from epochal.data.tables.reading.names import loosely, match_names
 from epochal.errors import Invalid
 from epochal.specs.dataset import Column, ColumnType, DatasetInfo, Roles
@@ -55,6 +62,7 @@ class TableOutline:
             codes=codes,
             time=roles.time_column or date,
             entity=repeated_id(ids, self.info),
+            possible_ids=possible_ids(ids, self.info),
             date=date,
             id_column=row_id(ids, self.info),
         )

@@ -7,7 +7,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from epochal.data.protocols import LARGEST, Encoding, Floats, Measure
-from epochal.data.tables.ids import is_row_id, repeated_id
+from epochal.data.tables.ids import takes_new_values
 from epochal.data.tables.reading.names import loosely
 from epochal.learning.labelled import Labelled
 from epochal.specs.job import JobSpec
@@ -15,7 +15,6 @@ from epochal.specs.job import JobSpec
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 100_000, 2_000, 5_000_000
 _CUTS = [0, 0.01, 0.025, *np.linspace(0.05, 0.95, 13), 0.975, 0.99, 1]
 _CALENDAR = frozenset(["year", "yr", "quarter", "month", "mnth", "week"])
-_ID_LABELS, _ID_SHARE = 100, 0.05
 
 
 class Tally(Struct, frozen=True, omit_defaults=True):
@@ -53,8 +52,9 @@ def summarize(encoding: Encoding, rows: Labelled, spec: JobSpec) -> Summary:
     sample = rows.sample(int(np.clip(_MOST_CELLS // width, _FEWEST_ROWS, _MOST_ROWS)))
     measures = list(encoding.measures(sample.read(encoding)))
     info = rows.source.info
-    named = {c.name for c in info.columns if repeated_id([c], info) or is_row_id(c, info)}
-    ids = {it.name: it for it in measures if it.name in named or _is_like_an_id(it)}
+    commonest = {it.name: float(np.mean(it.values == 0)) for it in measures if it.labels}
+    named = {c.name for c in info.columns if takes_new_values(c, info, commonest.get(c.name, 1))}
+    ids = {it.name: it for it in measures if it.name in named}
     entity = clusters = None
     if spec.group_column:
         clusters = rows.source.levels(spec.group_column)[1][sample.rows]
@@ -88,11 +88,6 @@ def tally(measure: Measure, cuts: list[float], training: bool = False) -> Tally:
         np.searchsorted(others, cuts, "left").tolist(),
         (len(others) - np.searchsorted(others, cuts, "right")).tolist(),
     )
-
-
-def _is_like_an_id(measure: Measure) -> bool:
-    """It has many values and, unlike a column of countries, not even the first is common."""
-    return len(measure.labels) > _ID_LABELS and bool(np.mean(measure.values == 0) < _ID_SHARE)
 
 
 def _cuts(values: Floats) -> list[float]:

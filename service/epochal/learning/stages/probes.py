@@ -19,6 +19,7 @@ from epochal.learning.labelled import Labelled
 from epochal.learning.preparation.parts import Parts
 from epochal.learning.preparation.periods import in_time
 from epochal.learning.preparation.problem import Problem
+from epochal.learning.stages.numbering import acts_as_id
 from epochal.model.trained import Model
 from epochal.specs.reports import ClassFigures, Figures
 
@@ -74,8 +75,9 @@ def suspects(problem: Problem) -> dict[Kind, str]:
     """The column behind each kind of new row that the job's own split says nothing of."""
     spec, selection = problem.spec, problem.selection
     found: dict[Kind, str] = {}
-    if selection.entity:
-        found["new_groups"] = selection.entity
+    numbered = (name for name in selection.possible_ids if acts_as_id(problem.parts.train, name))
+    if entity := selection.entity or next(numbered, None):
+        found["new_groups"] = entity
     if selection.date and not spec.time_column:
         found["later_rows"] = selection.date
     return found if problem.parts.test.size else {}
