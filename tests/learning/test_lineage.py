@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from epochal.data import fingerprints
 from epochal.errors import Invalid
 from epochal.learning.evaluation.contest import judge
+from epochal.learning.lineage import Ancestor
 
 BRIEF = {"training": {"epochs": 2}}
 
@@ -103,6 +104,55 @@ def test_rows_that_repeat_by_chance_count_as_learned_only_in_a_file_that_holds_t
     model, learned = trained.stored
     assert learned.seen(model, lab.load(coins(700, 0))).sum() == 400
     assert not learned.seen(model, lab.load(coins(500, 1))).any()
+
+
+def symptoms(rows, seed):
+    values = np.random.default_rng(seed).random((rows, 13))
+    flags = pd.DataFrame(values[:, :12] < 0.06).add_prefix("has")
+    return flags.assign(y=values[:, 12] < 1 / (1 + np.exp(3 - 2.2 * flags.sum(axis=1))))
+
+
+def test_rare_flags_repeat_by_chance_though_they_allow_many_combinations(lab):
+    frame, aside = symptoms(3000, 0), symptoms(5000, 1)
+    trained = lab.train_briefly(lab.upload(frame), target="y")
+    accuracy = np.mean(np.array(trained.model.predict(aside).predictions) == aside["y"].astype(str))
+    low, high = trained.report.test["intervals"]["accuracy"]
+    assert low < accuracy < high
+    model, learned = trained.stored
+    assert not learned.seen(model, lab.load(lab.upload(aside))).any()
+    assert learned.seen(model, lab.load(lab.upload(frame[:2000]))).mean() > 0.75
+
+
+def test_such_rows_are_copies_in_a_file_that_was_pasted_in_twice(lab):
+    frame = symptoms(1500, 0).assign(age=np.arange(1500) % 40)
+    assert lab.train_briefly(lab.upload(pd.concat([frame] * 2)), target="y").warned("same inputs")
+
+
+@pytest.mark.parametrize("columns", [4, 25])
+@pytest.mark.parametrize("saved", [lambda rows: rows.astype("float32"), lambda rows: rows.round(4)])
+def test_learned_rows_are_known_when_saved_with_fewer_digits(lab, columns, saved):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(2000, columns + 1))).add_prefix("x")
+    model, learned = lab.train(lab.upload(frame[:1000]), target="x0", test=0, **BRIEF).stored
+    seen = learned.seen(model, lab.load(lab.upload(saved(frame))))
+    assert seen[:1000].mean() > 0.97
+    assert not seen[1000:].any()
+
+
+def test_a_forecast_is_contested_on_the_days_since_the_holder(lab):
+    frame = shop(700).assign(day=np.arange(700))
+    fields = {"target": "y", "time_column": "day"}
+    held = lab.conclude(lab.upload(frame[:600]), **fields, **BRIEF)
+    new = lab.train(lab.upload(frame), **fields)
+    verdict = judge(new.problem, new.model, new.model, Ancestor(held.scored, held.learned))
+    assert (verdict["promoted"], verdict["rows"]) == (True, 100)
+
+
+def test_a_child_keeps_its_parents_time_and_class_weights(lab):
+    old, new = (lab.upload(shop(rows).assign(day=np.arange(rows))) for rows in (300, 400))
+    fields = {"time_column": "day", "refit": False, "class_weights": {"Tea": 3}}
+    parent = lab.train(old, target="kind", **fields, **BRIEF)
+    assert lab.resolve(new, parent).model_dump(include={*fields}) == fields
+    assert lab.resolve(new, parent, class_weights=None).class_weights is None
 
 
 def test_a_group_stays_on_one_side_and_is_no_input(lab):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self
 from numpy.typing import NDArray
 
 from epochal.data.fingerprints import Fingerprints
-from epochal.data.protocols import Encoding, Indices, Schema, Source
+from epochal.data.protocols import Encoding, Floats, Indices, Schema, Source
 from epochal.specs.dataset import Column, DatasetInfo, Roles
 
 if TYPE_CHECKING:
@@ -114,11 +114,14 @@ class Dataset(Source, Protocol):
     def levels(self, name: str | None) -> tuple[list[Any], Indices]:
         """The different values, sorted, and each row's place among them: past the end if empty."""
 
-    def fingerprints(self, schema: Schema) -> Fingerprints:
-        """Of each row's inputs, as such a model reads them."""
+    def fingerprints(self, schema: Schema, steps: Floats | None = None) -> Fingerprints:
+        """Of each row's inputs as such a model reads them, or as rounded to a `grain`."""
 
-    def varieties(self, selection: Selection) -> Iterable[int]:
-        """How many different values each input has."""
+    def cell_prints(self, schema: Schema) -> Iterable[Fingerprints]:
+        """Of the cells of each input in turn."""
+
+    def grain(self, schema: Schema) -> Floats:
+        """A coarse step for each input that a file might hold with fewer digits. Others have 0."""
 
     def fit(
         self, selection: Selection, rows: Indices, targets: NDArray[Any], parent: Encoding | None

@@ -12,9 +12,6 @@ Fingerprints = NDArray[np.uint64]
 EMPTY = 0
 """That of a missing cell."""
 
-_NOISY_BITS = 16
-"""A fraction keeps 11 digits, so that a file that was saved with 15 holds the same rows."""
-
 
 def of_cells(values: NDArray[Any]) -> Fingerprints:
     return of_numbers(values) if values.dtype.kind in "buif" else of_texts(values.tolist())
@@ -26,10 +23,12 @@ def of_texts(texts: Iterable[str | None]) -> Fingerprints:
 
 
 def of_numbers(values: NDArray[Any]) -> Fingerprints:
-    values = values.astype(np.float64) + 0.0  # -0.0 becomes 0.0
-    bits = values.view(np.uint64)
-    rounded = (bits + (1 << _NOISY_BITS - 1)) >> _NOISY_BITS << _NOISY_BITS
-    return ~np.where(values == np.rint(values), bits, rounded) * ~np.isnan(values)
+    """Whole numbers count in full. Of a fraction, only what float32 would keep."""
+    values = values.astype(np.float64)
+    digits, powers = np.frexp(values)
+    rounded = np.ldexp(digits.astype(np.float32), powers, dtype=np.float64)
+    kept = np.where(values == np.rint(values), values, rounded) + 0.0  # -0.0 becomes 0.0
+    return np.asarray(~kept.view(np.uint64) * ~np.isnan(values))
 
 
 def of_arrays(rows: NDArray[Any]) -> Fingerprints:

@@ -5,31 +5,64 @@ import numpy as np
 from epochal.data import fingerprints
 from epochal.data.dataset import Dataset, Selection
 from epochal.data.fingerprints import Fingerprints
+from epochal.data.protocols import Indices
+
+_FEW_REPEATS = 0.01
+_EXPLAINED, _EXPLAINED_IF_TARGETS_DIFFER = 0.3, 0.03
+"""The share of the repeats that shuffled columns must show. Related columns repeat more often."""
 
 
 def repeat_by_chance(dataset: Dataset, selection: Selection) -> bool:
-    """Whether the columns allow so few combinations that future rows will repeat these too.
+    """Whether rows with the same inputs are different cases, as future rows will be, not copies.
 
     Holding out every row of a combination would then only keep the model from learning it.
     """
-    combinations = 1
-    for count in dataset.varieties(selection):
-        combinations *= count
-        if combinations > dataset.info.rows / 2:
+    inputs = dataset.fingerprints(selection.schema)
+    repeats, singles = _tally(inputs)
+    if repeats <= _FEW_REPEATS * len(inputs):
+        return False
+    copies, _ = _tally(with_targets(inputs, dataset, selection.target.name))
+    least = repeats * (_EXPLAINED if copies > 0.95 * repeats else _EXPLAINED_IF_TARGETS_DIFFER)
+    random, shuffled = np.random.default_rng(0), np.zeros_like(inputs)
+    for count, cells in enumerate(dataset.cell_prints(selection.schema), 1):
+        shuffled = fingerprints.scrambled(shuffled + random.permutation(np.sort(cells)))
+        if count.bit_count() == 1 and _tally(shuffled)[0] < least:  # More columns only lower it.
             return False
-    return True
+    by_chance, alone = _tally(shuffled)
+    # In a file that was pasted in twice, no row is alone.
+    return by_chance >= least and alone - 4 * singles <= 0.05 * len(inputs)
 
 
-def numbered(inputs: Fingerprints, dataset: Dataset, target: str | None) -> Fingerprints:
-    """For rows that repeat by chance: a row is the nth with its inputs and its target."""
-    whole = inputs + fingerprints.named("target", fingerprints.of_cells(dataset.values(target)))
-    order = np.argsort(whole, kind="stable")
-    places = np.empty(len(whole), np.uint64)
-    places[order] = np.arange(len(whole)) - np.searchsorted(whole[order], whole[order])
-    return fingerprints.scrambled(whole + places)
+def _tally(prints: Fingerprints) -> tuple[int, int]:
+    """How many rows repeat an earlier one, and how many are like no other."""
+    _, sizes = np.unique(prints, return_counts=True)
+    return len(prints) - len(sizes), int(np.sum(sizes == 1))
+
+
+def novelty(prints: Fingerprints) -> float:
+    """The chance that one more row would be like none of these: Good and Turing's estimate."""
+    return _tally(prints)[1] / len(prints)
+
+
+def with_targets(inputs: Fingerprints, dataset: Dataset, target: str | None) -> Fingerprints:
+    return inputs + fingerprints.named("target", fingerprints.of_cells(dataset.values(target)))
+
+
+def numbered(prints: Fingerprints) -> Fingerprints:
+    """For rows that repeat by chance: each is the nth of its kind. The first keeps its print."""
+    order = np.argsort(prints, kind="stable")
+    places = np.empty(len(prints), np.uint64)
+    places[order] = np.arange(len(prints)) - np.searchsorted(prints[order], prints[order])
+    return prints + fingerprints.scrambled(places)
 
 
 def by_column(dataset: Dataset, name: str) -> Fingerprints:
     """`EMPTY` for the rows that have no value there."""
     cells = fingerprints.of_cells(dataset.values(name))
     return np.where(cells == fingerprints.EMPTY, cells, fingerprints.named(name, cells))
+
+
+def entities(dataset: Dataset, column: str) -> Indices:
+    """A small number for each row. A row without a value is an entity of its own."""
+    levels, codes = dataset.levels(column)
+    return np.asarray(codes + np.where(codes == len(levels), (codes == len(levels)).cumsum(), 0))

@@ -1,5 +1,6 @@
 """The record of which rows a model and its ancestors learned from."""
 
+import math
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple, Self
@@ -10,9 +11,9 @@ from numpy.typing import NDArray
 
 from epochal.data.dataset import Dataset
 from epochal.data.fingerprints import EMPTY, Fingerprints
-from epochal.data.protocols import Indices
+from epochal.data.protocols import Floats, Indices
 from epochal.errors import Invalid
-from epochal.learning.identity import by_column, numbered
+from epochal.learning.identity import by_column, numbered, with_targets
 from epochal.model.trained import Model
 
 Sides = NDArray[np.uint8]
@@ -20,6 +21,7 @@ TRAIN, VALIDATION, TEST, UNKNOWN = range(4)
 """The lower a row's side, the more a model has learned from it."""
 
 _WHOLE = 0.99
+_ROLLS = "by_inputs", "by_id", "roughly"
 
 
 class Roll(NamedTuple):
@@ -48,8 +50,11 @@ class Learned(NamedTuple):
     by_inputs: Roll
     """The inputs are the model's own, as it reads them."""
     by_id: Roll
-    by_chance: bool
-    """Inputs repeat by chance, so `by_inputs` holds `numbered` rows."""
+    roughly: Roll
+    steps: Floats
+    """The inputs again, in steps so coarse that a file saved with fewer digits has them too."""
+    novelty: float | None
+    """Where rows repeat by chance, the share of new ones that don't. `by_inputs` is `numbered`."""
 
     def seen(self, model: Model, dataset: Dataset) -> NDArray[np.bool_]:
         """The dataset's rows that trained the model, or chose its epoch."""
@@ -74,31 +79,47 @@ class Learned(NamedTuple):
         return lowest[clusters]
 
     def _by_content(self, model: Model, dataset: Dataset) -> Sides:
-        prints = dataset.fingerprints(model.encoding.schema)
-        if not self.by_chance:
-            return self.by_inputs.look_up(prints)
+        schema = model.encoding.schema
+        prints = dataset.fingerprints(schema)
+        if self.novelty is None:
+            sides = self.by_inputs.look_up(prints)
+            if self.steps.any():
+                rough = self.roughly.look_up(dataset.fingerprints(schema, self.steps))
+                sides = np.where(sides == UNKNOWN, rough, sides)
+            return sides
         with suppress(Invalid):  # Without its target, such a row cannot be told from a new one.
-            target = model.encoding.target
-            sides = self.by_inputs.look_up(numbered(prints, dataset, target))
-            # New rows match many old ones, unless a quantity as the target sets them apart.
-            holds_them_all = np.sum(sides != UNKNOWN) >= _WHOLE * (len(self.by_inputs.sides) - 1)
-            if holds_them_all or len(np.unique(dataset.values(target))) > len(sides) / 2:
+            prints = with_targets(prints, dataset, model.encoding.target)
+            sides = self.by_inputs.look_up(numbered(prints))
+            if self._more_than_chance(prints, sides, self.novelty):
                 return sides
         return np.full(len(prints), UNKNOWN, np.uint8)
 
+    def _more_than_chance(self, prints: Fingerprints, sides: Sides, novelty: float) -> bool:
+        """New rows match many old ones. Old rows are there if all match, or too few are novel."""
+        known = len(self.by_inputs.sides) - 1
+        if np.sum(sides != UNKNOWN) >= _WHOLE * known:
+            return True
+        lacking = novelty - float(np.mean(self.by_inputs.look_up(prints) == UNKNOWN))
+        variance = novelty * (1 - novelty)
+        return lacking > max(variance / 2, 4 * math.sqrt(variance * (1 / len(prints) + 2 / known)))
+
     def to_bytes(self) -> bytes:
-        names = ("inputs", "input_sides", "ids", "id_sides", "by_chance")
-        arrays = (*self.by_inputs, *self.by_id, np.array([self.by_chance]))
-        return safetensors.numpy.save(dict(zip(names, arrays, strict=True)))
+        tensors = {"steps": self.steps, "novelty": np.array([self.novelty], np.float64)}
+        for name in _ROLLS:
+            tensors[name], tensors[f"{name}.sides"] = getattr(self, name)
+        return safetensors.numpy.save(tensors)
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
         held = safetensors.numpy.load(content)
-        rolls = Roll(held["inputs"], held["input_sides"]), Roll(held["ids"], held["id_sides"])
-        return cls(*rolls, bool(held["by_chance"][0]))
+        by_inputs, by_id, roughly = (Roll(held[name], held[f"{name}.sides"]) for name in _ROLLS)
+        novelty = float(held["novelty"][0])
+        return cls(
+            by_inputs, by_id, roughly, held["steps"], None if math.isnan(novelty) else novelty
+        )
 
 
-NOTHING = Learned(Roll.of([]), Roll.of([]), False)
+NOTHING = Learned(Roll.of([]), Roll.of([]), Roll.of([]), np.zeros(0), None)
 
 
 class Ancestor(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
@@ -13,8 +14,8 @@ from epochal.data import storage
 from epochal.data.arrays.encoding import ArrayEncoding, fit_arrays
 from epochal.data.arrays.outline import ArrayOutline
 from epochal.data.dataset import Selection, Traits
-from epochal.data.fingerprints import Fingerprints, of_arrays
-from epochal.data.protocols import ArraySchema, Encoding, Indices, Schema, TableSchema
+from epochal.data.fingerprints import Fingerprints, of_arrays, of_numbers
+from epochal.data.protocols import ArraySchema, Encoding, Floats, Indices, Schema, TableSchema
 from epochal.data.tables.reading.names import match_names
 from epochal.errors import Invalid
 from epochal.specs.dataset import DatasetInfo
@@ -62,11 +63,14 @@ class Arrays:
         levels = np.unique(self.targets)
         return levels.tolist(), np.searchsorted(levels, self.targets)
 
-    def fingerprints(self, schema: Schema) -> Fingerprints:
-        return of_arrays(self.read_as(schema)[0].inputs)
+    def fingerprints(self, schema: Schema, steps: Floats | None = None) -> Fingerprints:
+        return self.read_as(schema)[0]._fingerprints
 
-    def varieties(self, selection: Selection) -> Iterable[int]:
-        return (len(np.unique(place)) for place in self._flat.T)
+    def cell_prints(self, schema: Schema) -> Iterable[Fingerprints]:
+        return map(of_numbers, self._flat.T)
+
+    def grain(self, schema: Schema) -> Floats:
+        return np.zeros(0)
 
     def fit(
         self, selection: Selection, rows: Indices, targets: NDArray[Any], parent: Encoding | None
@@ -107,6 +111,10 @@ class Arrays:
             tensors["targets"] = characters.view(f"U{characters.shape[1]}")[:, 0]
         held_out = tensors.get("test_rows"), tensors.get("validation_rows")
         return cls(info, tensors["inputs"], tensors["targets"], *held_out)
+
+    @cached_property
+    def _fingerprints(self) -> Fingerprints:
+        return of_arrays(self.inputs)
 
     @property
     def _flat(self) -> NDArray[Any]:

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
@@ -12,7 +12,15 @@ from numpy.typing import NDArray
 from epochal.data import storage
 from epochal.data.dataset import Selection
 from epochal.data.fingerprints import Fingerprints, named, of_cells, of_texts
-from epochal.data.protocols import ArraySchema, Columns, Encoding, Indices, Schema, TableSchema
+from epochal.data.protocols import (
+    ArraySchema,
+    Columns,
+    Encoding,
+    Floats,
+    Indices,
+    Schema,
+    TableSchema,
+)
 from epochal.data.storage import Opener
 from epochal.data.tables.encoding.fitted import TableEncoding
 from epochal.data.tables.encoding.fitting import fit_table
@@ -25,6 +33,9 @@ if TYPE_CHECKING:
     import polars as pl
 
     from epochal.data.tables.original import Original
+
+_ROUGH_BITS = 36
+"""Shared among the fractions of a row, these tell a million rows apart."""
 
 
 @dataclass(frozen=True)
@@ -80,19 +91,30 @@ class Table:
         levels = cells.drop_nulls().unique().sort().to_list()
         return levels, cells.rank("dense").fill_null(len(levels) + 1).to_numpy().astype(np.intp) - 1
 
-    def fingerprints(self, schema: Schema) -> Fingerprints:
+    def fingerprints(self, schema: Schema, steps: Floats | None = None) -> Fingerprints:
         if isinstance(schema, ArraySchema):
             self.numbers(schema)
-        reading = repr([(column.name, column.type, column.notation) for column in schema.wanted])
-        if reading not in self._fingerprints:
-            total = np.zeros(len(self.frame), np.uint64)
-            for name, cells in self.columns(schema)[0].items():
-                total += named(loosely(name), _cell_prints(cells))
-            self._fingerprints[reading] = total
-        return self._fingerprints[reading]
+        readings = [(column.name, column.type, column.notation) for column in schema.wanted]
+        if (key := repr([readings, steps is None or steps.tolist()])) not in self._fingerprints:
+            self._fingerprints[key] = reduce(np.add, self.cell_prints(schema, steps))
+        return self._fingerprints[key]
 
-    def varieties(self, selection: Selection) -> Iterable[int]:
-        return (column.distinct + bool(column.missing) for column in selection.used)
+    def cell_prints(self, schema: Schema, steps: Floats | None = None) -> Iterable[Fingerprints]:
+        for place, (name, cells) in enumerate(self._inputs(schema)):
+            if steps is not None and steps[place]:
+                # An odd offset keeps round numbers away from the edge of a step.
+                with np.errstate(over="ignore"):
+                    cells = np.floor(cells / steps[place] + 0.37)
+            yield named(loosely(name), _cell_prints(cells))
+
+    def grain(self, schema: Schema) -> Floats:
+        spreads = np.array([_spread_of_fractions(cells) for _, cells in self._inputs(schema)])
+        return np.asarray(spreads / 2 ** max(1, _ROUGH_BITS / (np.count_nonzero(spreads) or 1) - 2))
+
+    def _inputs(self, schema: Schema) -> list[tuple[str, Any]]:
+        assert isinstance(schema, TableSchema)
+        columns, _ = self.columns(schema)
+        return [(column.name, columns[column.name]) for column in schema.wanted]
 
     def fit(
         self, selection: Selection, rows: Indices, targets: NDArray[Any], parent: Encoding | None
@@ -143,6 +165,15 @@ class Table:
     def _values_of(self, column: Column) -> Any:
         cells = self.column(column.name)
         return cells.to_numpy() if cells.dtype.is_float() else cells
+
+
+def _spread_of_fractions(cells: Any) -> float:
+    """The distance between the quartiles, unless the cells have no digits to lose."""
+    if not isinstance(cells, np.ndarray):
+        return 0
+    some = cells[:: 1 + len(cells) // 2_000]
+    some = some[np.abs(some) < 2**50]
+    return float(np.ptp(np.percentile(some, [25, 75]))) if (some != np.rint(some)).any() else 0
 
 
 def _cell_prints(cells: Any) -> Fingerprints:

@@ -14,6 +14,7 @@ from epochal.errors import Invalid, blaming
 from epochal.learning.evaluation.drift import FEW_ROWS, drift
 from epochal.learning.evaluation.evaluate import Evaluation, difference, evaluate
 from epochal.learning.evaluation.summary import Summary
+from epochal.learning.identity import entities
 from epochal.learning.labelled import Labelled, label
 from epochal.learning.lineage import Learned
 from epochal.learning.preparation.periods import in_time
@@ -144,7 +145,7 @@ def _clustered(rows: Labelled, spec: JobSpec) -> Labelled:
     """For the intervals, as in the job's own report, if the dataset has the column."""
     if spec.group_column:
         with suppress(Invalid):
-            return rows._replace(clusters=rows.source.levels(spec.group_column)[1])
+            rows = rows._replace(clusters=entities(rows.source, spec.group_column))
     return in_time(rows, spec.time_column) if spec.time_column else rows
 
 

@@ -10,7 +10,7 @@ from epochal.learning.evaluation.figures import class_figures, value_figures
 from epochal.learning.evaluation.intervals import Draws, allowance, of_difference
 from epochal.learning.evaluation.scores import Score
 from epochal.learning.labelled import Labelled
-from epochal.learning.preparation.periods import recent
+from epochal.learning.preparation.periods import periods, recent
 from epochal.model.decoding import Classes, Label
 from epochal.model.trained import Model
 from epochal.specs.job import Metric
@@ -36,8 +36,7 @@ def evaluate(model: Model, rows: Labelled, usual: Labelled | None = None) -> Eva
     if isinstance(decoding, Classes) != bool(rows.classes):
         raise Invalid(f"The model is for {model.task}, and the rows are not.")
     estimates = model.estimate(rows.read(model.encoding))
-    clusters = None if rows.clusters is None else rows.clusters[rows.rows]
-    draws = Draws.of(rows.size, clusters, are_periods=rows.times is not None)
+    draws = _draws(rows)
     if isinstance(decoding, Classes) and rows.classes:
         labels, places = _joined(decoding, rows.classes)
         probabilities = np.pad(estimates, ((0, 0), (0, len(labels) - decoding.width)))
@@ -64,6 +63,12 @@ def difference(one: Evaluation, other: Evaluation) -> dict[str, Difference]:
             interval = of_difference(gap, draws, least)
         found[name] = Difference(gap.value, interval)
     return found
+
+
+def _draws(rows: Labelled) -> Draws:
+    if (stretches := periods(rows)) is not None:
+        return Draws.of(rows.size, stretches, are_periods=True)
+    return Draws.of(rows.size, None if rows.clusters is None else rows.clusters[rows.rows])
 
 
 def _least_reach(evaluation: Evaluation, name: str) -> float:

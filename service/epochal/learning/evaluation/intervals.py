@@ -55,7 +55,11 @@ class Draws(NamedTuple):
     def influences(self, score: Score) -> Floats:
         """A large draw pulls the score towards itself, which hides part of how far off it is."""
         sums = score.influence if self.of_row is None else np.bincount(self.of_row, score.influence)
-        return np.asarray(sums / np.sqrt(1 - self.sizes / self.sizes.sum()))
+        influences = np.asarray(sums / np.sqrt(1 - self.sizes / self.sizes.sum()))
+        if self.are_periods and (variance := self.variance(influences)):
+            # So few may agree by luck, but are never surer than independent rows.
+            influences *= max(1, math.sqrt(score.influence @ score.influence / variance))
+        return influences
 
     def variance(self, influences: Floats) -> float:
         """Raised as by Student's t: few draws leave the variance itself in doubt."""

@@ -28,12 +28,15 @@ def inherit(given: Fields, parent: JobSpec, info: DatasetInfo) -> Fields:
     """Add what a parent fixes, and refuse given fields that differ from it."""
     same_dataset = given["dataset"] == parent.dataset
     fixed = {name: getattr(parent, name) for name in _ENCODING + _SPLIT * same_dataset}
+    usual: Fields = {"split_seed": parent.split_seed, "class_weights": parent.class_weights}
+    if parent.refit is not None and "time_column" not in given:
+        usual["refit"] = parent.refit
     if not same_dataset:  # the parent's encoding picks its own columns
         names = {column.name for column in info.columns}
         for field in ("ignore", "keep"):
             fixed[field] = [name for name in fixed[field] if name in names]
-        if parent.group_column in names:
-            given = {"group_column": parent.group_column} | given
+        columns = {field: getattr(parent, field) for field in ("group_column", "time_column")}
+        usual |= {field: name for field, name in columns.items() if name in names}
     architecture = {name: getattr(parent.model, name) for name in _ARCHITECTURE}
     for prefix, asked, carried in (
         ("", given, fixed),
@@ -49,4 +52,4 @@ def inherit(given: Fields, parent: JobSpec, info: DatasetInfo) -> Fields:
                     "Leave the field out, or train a new model without init_from.",
                     prefix + name,
                 )
-    return merge({"split_seed": parent.split_seed}, given, fixed, {"model": architecture})
+    return merge(usual, given, fixed, {"model": architecture})

@@ -6,7 +6,7 @@ from epochal.data.dataset import Selection
 from epochal.data.fingerprints import EMPTY
 from epochal.data.protocols import Indices
 from epochal.errors import Invalid
-from epochal.learning.identity import by_column, repeat_by_chance
+from epochal.learning.identity import by_column, entities, repeat_by_chance
 from epochal.learning.labelled import Labelled
 from epochal.learning.lineage import TEST, TRAIN, UNKNOWN, VALIDATION, Ancestor
 from epochal.learning.preparation.gathering import Gathered
@@ -39,6 +39,11 @@ def keep_sides(
     moving = (sides != UNKNOWN) & (had < sides if fixed else had != UNKNOWN)
     homes = np.array([side if len(part) else TRAIN for side, part in enumerate(rows)], np.uint8)
     sides[moving] = homes[had[moving]]
+    if len(rows[TEST]) and TEST not in sides:
+        warnings.append(
+            "The model of init_from has learned from every row that would be held out. "
+            "For figures, add new rows or give a `test_dataset`."
+        )
     return [np.flatnonzero(sides == side) for side in (TRAIN, VALIDATION, TEST)]
 
 
@@ -59,10 +64,7 @@ def fit_to_judge(
         groups = by_column(other.source, spec.group_column)
         known = np.isin(groups, by_column(dataset, spec.group_column)) & (groups != EMPTY)
         unfair[f"whose {spec.group_column!r} is in the training dataset too"] = known
-        _, first, group = np.unique(groups, True, True)
-        other = other._replace(
-            clusters=np.where(groups == EMPTY, np.arange(len(groups)), first[group])
-        )
+        other = other._replace(clusters=entities(other.source, spec.group_column))
     if parent and parent.learned:
         had = parent.learned.sides(parent.model, other.source)
         learned = had < (TEST if field == "test_dataset" else VALIDATION)

@@ -10,7 +10,7 @@ from epochal.data.fingerprints import EMPTY, Fingerprints
 from epochal.data.protocols import Indices
 from epochal.data.splits import Splitter, sample_per_class
 from epochal.errors import Invalid
-from epochal.learning.identity import by_column, numbered, repeat_by_chance
+from epochal.learning.identity import by_column, numbered, repeat_by_chance, with_targets
 from epochal.learning.labelled import Labelled
 from epochal.learning.lineage import TEST, VALIDATION, Ancestor
 from epochal.learning.preparation.fairness import fit_to_judge, keep_sides
@@ -80,7 +80,7 @@ def _identify(
     """Each row's key, and the first row of its group if any rows must stay together."""
     keys = dataset.fingerprints(selection.schema)
     if repeat_by_chance(dataset, selection):
-        keys = numbered(keys, dataset, spec.target)
+        keys = numbered(with_targets(keys, dataset, spec.target))
     if spec.group_column:
         keys = _or_else(by_column(dataset, spec.group_column), keys)
     _, first, group, sizes = np.unique(keys, True, True, True)

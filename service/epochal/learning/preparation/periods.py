@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from epochal.data.protocols import Indices
 from epochal.learning.labelled import Labelled
 
 _PERIODS = 4
@@ -10,16 +11,18 @@ _FEWEST_RECENT = 28
 
 
 def in_time(rows: Labelled, column: str) -> Labelled:
-    """Errors run on from one day to the next, so only long stretches count as independent."""
+    """The rows with their times, if the dataset has them."""
     if not any(c.name == column and c.type in ("date", "number") for c in rows.source.info.columns):
         return rows
-    times = np.nan_to_num(rows.source.values(column), nan=-np.inf)
-    moments, places = np.unique(times[rows.rows], return_inverse=True)
-    if len(moments) < _PERIODS:
-        return rows._replace(times=times)
-    clusters = np.zeros(len(times), np.intp)
-    clusters[rows.rows] = places * _PERIODS // len(moments)
-    return rows._replace(times=times, clusters=clusters)
+    return rows._replace(times=np.nan_to_num(rows.source.values(column), nan=-np.inf))
+
+
+def periods(rows: Labelled) -> Indices | None:
+    """Errors run on from one day to the next, so only long stretches count as independent."""
+    if rows.times is None:
+        return None
+    moments, places = np.unique(rows.times[rows.rows], return_inverse=True)
+    return places * _PERIODS // len(moments) if len(moments) >= _PERIODS else None
 
 
 def recent(rows: Labelled) -> Labelled:

@@ -1,33 +1,54 @@
 """Writing down which rows a job's models learn from."""
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 
-from epochal.data.dataset import Selection
+from epochal.data.dataset import Dataset, Selection
 from epochal.data.fingerprints import Fingerprints
 from epochal.data.protocols import Encoding
-from epochal.learning.identity import by_column, numbered, repeat_by_chance
-from epochal.learning.lineage import TRAIN, Learned, Roll
+from epochal.learning.identity import by_column, novelty, numbered, repeat_by_chance, with_targets
+from epochal.learning.lineage import NOTHING, Learned, Roll
 from epochal.learning.preparation.parts import Parts
+
+_MOST_CONFUSED = 0.002
+"""The share of rows that rough fingerprints may fail to tell apart."""
 
 
 def record(
     parts: Parts, selection: Selection, encoding: Encoding, before: Learned | None
 ) -> Learned:
     """What a model of these parts learns from, after what its parent has."""
-    by_chance = before.by_chance if before else repeat_by_chance(parts.train.source, selection)
-    inputs, ids = ([before.by_inputs], [before.by_id]) if before else ([], [])
-    known: dict[int, tuple[Fingerprints, Fingerprints | None]] = {}
-    for side, part in enumerate(parts):
-        if id(source := part.source) not in known:
-            prints = source.fingerprints(encoding.schema)
-            # Another file may give the same ids to other rows.
-            column = selection.id_column if side == TRAIN else None
-            known[id(source)] = (
-                numbered(prints, source, encoding.target) if by_chance else prints,
-                by_column(source, column) if column else None,
-            )
-        sides = np.full(part.size, side, np.uint8)
-        for entries, each in zip((inputs, ids), known[id(source)], strict=True):
-            if each is not None:
-                entries.append(Roll(each[part.rows], sides))
-    return Learned(Roll.of(inputs), Roll.of(ids), by_chance)
+    dataset, schema, target = parts.train.source, encoding.schema, encoding.target
+    by_chance = before.novelty is not None if before else repeat_by_chance(dataset, selection)
+    steps = before.steps if before else NOTHING.steps if by_chance else dataset.grain(schema)
+    earlier = before or NOTHING
+
+    def roll(earlier: Roll, prints_of: Callable[[Dataset], Fingerprints | None]) -> Roll:
+        found = cache(lambda place: prints_of(parts[place].source))
+        entries = [earlier]
+        for side, part in enumerate(parts):
+            if (prints := found(0 if part.source is dataset else side)) is not None:
+                entries.append(Roll(prints[part.rows], np.full(part.size, side, np.uint8)))
+        return Roll.of(entries)
+
+    def content(source: Dataset) -> Fingerprints:
+        inputs = source.fingerprints(schema)
+        return with_targets(inputs, source, target) if by_chance else inputs
+
+    def ids(source: Dataset) -> Fingerprints | None:
+        column = selection.id_column  # Another file may give the same ids to other rows.
+        return by_column(source, column) if column and source is dataset else None
+
+    by_id = roll(earlier.by_id, ids)
+    if by_chance:
+        by_inputs = roll(earlier.by_inputs, lambda source: numbered(content(source)))
+        return NOTHING._replace(by_inputs=by_inputs, by_id=by_id, novelty=novelty(content(dataset)))
+    exact = NOTHING._replace(by_inputs=roll(earlier.by_inputs, content), by_id=by_id)
+    if not steps.any():
+        return exact
+    roughly = roll(earlier.roughly, lambda source: source.fingerprints(schema, steps))
+    if not before and len(roughly.sides) < (1 - _MOST_CONFUSED) * len(exact.by_inputs.sides):
+        return exact
+    return exact._replace(roughly=roughly, steps=steps)

@@ -11,8 +11,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from epochal.data.protocols import Floats, Indices
+from epochal.data.protocols import Floats
 from epochal.data.splits import Splitter
+from epochal.learning import identity
 from epochal.learning.evaluation.evaluate import Evaluation, evaluate
 from epochal.learning.evaluation.scores import surprise
 from epochal.learning.labelled import Labelled
@@ -98,7 +99,7 @@ def _plan(problem: Problem, kind: Kind, column: str) -> Probe:
     if kind == "later_rows":
         _, held = Splitter(times=source.values(column)).hold_out(whole.rows, _SHARE[kind], random)
     else:
-        entities = _entities(whole, column)
+        entities = identity.entities(source, column)
         order = random.permutation(entities.max() + 1)
         # Whole entities are drawn, so that each that is kept has all its rows.
         places = order[entities] / len(order)
@@ -115,12 +116,6 @@ def _plan(problem: Problem, kind: Kind, column: str) -> Probe:
     if kind == "later_rows":
         return Probe(kind, column, kept, in_time(unseen, column))
     return Probe(kind, column, kept, unseen._replace(clusters=entities))
-
-
-def _entities(rows: Labelled, column: str) -> Indices:
-    """A number for each row of the source. A row without an id is an entity of its own."""
-    levels, codes = rows.source.levels(column)
-    return np.asarray(codes + np.where(codes == len(levels), (codes == len(levels)).cumsum(), 0))
 
 
 def _where(part: Labelled, chosen: NDArray[np.bool_]) -> Labelled:
