@@ -109,6 +109,22 @@ def test_a_child_keeps_its_parents_trend(lab):
     assert error(served(lab, rows, parent=parent), rows) < 2 * NOISE
 
 
+@pytest.mark.parametrize(("turn", "pace"), [(700, 0), (950, 0), (700, 0.4), (700, -1)])
+def test_a_child_stops_or_replaces_a_trend_that_its_rows_refute(lab, turn, pace):
+    def level(day, _):
+        return rising(np.minimum(day, turn) + pace * np.maximum(day - turn, 0), _)
+
+    rows = daily(level, seed=1000)
+    parent = lab.train(lab.upload(rows[:700]), **FORECAST)
+    assert parent.model.trend
+    child = served(lab, rows, parent=parent)
+    assert error(child, rows) < 2 * NOISE
+    assert error(child, rows[:800]) < 2 * NOISE
+    days = pd.to_datetime(rows["date"]).to_numpy("datetime64[s]").astype(float)
+    (found,) = onnxruntime.InferenceSession(to_onnx(child)).run(None, {"date": days})
+    np.testing.assert_allclose(found, child.predict(rows).predictions, rtol=1e-4)
+
+
 @pytest.mark.parametrize("make", [fanning, compounding])
 def test_onnx_carries_the_trend_and_reads_ids_as_numbers(lab, make):
     model = served(lab, make(), training={"epochs": 3})

@@ -31,12 +31,15 @@ class Trend(Struct, frozen=True):
     """The slopes are those of the target's logarithm."""
     floor: bool
     """No value is below zero."""
+    before: "Trend | None" = None
+    """An ancestor's, which stopped where this one starts. It is applied first."""
 
     def fits(self, variables: Sequence[Variable]) -> bool:
         ordered = {place: variable.ordered for place, variable in enumerate(variables)}
         grouped = len(self.slopes) == 1 if self.by is None else ordered.get(self.by) is False
         in_order = self.earliest <= self.now <= self.latest
-        return bool(ordered.get(self.time) and grouped and self.slopes and in_order)
+        own = ordered.get(self.time) and grouped and self.slopes and in_order
+        return bool(own and (not self.before or self.before.fits(variables)))
 
     def rise(self, values: NDArray[Any]) -> Floats:
         """From `now` to each row's time."""
@@ -48,9 +51,12 @@ class Trend(Struct, frozen=True):
 
     def remove(self, targets: Floats, values: NDArray[Any]) -> Floats:
         rise = self.rise(values)
-        return targets * np.exp(-rise) if self.compound else targets - rise
+        level = targets * np.exp(-rise) if self.compound else targets - rise
+        return self.before.remove(level, values) if self.before else level
 
     def apply(self, estimates: NDArray[Any], values: NDArray[Any]) -> Floats:
+        if self.before:
+            estimates = self.before.apply(estimates, values)
         rise = self.rise(values)
         moved = estimates * np.exp(rise) if self.compound else estimates + rise
         return np.asarray(np.maximum(moved, 0) if self.floor else moved)
@@ -59,6 +65,8 @@ class Trend(Struct, frozen=True):
         self, op: Graph, estimates: str, variables: Sequence[Variable], blocks: Sequence[Block]
     ) -> str:
         """`apply`. The graph has an input for each column, and a block for each category."""
+        if self.before:
+            estimates = self.before.to_onnx(op, estimates, variables, blocks)
         columns = [*dict.fromkeys(variable.column for variable in variables)]
         times = op.inputs[columns.index(variables[self.time].column)].name
         times = op("Where", op("IsNaN", times), self.now, times)

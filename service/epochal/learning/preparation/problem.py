@@ -23,7 +23,7 @@ from epochal.learning.preparation.notices import notices
 from epochal.learning.preparation.parts import Parts, divide
 from epochal.learning.preparation.periods import in_time
 from epochal.learning.preparation.recording import record
-from epochal.learning.preparation.trends import extended, find_trend, without
+from epochal.learning.preparation.trends import find_trend, inherited_trend, without
 from epochal.learning.training.run import Run
 from epochal.model.decoding import Classes, Decoding, Outputs, Quantity, fit_quantity
 from epochal.model.trained import Model
@@ -132,7 +132,7 @@ def prepare(spec: JobSpec, load: Loader, ancestor: Ancestor | None = None) -> Pr
 def _pose(spec: JobSpec, selection: Selection, parts: Parts, parent: Model | None) -> Problem:
     problem, trend = _encode(spec, selection, parts, parent), None
     if parent:
-        trend = parent.trend and extended(parent.trend, parts.train, parent.encoding)
+        trend = inherited_trend(parts, parent)
     elif spec.time_column and spec.task == "regression":
         trend = find_trend(parts, problem.encoding, spec.time_column)
     if not trend:

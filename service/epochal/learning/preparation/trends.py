@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from epochal.data.protocols import Encoding, Floats
 from epochal.learning.labelled import Labelled
 from epochal.learning.preparation.parts import Parts
+from epochal.model.trained import Model
 from epochal.model.trend import Trend
 
 _CELLS = 80_000
@@ -35,6 +36,9 @@ _SETBACK = 1.5
 _MOST_GROUPS = 500
 _REACH = 2.0
 """A trend is carried on for this many times as long as it was seen."""
+_STOPS = 60
+_REFUTED, _REFUTED_ROWS = 0.15, 12
+"""A parent's trend yields to one that saves this share of the squared error, and as many rows'."""
 
 
 class _Form(NamedTuple):
@@ -148,10 +152,51 @@ def find_trend(parts: Parts, encoding: Encoding, column: str) -> Trend | None:
     return train.fit(chosen, train.times[-1])[0] if chosen else None
 
 
-def extended(trend: Trend, rows: Labelled, encoding: Encoding) -> Trend:
-    """A parent's trend, which its network was trained without, reaching on beyond newer rows."""
-    newest = float(np.nanmax(rows.read(encoding)[:, trend.time], initial=trend.now))
-    return replace(trend, latest=max(trend.latest, newest + _REACH * (newest - trend.earliest)))
+def inherited_trend(parts: Parts, parent: Model) -> Trend | None:
+    """The parent's, carried on, unless the rows since show that it has stopped or changed pace.
+
+    The network cannot make up for a wrong one: its encoding tells none of those times apart.
+    """
+    if not (trend := parent.trend):
+        return None
+    encoding = parent.encoding
+
+    def since(moment: float) -> Parts:
+        return Parts(
+            *(_after(moment, part, encoding, trend.time) for part in parts[:2]), parts.test
+        )
+
+    if (new := since(trend.now)).train.size < _FEWEST_ROWS:
+        return trend
+    known = _Series([part for part in new[:2] if part.size], encoding, trend.time)
+    level = Model(encoding, parent.network, parent.decoding).estimate(known.values)
+    newest = float(known.times[-1])
+
+    def error(rival: Trend, turning: bool = False) -> float:
+        """But for a constant, which the network can learn; and for a new slope once it stops."""
+        misses = rival.apply(level, known.values) - known.targets
+        if turning:
+            ages = np.maximum(known.times - rival.latest, 0) / (newest - rival.latest)
+            misses = misses - np.linalg.lstsq(lines := np.vander(ages, 2), misses)[0] @ lines.T
+        return float(np.var(misses))
+
+    carried = replace(trend, latest=max(trend.latest, newest + _REACH * (newest - trend.earliest)))
+    stops = np.linspace(trend.now, newest, _STOPS, endpoint=False).tolist()
+    stopped = [replace(trend, latest=stop) for stop in stops]
+    rivals, turned = [carried, *stopped], min(stopped, key=lambda rival: error(rival, True))
+    turn, column = turned.latest, encoding.variables[trend.time].column
+    if (rest := since(turn)).train.size and (fresh := find_trend(rest, encoding, column)):
+        rivals.append(replace(fresh, earliest=turn, now=turn, before=replace(turned, floor=False)))
+    # One that has stopped must earn a new start.
+    held, best = carried if newest <= trend.latest else trend, min(rivals, key=error)
+    saving = max(_REFUTED, _REFUTED_ROWS / len(level))
+    return best if error(best) < (1 - saving) * error(held) else held
+
+
+def _after(moment: float, rows: Labelled, encoding: Encoding, time: int) -> Labelled:
+    return (
+        rows._replace(rows=rows.rows[rows.read(encoding)[:, time] > moment]) if rows.size else rows
+    )
 
 
 def without(trend: Trend, rows: Labelled, encoding: Encoding) -> Labelled:
