@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from msgspec.structs import replace
 
+from epochal.data.tables.encoding.features import YEAR
 from epochal.errors import Invalid
 from epochal.model.onnx.export import to_onnx
 from epochal.model.trained import Model
@@ -88,6 +89,19 @@ def test_without_a_trend_the_latest_level_holds(lab, case):
     model = served(lab, rows)
     assert model.trend is None
     assert error(model, rows) < 2 * NOISE
+
+
+@pytest.mark.parametrize(("days", "swing"), [(1000, 0), (1100, 0), (1100, 6)])
+def test_beside_other_inputs_a_shift_is_no_season_and_a_faint_season_is_kept(lab, days, swing):
+    def level(day, _):
+        return 100 + (swing * season(day) / 30 if swing else 40 * (day >= 900))
+
+    rows, random = daily(level, days + AHEAD, 1003), np.random.default_rng(1004)
+    rows["promo"], rows["heat"] = random.integers(0, 2, len(rows)), random.normal(15, 5, len(rows))
+    rows["sales"] += 20 * rows["promo"] + 2 * rows["heat"]
+    model = served(lab, rows)
+    assert any(feature.period == YEAR for feature in model.encoding.features) == bool(swing)
+    assert error(model, rows) < 1.4 * NOISE
 
 
 def test_a_random_walk_is_seldom_taken_for_a_trend(lab):

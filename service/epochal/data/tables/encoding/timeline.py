@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from epochal.data.protocols import LARGEST, Floats
 from epochal.data.tables.encoding.features import DAY, WEEK, YEAR, Number
 from epochal.data.tables.encoding.knots import place_knots
+from epochal.data.tables.encoding.shifts import find_shifts
 
 _STEPS = {DAY: 24, WEEK: 7, YEAR: 52}
 _SAMPLE = 50_000
@@ -35,13 +36,31 @@ def along_time(features: list[Number], cells: Floats, signal: NDArray[Any]) -> l
     times, signal = np.clip(cells[order], -LARGEST, LARGEST), signal[order].astype(np.float64)
     if times[0] == times[-1]:
         return features
-    knots = _level_knots(times, signal, cycles)
+    knots, rest = _level(times, signal, cycles)
     yearly = bool(cycles) and cycles[-1].period == YEAR
-    if yearly and len(knots) > _CALM and not _repeats_yearly(times, signal):
+    if yearly and len(knots) and not _repeats_yearly(times, rest):
         cycles.pop()
-        knots = _level_knots(times, signal, cycles)
+        knots, _ = _level(times, signal, cycles)
     knots = np.union1d(knots, times[[0, -1]])
     return [replace(level, scale=1e300, knots=knots.tolist()), *cycles]
+
+
+def _level(times: Floats, signal: Floats, cycles: list[Number]) -> tuple[Floats, Floats]:
+    """Its knots, with one on each side of a sudden shift; and the signal without those shifts."""
+    knots = _level_knots(times, signal, cycles)
+    if len(knots) > _CALM:
+        return knots, signal
+    ends = np.union1d(knots, times[[0, -1]])
+    smooth = [np.interp(times, ends, one) for one in np.eye(len(ends))]
+    seasons = [_places(times, cycle)[:, None] == range(_STEPS[cycle.period]) for cycle in cycles]
+    starts, rest = find_shifts(times, signal, np.column_stack([*smooth, *seasons]))
+    if not len(starts):
+        return knots, signal
+    return np.union1d(_level_knots(times, rest, cycles), times[[starts - 1, starts]]), rest
+
+
+def _places(times: Floats, cycle: Number) -> Floats:
+    return (times - cycle.origin) % cycle.period * _STEPS[cycle.period] // cycle.period
 
 
 def _level_knots(times: Floats, signal: Floats, cycles: list[Number]) -> Floats:
@@ -52,8 +71,7 @@ def _level_knots(times: Floats, signal: Floats, cycles: list[Number]) -> Floats:
         step = age * (age * rest).sum(axis=0) / (age**2).sum()
         rest, line = rest - step, line + step
         for cycle in cycles:
-            places = (times - cycle.origin) % cycle.period * _STEPS[cycle.period] // cycle.period
-            _, means, of_row = _means(places, rest)
+            _, means, of_row = _means(_places(times, cycle), rest)
             rest = rest - means[of_row]
     knots = place_knots(times, rest + line)
     # Even a few knots can mimic a season, so a straight level gets none.
