@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from epochal.learning.evaluation.appraisal import Entrant, appraise
 from epochal.model.trained import Model
 
 YEARS = np.arange(400) / 20
@@ -56,6 +57,8 @@ def test_a_mistyped_target_is_named_in_whichever_part_it_falls(lab):
         {7: -4e6},
         {7: 1e300},
         {7: 5e6, 120: 7e9, 200: -3e8, 333: 6.1e6},
+        {row: 100 * SALARIES[row] for row in (7, 90, 200, 333)},
+        {7: 2e9, 90: 3e9, 200: 4.5e9},
         dict.fromkeys(range(0, 400, 9), -999),
         dict.fromkeys(range(100, 130), 9_999_999),
     ],
@@ -87,6 +90,48 @@ def test_a_real_tail_is_kept(lab, tail, seed):
         "two-sided": random.standard_t(1.5, 1000),
     }[tail]
     assert left_out(lab, {"x": random.random(1000), "y": values}) == []
+
+
+def claims(seed, losses=9):
+    """About 500 each, but for the first rows: total losses that no input foretells."""
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.normal(size=(2000, 2)).round(3), columns=[*"ab"])
+    amounts = 500 + 100 * frame["a"].values + random.normal(0, 80, 2000)
+    amounts[:losses] = random.uniform(4e4, 6e4, losses)
+    return frame.assign(y=amounts.round(2))
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("losses", [2, 4, 9])
+def test_a_rare_tail_is_kept(lab, seed, losses):
+    assert left_out(lab, claims(seed, losses)) == []
+
+
+def test_a_rare_tail_is_kept_at_a_limit_and_beside_slips_and_codes(lab):
+    frame = claims(0)
+    assert left_out(lab, frame.assign(y=frame["y"].clip(upper=40_000))) == []
+    wrong = {20: 99_999, 30: 99_999, 40: 99_999, 50: 8e10}
+    assert left_out(lab, frame.assign(y=typed(frame["y"].values, wrong))) == [*wrong]
+
+
+def test_a_rare_tail_counts_in_the_mean(lab):
+    frame = claims(0)
+    trained = lab.train(lab.upload(frame), target="y")
+    assert trained.warned("Kept", "rare but real")
+    predicted = np.mean(trained.model.predict(claims(1)).predictions)
+    assert predicted == pytest.approx(trained.problem.parts.train.targets.mean(), rel=0.15)
+
+
+def test_an_evaluation_warns_of_a_slip_and_not_of_a_tail(lab, long_tail, sales):
+    def warnings(targets):
+        entrant = Entrant("model", long_tail.model, long_tail.spec, None)
+        found = appraise(lab.load(lab.upload(sales.assign(y=targets))), [entrant], None)
+        return [warning for warning in found.warnings if "mistyped" in warning]
+
+    [warning] = warnings(typed(np.linspace(30, 70, 2000), {3: 999_999}))
+    assert "figures include" in warning
+    assert "row 4 (999999)" in warning
+    assert warnings(claims(0)["y"]) == []
 
 
 def test_rare_large_values_that_an_input_explains_are_kept(lab):

@@ -17,6 +17,7 @@ from epochal.learning.evaluation.summary import Summary
 from epochal.learning.identity import entities
 from epochal.learning.labelled import Labelled, label
 from epochal.learning.lineage import Learned
+from epochal.learning.preparation.mistyped import mistyped_warnings
 from epochal.learning.preparation.periods import in_time
 from epochal.model.decoding import Classes, fit_classes, spell
 from epochal.model.trained import Model
@@ -55,6 +56,7 @@ def appraise(dataset: Dataset, entrants: Sequence[Entrant], summary: Summary | N
     if source:
         sources = [source, *(_as_rival_reads(dataset, it, total, warnings) for it in entrants[1:])]
         if rows := _fair_rows(entrants, sources, counts, warnings):
+            warnings += mistyped_warnings(rows, own.model.encoding)
             for entrant, its_own in zip(entrants, sources, strict=True):
                 results.append(evaluate(entrant.model, rows._replace(source=its_own)))
     else:
