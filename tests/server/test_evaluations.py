@@ -145,6 +145,7 @@ def test_arrays_and_tables_of_their_numbers(api):
 def test_what_cannot_work_is_refused_at_once(api, old, plan, worth):
     partial = api.upload(as_csv(without("age", NEW)))["id"]
     wordy = api.upload(as_csv([row | {"worth": "much"} for row in NEW]))["id"]
+    endless = api.upload(as_csv([*NEW, NEW[0] | {"worth": "inf"}]))["id"]
     other = api.train({"dataset": old, "target": "region", **GOOD})["model_id"]
     for change, field, cause in [
         ({"model": "nothing"}, "model", "nothing"),
@@ -152,6 +153,7 @@ def test_what_cannot_work_is_refused_at_once(api, old, plan, worth):
         ({"dataset": "nothing"}, "dataset", "nothing"),
         ({"dataset": partial}, "dataset", "'age'"),
         ({"model": worth, "dataset": wordy}, "dataset", "'much'"),
+        ({"model": worth, "dataset": endless}, "dataset", "'inf'"),
         ({"dataset": "xor"}, "dataset", "arrays"),
         ({"against": worth}, "against", "regression"),
         ({"against": other}, "against", "'region'"),

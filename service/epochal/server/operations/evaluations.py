@@ -63,7 +63,10 @@ def _plainly_fits(outline: Outline, model: Row, spec: JobSpec) -> bool:
         outline.offering(model["inputs"])
     except Invalid:
         return False
-    found = {loosely(column.name): column.type for column in outline.info.columns}
+    found = {  # A model may refuse the cells that the upload took as missing, such as inf.
+        loosely(column.name): None if column.notation.faults else column.type
+        for column in outline.info.columns
+    }
     needed = [(column["name"], column["type"]) for column in model["inputs"].get("columns", [])]
     needed += [(spec.target, "number")] * (spec.task == "regression")
     return all(
