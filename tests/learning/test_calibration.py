@@ -111,3 +111,31 @@ def test_a_parent_that_wins_is_no_worse(lab, buyers, calibrated):
     assert child.best.epoch == 0
     most = 1 if calibrated else 0.9
     assert child.validation_score(child.model) <= most * child.validation_score(parent.model)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{}, {"validation": 0}, {"refit": True}, {"training": {"epochs": 60, "label_smoothing": 0.1}}],
+    ids=["plain", "no validation", "refit", "smoothed"],
+)
+def test_sampled_classes_get_their_true_shares_back(lab, buyers, fields):
+    fields = {"model": BRIEF, "training": {"epochs": 60}, "samples_per_class": 150} | fields
+    model = Model.from_bytes(lab.conclude(buyers, target="y", **fields).served.content)
+    x = np.random.default_rng(1).normal(size=4000)
+    chances = model.predict([{"x": value} for value in x.tolist()]).probabilities[:, 1]
+    assert chances.mean() == pytest.approx(np.mean(1 / (1 + np.exp(3.2 - x))), abs=0.015)
+
+
+@pytest.mark.parametrize("weights", [None, "balanced"])
+def test_labels_and_scores_follow_the_true_shares(lab, buyers, weights):
+    fields = {"samples_per_class": 150, "class_weights": weights, "metric": "accuracy"}
+    trained = lab.train_briefly(buyers, target="y", **fields)
+    assert trained.best.val_score == pytest.approx(trained.report.validation["accuracy"], 1e-4)
+    assert trained.model.predict([{"x": 1.5}]).predictions == ["yes" if weights else "no"]
+
+
+def test_a_child_of_a_sampled_model_stays_calibrated(lab, buyers):
+    parent = lab.train_briefly(buyers, target="y", samples_per_class=150)
+    child = lab.train(buyers, parent, samples_per_class=None, training={"epochs": 10})
+    chances, actual = on_test_rows(child)
+    assert chances[:, 1].mean() == pytest.approx(actual.mean(), abs=0.02)

@@ -1,4 +1,4 @@
-"""Columns that are filled in once the outcome is known."""
+"""Columns that are filled in once the outcome is known, and columns that only seem to leak."""
 
 import numpy as np
 import pandas as pd
@@ -79,3 +79,32 @@ def test_keep_vouches_for_a_column(lab):
     assert problem.leaks == []
     [warning] = [warning for warning in problem.warnings if "'after'" in warning]
     assert "`keep` vouches" in warning
+
+
+@pytest.mark.parametrize(
+    ("when", "fields"),
+    [(DAYS, {}), (DAYS, {"time_column": "when"}), (np.arange(300) / 2, {"time_column": "when"})],
+    ids=["a date", "time_column", "a number as time_column"],
+)
+def test_a_trend_is_no_leak(lab, when, fields):
+    sales = 100 + np.arange(300) + np.random.default_rng(0).normal(0, 3, 300)
+    assert leaks(lab, {"when": when, "y": sales}, **fields) == []
+
+
+def test_a_date_that_the_class_was_cut_from_is_named(lab):
+    assert leaks(lab, {"last_seen": DAYS, "y": DAYS[150] > DAYS}) == ["last_seen"]
+
+
+def test_stores_of_different_sizes_are_no_leak_but_bands_of_the_target_are(lab):
+    random, store = np.random.default_rng(0), np.arange(1000) % 20
+    sales = random.lognormal(5, 0.8, 20)[store] * random.normal(1, 0.02, 1000)
+    names = np.array([*"abcdefghijklmnopqrst"])
+    frame = {"store": names[store], "x": random.random(1000), "y": sales}
+    assert leaks(lab, frame) == []
+    assert leaks(lab, frame | {"band": names[(19 * sales / sales.max()).astype(int)]}) == ["band"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_target_that_is_constant_in_training_has_no_leak(lab):
+    frame = orders(rows=300).assign(when=DAYS, y=np.where(DAYS[290] > DAYS, 2.5, 3.5))
+    assert leaks(lab, frame, task="regression", time_column="when") == []

@@ -44,7 +44,7 @@ class Prediction(NamedTuple):
 
 
 class Classes(Struct, frozen=True, tag="classes"):
-    """The probability of `labels[i]` is in proportion to output i, `unfloored`, to a `power`."""
+    """The probability of `labels[i]` goes by output i, `unfloored`, to a `power`, `restored`."""
 
     labels: list[Label]
     """Sorted. Booleans if the data had them, integers if all are plain ones, else strings."""
@@ -52,6 +52,8 @@ class Classes(Struct, frozen=True, tag="classes"):
     power: float = 1.0
     weights: list[float] | None = None
     """The label is the class with the largest weight times probability. None for equal ones."""
+    thinning: list[float] | None = None
+    """For each class, how many rows a training row stood for. None if they were not sampled."""
 
     task: ClassVar[Task] = "classification"
     scale: ClassVar[float] = 1.0
@@ -62,10 +64,11 @@ class Classes(Struct, frozen=True, tag="classes"):
             raise ValueError("the labels repeat, or differ in type")
         if not (0 <= self.floor <= 10 and 1 / MOST_POWER <= self.power <= MOST_POWER):
             raise ValueError("the calibration is out of range")
-        if self.weights is not None and (
-            len(self.weights) != self.width or not all(0 < w < LARGEST for w in self.weights)
-        ):
-            raise ValueError("each class needs one positive weight")
+        for factors in self.weights, self.thinning:
+            if factors is not None and (
+                len(factors) != self.width or not all(0 < each < LARGEST for each in factors)
+            ):
+                raise ValueError("each class needs one positive weight")
 
     @property
     def width(self) -> int:
@@ -93,10 +96,18 @@ class Classes(Struct, frozen=True, tag="classes"):
         """Those under the `floor` fade away. Subtracting it would leave zeros."""
         return chances * (chances / (chances + self.floor)) ** 2 if self.floor else chances
 
+    def restored(self, chances: Floats) -> Floats:
+        """[rows, classes], as if training had seen each class in its true share."""
+        return chances * self.thinning if self.thinning else chances
+
+    @property
+    def _is_raw(self) -> bool:
+        return (self.floor, self.power, self.thinning) == (0, 1, None)
+
     def decode(self, outputs: Outputs) -> Outputs:
-        if (self.floor, self.power) == (0, 1):
+        if self._is_raw:
             return outputs
-        raised = self.unfloored(outputs.astype(np.float64)) ** self.power
+        raised = self.restored(self.unfloored(outputs.astype(np.float64)) ** self.power)
         return np.asarray(raised / raised.sum(axis=1, keepdims=True), np.float32)
 
     def weigh(self, estimates: NDArray[Any]) -> NDArray[Any]:
@@ -118,10 +129,11 @@ class Classes(Struct, frozen=True, tag="classes"):
 
     def to_onnx(self, op: Graph, outputs: str) -> list[str]:
         labels = np.array(self.labels, object if isinstance(self.labels[0], str) else None)
-        if (self.floor, self.power) != (0, 1):
+        if not self._is_raw:
             chances = op("Max", op.cast(outputs, "FP64"), LEAST_OUTPUT)
             kept = op("Div", chances, op("Add", chances, float(self.floor)))
             raised = op("Pow", op("Mul", chances, op("Mul", kept, kept)), float(self.power))
+            raised = op("Mul", raised, self.thinning) if self.thinning else raised
             outputs = op.cast(op("Div", raised, op("ReduceSum", raised, [1])), "FP32")
         weighed = op("Mul", op.cast(outputs, "FP64"), self.weights) if self.weights else outputs
         return [op("Gather", labels, op("ArgMax", weighed, axis=1, keepdims=0)), outputs]

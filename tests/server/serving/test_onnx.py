@@ -100,6 +100,16 @@ def test_smoothed_labels_and_class_weights(api, table):
     check_agreement(api, job["model_id"], as_tensors(ROWS), ROWS)
 
 
+def test_sampled_classes(api):
+    x = np.random.default_rng(0).normal(size=300)
+    rows = [{"x": value, "y": value > 1} for value in x.tolist()]
+    model_id = train(
+        api, api.upload(as_csv(rows))["id"], target="y", samples_per_class=20, validation=0
+    )
+    assert Model.from_bytes(api.get(f"/v1/models/{model_id}/export").content).decoding.thinning
+    check_agreement(api, model_id, {"x": x}, rows)
+
+
 def test_a_long_tail_and_labels_that_are_not_the_likeliest(api):
     random = np.random.default_rng(0)
     x = random.normal(size=300)

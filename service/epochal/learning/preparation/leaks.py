@@ -1,6 +1,6 @@
 """Finding columns that give the target away, on a sample of the training rows."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,11 +49,12 @@ class Leaks(NamedTuple):
             )
 
 
-def find_leaks(train: Labelled, encoding: Encoding) -> Leaks:
+def find_leaks(train: Labelled, encoding: Encoding, known: Collection[str | None]) -> Leaks:
+    """The `known` columns say when a row is, or whose: their values may well tell its target."""
     if not encoding.variables or train.size < _FEWEST_ROWS:
         return Leaks([], [])
     sample = train.sample(_SAMPLE)
-    by_value = _telling_by_value(sample, encoding)
+    by_value = [name for name in _telling_by_value(sample, encoding) if name not in known]
     filled = _telling_by_being_filled(train, sample, encoding)
     return Leaks(by_value, [name for name in filled if name not in by_value])
 
@@ -65,8 +66,11 @@ def _telling_by_value(sample: Labelled, encoding: Encoding) -> list[str]:
     if not classes:
         target = _standardised(target)
     leaks, numbers = [], {}
+    # A quantity that follows a date has a trend or a season. A class that does was cut from it.
+    dates = {c.name for c in sample.source.info.columns if c.type == "date" and not classes}
     for variable, values in zip(encoding.variables, sample.read(encoding).T, strict=True):
-        if _unexplained(values, target, variable.ordered, classes) < _ALONE:
+        is_date = variable.column in dates
+        if not is_date and _unexplained(values, target, variable.ordered, classes) < _ALONE:
             leaks.append(variable.column)
         elif variable.ordered and not variable.cyclic:
             numbers[variable.column] = np.nan_to_num(values, nan=0)
@@ -92,7 +96,8 @@ def _telling_by_being_filled(train: Labelled, sample: Labelled, encoding: Encodi
                 continue
             sides = (np.bincount(outcomes[side], minlength=len(sizes)) for side in (unset, ~unset))
             if any(_marks_an_outcome(marked, seen, sizes, is_blank) for marked in sides) or (
-                not train.classes and np.corrcoef(unset, target)[0, 1] ** 2 > _MOSTLY
+                not train.classes
+                and np.mean(_standardised(unset.astype(float)) * target) ** 2 > _MOSTLY
             ):
                 leaks.append(variable.column)
     return list(dict.fromkeys(leaks))

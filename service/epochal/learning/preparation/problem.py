@@ -82,15 +82,16 @@ class Problem:
 
     def _calibrated(self, classes: Classes, outputs: Outputs) -> Classes:
         targets = self.validation.targets if self.validation else None
-        return calibrate(classes, outputs, targets, self.spec.training.label_smoothing)
+        smoothing, thinning = self.spec.training.label_smoothing, _thinning(self.spec, self.parts)
+        return calibrate(classes, outputs, targets, smoothing, thinning)
 
     def _serve(self, outputs: Outputs) -> NDArray[Any]:
         """What the metric is taken of, so that an epoch's score is that of its `model`."""
         decoding, by_label = self.decoding, self.spec.metric == "accuracy"
         if isinstance(decoding, Quantity):
             return decoding.unfold(outputs)
-        if by_label and not decoding.weights:  # which calibration can't change
-            return outputs
+        if by_label and not (decoding.weights or decoding.thinning or self.spec.samples_per_class):
+            return outputs  # Calibration then keeps their order.
         probabilities = self._calibrated(decoding, outputs).decode(outputs)
         return decoding.weigh(probabilities) if by_label else probabilities
 
@@ -123,7 +124,7 @@ def prepare(spec: JobSpec, load: Loader, ancestor: Ancestor | None = None) -> Pr
             "Some targets are negative, and the model of init_from never predicts below zero. "
             "They were learned as 0. Train without init_from to predict them."
         )
-    leaks = find_leaks(problem.parts.train, problem.encoding)
+    leaks = find_leaks(problem.parts.train, problem.encoding, [spec.time_column, selection.entity])
     warnings += leaks.warnings(spec.keep)
     learned = record(parts, selection, problem.encoding, before)
     return replace(problem, warnings=warnings, leaks=leaks.suspects(spec.keep), learned=learned)
@@ -144,7 +145,7 @@ def _pose(spec: JobSpec, selection: Selection, parts: Parts, parent: Model | Non
 
 def _encode(spec: JobSpec, selection: Selection, parts: Parts, parent: Model | None) -> Problem:
     dataset = parts.train.source
-    decoding = _decoding(spec, parts.train, parent)
+    decoding = _decoding(spec, parts, parent)
     targets = decoding.encode(parts.train.targets)
     if decoding.logarithmic:  # A few large values would otherwise judge every column.
         targets = fit_quantity(roots := np.sqrt(targets.clip(0), dtype=np.float64)).encode(roots)
@@ -163,20 +164,34 @@ def _encode(spec: JobSpec, selection: Selection, parts: Parts, parent: Model | N
     return Problem(spec, parts, encoding, decoding, train, validation, parent, [], [], selection)
 
 
-def _decoding(spec: JobSpec, train: Labelled, parent: Model | None) -> Decoding:
+def _decoding(spec: JobSpec, parts: Parts, parent: Model | None) -> Decoding:
     """All of it but the calibration, which needs the trained network."""
-    if classes := train.classes:
-        return msgspec.structs.replace(classes, weights=_class_weights(spec, classes, train))
+    if classes := parts.train.classes:
+        return msgspec.structs.replace(classes, weights=_class_weights(spec, classes, parts))
     inherited = parent.decoding if parent and isinstance(parent.decoding, Quantity) else None
-    return fit_quantity(train.targets, inherited)
+    return fit_quantity(parts.train.targets, inherited)
 
 
-def _class_weights(spec: JobSpec, classes: Classes, train: Labelled) -> list[float] | None:
+def _thinning(spec: JobSpec, parts: Parts) -> list[float] | None:
+    """How many of its class's rows, the test rows apart, each training row stands for."""
+    train, _, test = parts
+    if not (spec.samples_per_class and train.classes):
+        return None
+    known = np.delete(train.all_targets, test.rows if test.source is train.source else [])
+    there, drawn = (
+        np.bincount(targets, minlength=train.classes.width)
+        for targets in (known[known >= 0], train.targets)
+    )
+    return list(np.divide(there, drawn, out=np.ones(len(drawn)), where=drawn > 0).tolist())
+
+
+def _class_weights(spec: JobSpec, classes: Classes, parts: Parts) -> list[float] | None:
     if not spec.class_weights:
         return None
     weights = np.ones(classes.width)
     if spec.class_weights == "balanced":
-        counts = np.bincount(train.targets, minlength=classes.width)
+        drawn = np.bincount(parts.train.targets, minlength=classes.width)
+        counts = drawn * np.array(_thinning(spec, parts) or 1)
         # A class without rows has only a stray probability, which must not be magnified.
         np.divide(counts.max(), counts, out=weights, where=counts > 0)
     else:

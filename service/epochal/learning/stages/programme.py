@@ -76,7 +76,8 @@ class Programme:
             )
         if refitted := results.get("refit"):
             model = Model.from_bytes(refitted.content)
-            if model.classes:  # No rows are left to calibrate it on.
+            # No rows are left to calibrate it on. Sampled classes now have other shares, though.
+            if model.classes and not spec.samples_per_class:
                 model = replace(model, decoding=scored.decoding)
             served = msgspec.structs.replace(served, content=model.to_bytes(), epoch=refitted.epoch)
             encoding = model.encoding
