@@ -101,6 +101,19 @@ def test_ids_and_dates_that_do_not_matter_are_measured_and_raise_no_alarm(lab):
         assert found.metrics[name]["rmse"] == pytest.approx(0.5, abs=0.1)
 
 
+@pytest.mark.parametrize(("share", "ignore"), [(0.3, []), (0.3, ["closed"]), (0.9, [])])
+def test_a_date_that_only_one_class_has_does_not_say_when_rows_came_about(lab, share, ignore):
+    rows = daily(rising, 600, 1000)
+    rows["left"] = np.random.default_rng(1000).random(len(rows)) < share
+    rows["closed"] = rows.pop("date").where(rows["left"])
+    assert not suspects(lab.prepare(lab.upload(rows), target="left", ignore=ignore))
+
+
+def test_a_trend_so_steep_that_its_date_seems_to_leak_is_still_probed(lab):
+    problem = lab.prepare(lab.upload(daily(lambda day, _: 5 * day, 600, 1000)), target="sales")
+    assert (problem.leaks, suspects(problem)) == (["date"], {"later_rows": "date"})
+
+
 def test_plain_rows_have_one_stage(lab):
     found = lab.conclude(lab.upload(panel(60).drop(columns="customer_id")), target="y", **BRIEF)
     assert not any(found.metrics[name] for name in ("refit", "new_groups", "later_rows"))

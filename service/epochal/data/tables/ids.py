@@ -23,6 +23,7 @@ _MOST_ROWS_EACH = 100
 _MANY = 100
 _COMMON = 0.05
 _FEWEST_DATES = 5
+_MOST_UNDATED = 0.2
 
 
 def is_row_id(column: Column, info: DatasetInfo) -> bool:
@@ -94,12 +95,16 @@ def takes_new_values(column: Column, info: DatasetInfo, commonest: float) -> boo
     return scattered or _names_entities(column, info) or is_row_id(column, info)
 
 
-def leading_date(columns: Iterable[Column]) -> str | None:
-    """The likeliest to say when a row came about: dates of birth or of joining begin earlier."""
+def leading_date(columns: Iterable[Column], info: DatasetInfo) -> str | None:
+    """The likeliest to say when a row came about: dates of birth or of joining begin earlier.
+
+    One that is often missing is of something that befell only some rows, such as a cancellation.
+    """
     found = [
         column
         for column in columns
         if column.type == "date" and column.distinct >= _FEWEST_DATES and not column.doubt
+        if column.missing <= _MOST_UNDATED * info.rows
         if not {"birth", "birthdate", "birthday", "born", "dob"} & {*_words(column)}
     ]
     found.sort(key=lambda column: (-column.missing, str(column.summary.get("min"))))

@@ -56,7 +56,7 @@ class TableOutline:
         row_bytes = 8 * set_per_row + 24 * len(self._columns)
         others = [c for c in self.info.columns if c.name not in (target.name, roles.time_column)]
         ids = [] if roles.group_column else others  # The groups say what belongs together.
-        date = leading_date(others)
+        date = leading_date(others, self.info)
         return Selection(
             *(target, used, left_out, schema, width, row_bytes, doubt),
             codes=codes,
