@@ -1,6 +1,5 @@
 """Which stages a job has, and what their results come to."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,9 +9,8 @@ from epochal.learning.evaluation.evaluate import evaluate
 from epochal.learning.evaluation.report import report
 from epochal.learning.evaluation.summary import summarize
 from epochal.learning.lineage import Learned
-from epochal.learning.preparation.parts import Parts
 from epochal.learning.preparation.problem import Problem
-from epochal.learning.preparation.recording import record
+from epochal.learning.stages import refit
 from epochal.learning.stages.course import Course, Result, Results, Stage
 from epochal.learning.stages.probes import Probe, plan_probes, suspects
 from epochal.model.trained import Model
@@ -39,7 +37,7 @@ class Programme:
         work = parts.train.size * problem.spec.model.ensemble
         self._stages = [Stage("scored", 1, lambda _: problem)]
         if problem.spec.refit and (more := parts.whole().size / parts.train.size) > 1:
-            self._stages.append(Stage("refit", more, self._refit))
+            self._stages.append(Stage("refit", more, partial(refit.pose, problem)))
         self._stages += [
             Stage(probe.kind, probe.parts.train.size / work, partial(self._probe, probe))
             for probe in self._probes
@@ -75,38 +73,11 @@ class Programme:
                 served, val_score=getattr(found.validation, spec.metric)
             )
         if refitted := results.get("refit"):
-            model = Model.from_bytes(refitted.content)
-            # No rows are left to calibrate it on. Sampled classes now have other shares, though.
-            if model.classes and not spec.samples_per_class:
-                model = replace(model, decoding=scored.decoding)
-            served = msgspec.structs.replace(served, content=model.to_bytes(), epoch=refitted.epoch)
-            encoding = model.encoding
-            learned = record(
-                parts._replace(train=parts.whole()),
-                self._problem.selection,
-                encoding,
-                learned if self._problem.parent else None,
-            )
-            warnings.append(
-                f"The served model was trained again on all {parts.whole().size:,} rows (`refit`). "
-                f"The figures are those of the model that learned from {parts.train.size:,}."
-            )
+            served, learned, encoding = refit.serve(self._problem, served, refitted)
+            warnings.append(refit.warning(parts))
         summary = summarize(encoding, parts.whole() if refitted else parts.train, spec)
         metrics, insight, stored = msgspec.to_builtins((metrics, found.insight, summary))
         return Conclusion(served, learned, scored, metrics, insight, stored, warnings)
-
-    def _refit(self, results: Results) -> Problem:
-        """With no rows left to choose an epoch, it ends at the one that was best before.
-
-        In a forecast, that one may only have had the luck to be off in the way that the level went.
-        """
-        whole, scored = self._problem.parts.whole(), results["scored"]
-        none = whole._replace(rows=whole.rows[:0])
-        problem = self._problem.on(Parts(whole, none, none))
-        spec = problem.spec
-        if spec.time_column and spec.task == "regression" and not spec.training.early_stopping:
-            return problem
-        return replace(problem, last_epoch=max(1, scored.epoch))
 
     def _probe(self, probe: Probe, _: Results) -> Problem:
         return probe.pose(self._problem)
