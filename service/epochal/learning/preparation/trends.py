@@ -162,9 +162,7 @@ def inherited_trend(parts: Parts, parent: Model) -> Trend | None:
     encoding = parent.encoding
 
     def since(moment: float) -> Parts:
-        return Parts(
-            *(_after(moment, part, encoding, trend.time) for part in parts[:2]), parts.test
-        )
+        return Parts(*(_after(moment, part, encoding, trend.time) for part in parts))
 
     if (new := since(trend.now)).train.size < _FEWEST_ROWS:
         return trend
@@ -177,7 +175,8 @@ def inherited_trend(parts: Parts, parent: Model) -> Trend | None:
         misses = rival.apply(level, known.values) - known.targets
         if turning:
             ages = np.maximum(known.times - rival.latest, 0) / (newest - rival.latest)
-            misses = misses - np.linalg.lstsq(lines := np.vander(ages, 2), misses)[0] @ lines.T
+            line = np.vander(ages, 2)
+            misses = misses - line @ np.linalg.lstsq(line, misses)[0]
         return float(np.var(misses))
 
     carried = replace(trend, latest=max(trend.latest, newest + _REACH * (newest - trend.earliest)))
