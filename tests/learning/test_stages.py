@@ -109,9 +109,9 @@ def test_a_date_that_only_one_class_has_does_not_say_when_rows_came_about(lab, s
     assert not suspects(lab.prepare(lab.upload(rows), target="left", ignore=ignore))
 
 
-def test_a_trend_so_steep_that_its_date_seems_to_leak_is_still_probed(lab):
+def test_a_trend_that_its_date_all_but_gives_away_is_still_probed(lab):
     problem = lab.prepare(lab.upload(daily(lambda day, _: 5 * day, 600, 1000)), target="sales")
-    assert (problem.leaks, suspects(problem)) == (["date"], {"later_rows": "date"})
+    assert suspects(problem) == {"later_rows": "date"}
 
 
 def test_plain_rows_have_one_stage(lab):

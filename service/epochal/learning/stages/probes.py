@@ -79,9 +79,7 @@ def suspects(problem: Problem) -> dict[Kind, str]:
     numbered = (name for name in selection.possible_ids if acts_as_id(problem.parts.train, name))
     if entity := selection.entity or next(numbered, None):
         found["new_groups"] = entity
-    # A date that gives a class away follows from it. One that gives a quantity away is a trend.
-    leaks = selection.date in problem.leaks and spec.task != "regression"
-    if selection.date and not spec.time_column and not leaks:
+    if selection.date and not spec.time_column and selection.date not in problem.leaks:
         found["later_rows"] = selection.date
     return found if problem.parts.test.size else {}
 
