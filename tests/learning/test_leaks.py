@@ -108,3 +108,10 @@ def test_stores_of_different_sizes_are_no_leak_but_bands_of_the_target_are(lab):
 def test_a_target_that_is_constant_in_training_has_no_leak(lab):
     frame = orders(rows=300).assign(when=DAYS, y=np.where(DAYS[290] > DAYS, 2.5, 3.5))
     assert leaks(lab, frame, task="regression", time_column="when") == []
+
+
+def test_a_category_of_many_values_is_not_excused_as_an_id(lab):
+    reason = np.random.default_rng(1000).integers(0, 40, 1200)
+    words = [chr(97 + n // 26) + chr(97 + n % 26) + "x" for n in reason]
+    problem = lab.prepare(lab.upload({"reason": words, "y": reason % 2}), target="y")
+    assert (problem.selection.entity, problem.leaks) == ("reason", ["reason"])

@@ -56,6 +56,8 @@ class Selection(NamedTuple):
     """The column in which later rows will lie beyond these: `time_column`, or else `date`."""
     entity: str | None = None
     """A column, used or not, that seems to name who or what several rows are about."""
+    sure_entity: str | None = None
+    """One that plainly does, by its name or the look of its values."""
     possible_ids: Sequence[str] = ()
     """Columns of whole numbers that may do so too, or may be quantities."""
     date: str | None = None

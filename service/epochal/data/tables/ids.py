@@ -68,13 +68,13 @@ def repeated_id(columns: Iterable[Column], info: DatasetInfo) -> str | None:
     """The likeliest to name who or what a row is about: the finest that has several rows each."""
 
     def promise(column: Column) -> tuple[bool, bool, int]:
-        plainly = _names_entities(column, info) and column.distinct >= _FEWEST_UNNAMED
+        plainly = names_entities(column, info) and column.distinct >= _FEWEST_UNNAMED
         return 2 * column.distinct <= info.rows, plainly, column.distinct
 
     found = [
         column
         for column in columns
-        if _names_entities(column, info)
+        if names_entities(column, info)
         or (column.type in ("category", "text") and _could_name_entities(column, info))
     ]
     return max(reversed(found), key=promise).name if found else None
@@ -92,7 +92,7 @@ def takes_new_values(column: Column, info: DatasetInfo, commonest: float) -> boo
     `commonest` is the share of the rows that its commonest category has, or 1 for a quantity.
     """
     scattered = column.distinct > _MANY and commonest < _COMMON
-    return scattered or _names_entities(column, info) or is_row_id(column, info)
+    return scattered or names_entities(column, info) or is_row_id(column, info)
 
 
 def leading_date(columns: Iterable[Column], info: DatasetInfo) -> str | None:
@@ -118,7 +118,7 @@ def _could_name_entities(column: Column, info: DatasetInfo) -> bool:
     return (few_each or column.distinct > _MANY) and _repeats(column, info)
 
 
-def _names_entities(column: Column, info: DatasetInfo) -> bool:
+def names_entities(column: Column, info: DatasetInfo) -> bool:
     """Its name says so, or the look of its values."""
     if column.distinct < _FEWEST_ENTITIES or not _repeats(column, info):
         return False

@@ -124,7 +124,9 @@ def prepare(spec: JobSpec, load: Loader, ancestor: Ancestor | None = None) -> Pr
             "Some targets are negative, and the model of init_from never predicts below zero. "
             "They were learned as 0. Train without init_from to predict them."
         )
-    leaks = find_leaks(problem.parts.train, problem.encoding, [spec.time_column, selection.entity])
+    leaks = find_leaks(
+        problem.parts.train, problem.encoding, [spec.time_column, selection.sure_entity]
+    )
     warnings += leaks.warnings(spec.keep)
     learned = record(parts, selection, problem.encoding, before)
     return replace(problem, warnings=warnings, leaks=leaks.suspects(spec.keep), learned=learned)
