@@ -83,10 +83,11 @@ def test_max_seconds_ends_a_job_with_a_scored_model(api):
 
 @pytest.mark.parametrize("paused", [False, True])
 def test_a_continued_job_cut_short_in_its_first_epoch_serves_what_it_reports(api, paused):
-    points = np.random.default_rng(0).normal(size=(100_200, 2)).round(3)
+    points = np.random.default_rng(0).normal(size=(100_400, 2)).round(3)
     labels = np.where(points.sum(axis=1) > 0, "up", "down")
     lines = [f"{x},{y},{label}\n" for (x, y), label in zip(points, labels, strict=True)]
-    train, held_out = (api.upload("x,y,z\n" + "".join(part)) for part in (lines[200:], lines[:200]))
+    parts = lines[:200], lines[200:400], lines[400:]
+    held_out, first, train = (api.upload("x,y,z\n" + "".join(part)) for part in parts)
     rows, alias = [{"x": x, "y": y} for x, y in points[:200]], f"continued-{paused}".lower()
 
     def accuracy(job):
@@ -96,7 +97,7 @@ def test_a_continued_job_cut_short_in_its_first_epoch_serves_what_it_reports(api
         "model": {"hidden": [512, 512], "ensemble": 1},
         "training": {"epochs": 1, "learning_rate": 1e-9},
     }
-    parent = api.train({"dataset": held_out["id"], "target": "z", "alias": alias, **untrained})
+    parent = api.train({"dataset": first["id"], "target": "z", "alias": alias, **untrained})
     slow = {"batch_size": 1, "learning_rate": 1e-3, "schedule": "constant", "averaging": 0}
     data = {"dataset": train["id"], "validation_dataset": held_out["id"], "metric": "accuracy"}
     job = api.submit(

@@ -22,7 +22,7 @@ from epochal.data.tables.encoding.features import (
 from epochal.data.tables.encoding.fitted import Input, TableEncoding
 from epochal.data.tables.encoding.knots import place_knots
 from epochal.data.tables.encoding.relevance import ROWS_PER_FEATURE, relevance
-from epochal.data.tables.encoding.timeline import along_time
+from epochal.data.tables.encoding.timeline import NO_SCORE, along_time
 from epochal.data.tables.encoding.usual import fit_usual
 from epochal.errors import Invalid
 from epochal.specs.dataset import Column
@@ -84,8 +84,12 @@ def _weighted(features: list[Feature], weights: list[float]) -> list[Feature]:
     # The more columns have knots, the more room they give for noise, so the less each counts.
     knotted = sum(isinstance(feature, Number) and bool(feature.knots) for feature in features)
     knot_gain = _GAIN * math.sqrt(_FEW_KNOTTED / max(knotted, _FEW_KNOTTED))
+
+    def gain(number: Number) -> float:
+        return 1.0 if number.scale == NO_SCORE else knot_gain  # Its knots are all that it has.
+
     return [
-        replace(feature, gain=knot_gain * weight, scale=feature.scale / weight)
+        replace(feature, gain=gain(feature) * weight, scale=feature.scale / weight)
         if isinstance(feature, Number)
         else replace(feature, gain=_GAIN * weight)
         for feature, weight in zip(features, weights, strict=True)
@@ -170,6 +174,8 @@ def estimate_size(used: list[Column], codes: list[str]) -> tuple[int, int]:
     inputs = per_row = 0
     for column in used:
         numbers = 0 if column.name in codes else {"number": 1, "date": 4}.get(column.type, 0)
+        if column.type == "date" and all(len(str(end)) <= 10 for end in column.summary.values()):
+            numbers -= 1  # Whole days have no place in the day.
         inputs += numbers * (2 + min(column.distinct, 32))
         inputs += 0 if numbers else 1 + min(column.distinct, _MOST_SLOTS)
         per_row += 3 * numbers or 1

@@ -15,6 +15,8 @@ from epochal.data.tables.encoding.features import DAY, WEEK, YEAR, Number
 from epochal.data.tables.encoding.knots import place_knots
 from epochal.data.tables.encoding.shifts import find_shifts
 
+NO_SCORE = 1e300
+"""A scale at which a number's standard score is always 0."""
 _STEPS = {DAY: 24, WEEK: 7, YEAR: 52}
 _SAMPLE = 50_000
 _CALM = 5
@@ -42,7 +44,7 @@ def along_time(features: list[Number], cells: Floats, signal: NDArray[Any]) -> l
         cycles.pop()
         knots, _ = _level(times, signal, cycles)
     knots = np.union1d(knots, times[[0, -1]])
-    return [replace(level, scale=1e300, knots=knots.tolist()), *cycles]
+    return [replace(level, scale=NO_SCORE, knots=knots.tolist()), *cycles]
 
 
 def _level(times: Floats, signal: Floats, cycles: list[Number]) -> tuple[Floats, Floats]:
