@@ -139,7 +139,7 @@ def test_loose_quotes_stay_text(read):
         ('[{"a": 1}', {}, "JSON"),
         (b"\x89PNG\r\n", {}, "an image"),
         (b"a,b\n\x81\x8d,1\n", {}, "encoding="),
-        (gzip.compress(CLEAN.encode())[:-9], {}, "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "cut short"),
         (CLEAN, {"encoding": "klingon"}, "encoding: .*klingon"),
         (CLEAN, {"columns": "a,b"}, "2 names for the file's 4"),
         (CLEAN, {"columns": "a,b,c,a"}, "different"),
