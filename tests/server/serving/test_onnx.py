@@ -62,7 +62,7 @@ def test_the_exporter_knows_every_field_of_an_encoding():
         "ArrayEncoding": "shape pixels centre factor digits reach",
         "Number": "column centre scale knots gain missing period origin",
         "Category": "column values slots gain",
-        "Classes": "labels floor power weights",
+        "Classes": "labels floor power weights thinning",
         "Quantity": "centre scale ceiling",
     }
 
