@@ -23,6 +23,11 @@ def upgrade() -> None:
     op.create_index("ix_models_record", "models", ["record"])
     op.add_column("models", sa.Column("summary", sa.JSON()))
     _create_state("evaluations", sa.Column("findings", sa.JSON(), nullable=False))
+    op.create_table(
+        "sessions",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+    )
 
 
 def _split_jobs() -> None:

@@ -218,6 +218,14 @@ workers = Table(
     Column("lease_until", Double, nullable=False),
 )
 
+# Sign-ins to the dashboard. The id is a digest of the cookie, so a backup signs nobody in.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("expires_at", Double, nullable=False),
+)
+
 blobs = Table(
     "blobs",
     metadata,
