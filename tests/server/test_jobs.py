@@ -43,7 +43,7 @@ def test_the_best_epoch_is_served_with_its_own_metrics(api):
     assert model["epoch"] == best["epoch"]
     assert model["metrics"]["validation"][metric] == pytest.approx(best["val_score"], rel=1e-4)
     assert model["metrics"]["test"]["accuracy"] > 0.9
-    assert [row["epoch"] for row in api.items(f"/v1/jobs/{job['id']}/checkpoints")] == [12]
+    assert api.items(f"/v1/jobs/{job['id']}/checkpoints") == []
 
 
 def test_metrics_are_paged_and_thinned(api):

@@ -10,11 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import true
 
-from epochal.server.store import blobs, queue, work
+from epochal.server.store import blobs, progress, queue, work
 from epochal.server.store.database import Database
 from epochal.server.store.migrate import migrate
 from epochal.server.store.schema import metadata
 from epochal.settings import Settings
+from epochal.specs.resources import ENDED
 from harness.servers import Postgres
 
 
@@ -110,6 +111,17 @@ def test_a_wide_job_waits_for_cores_and_is_not_overtaken(database):
         queue.settle(connection, first, "succeeded")
     assert claim(database, slots[1])["id"] == wide
     assert claim(database, slots[0]) is None
+
+
+@pytest.mark.parametrize("status", ["queued", "paused", *ENDED])
+def test_only_work_that_can_resume_keeps_its_checkpoint(database, status):
+    (job_id,) = add_jobs(database, [1])
+    with database.write() as connection:
+        progress.replace_checkpoint(connection, job_id, b"state", 1, "here")
+        checkpoint_id = progress.checkpoint(connection, job_id)["id"]
+        queue.settle(connection, job_id, status)
+        kept = progress.checkpoint(connection, job_id), blobs.get(connection, checkpoint_id)
+    assert list(map(bool, kept)) == [status not in ENDED] * 2
 
 
 @given(st.binary(min_size=1, max_size=50))

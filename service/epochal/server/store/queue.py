@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, select
 
 from epochal.server.logs import log
-from epochal.server.store import holds
+from epochal.server.store import holds, progress
 from epochal.server.store.schema import work
 from epochal.server.store.sql import Now, Row, lock
 from epochal.server.store.work import get, set_state
@@ -89,8 +89,8 @@ def record_progress(
     **state: Any,
 ) -> None:
     """Note what an attempt has stored, which also clears its count of crashes."""
-    progress = {"fraction": fraction, "seconds": seconds, "warnings": warnings}
-    connection.execute(_one, {"work_id": claimed["id"], "crashes": 0, **progress})
+    so_far = {"fraction": fraction, "seconds": seconds, "warnings": warnings}
+    connection.execute(_one, {"work_id": claimed["id"], "crashes": 0, **so_far})
     set_state(connection, claimed["kind"], claimed["id"], **state)
 
 
@@ -107,6 +107,7 @@ def settle(connection: Connection, work_id: str, status: Status, **columns: Any)
     if status in ENDED:
         columns["finished_at"] = Now()
         holds.release(connection, work_id)
+        progress.delete_checkpoint(connection, work_id)
     _update(connection, work_id, status=status, requested=None, lease_until=None, **columns)
     log.info(f"job {status}", job_id=work_id)
 

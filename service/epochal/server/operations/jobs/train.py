@@ -113,7 +113,6 @@ class _Training:
         served, learned, scored, metrics, insight, summary, warnings = found
         candidate = Candidate(served, self._spec.metric, learned)
         ledger.warnings += warnings
-        checkpoint = course.checkpoint()
         while True:
             contest = challenge(self._service, self._problem, scored, candidate.model)
             with self._attempt.transaction() as connection:
@@ -126,7 +125,7 @@ class _Training:
                 ledger.note_report(metrics, self._spec.metric)
                 if contest:
                     ledger.warnings += conclude(connection, contest, self._id, model_id)
-                ledger.store_progress(connection, course, checkpoint)
+                ledger.store_progress(connection, course, None)
                 queue.settle(connection, self._id, "succeeded")
                 return
 
