@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from flask import Response
+from flask import Response, request
 from flask_openapi import APIBlueprint
 from flask_openapi.utils import parse_body
 from pydantic import BaseModel, ConfigDict, Field
@@ -54,7 +54,7 @@ def described(routes: APIBlueprint, model: type[BaseModel]) -> dict[str, Any]:
 
 
 def reply(resource: BaseModel, status: int = 200, location: str | None = None) -> Response:
-    headers = {"Location": location} if location else None
+    headers = {"Location": request.script_root + location} if location else None
     return Response(resource.model_dump_json(), status, headers, mimetype="application/json")
 
 
