@@ -25,6 +25,8 @@ class Settings(BaseSettings, Limits):
     model_cache_bytes: PositiveInt = 1_000 * MB
     api_key: SecretStr | None = None
     predict_key: SecretStr | None = None
+    webhook_url: SecretStr | None = None
+    webhook_secret: SecretStr | None = None
     session_seconds: int = Field(86_400, ge=1, le=365 * 86_400)
 
     @model_validator(mode="after")
