@@ -64,6 +64,8 @@ class Selection(NamedTuple):
     """One that seems to say when each row came about."""
     id_column: str | None = None
     """The column that names each row, in this file and in later ones."""
+    familiar: bool = False
+    """The model of init_from has learned from a good part of the rows."""
 
 
 class Outline(Protocol):
@@ -126,11 +128,17 @@ class Dataset(Source, Protocol):
         """A coarse step for each input that a file might hold with fewer digits. Others have 0."""
 
     def fit(
-        self, selection: Selection, rows: Indices, targets: NDArray[Any], parent: Encoding | None
+        self,
+        selection: Selection,
+        rows: Indices,
+        targets: NDArray[Any],
+        parent: Encoding | None,
+        clusters: Indices | None = None,
     ) -> Encoding:
         """The encoding for training on `rows`: the `parent`'s, if there is one.
 
-        `targets` are their class indices or standardised values.
+        `targets` are their class indices or standardised values. Rows that share one of the
+        `clusters` are not independent, so none is encoded with the help of another's target.
         """
 
     def as_sent(self) -> Sent:

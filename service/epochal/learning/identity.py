@@ -5,7 +5,7 @@ import numpy as np
 from epochal.data import fingerprints
 from epochal.data.dataset import Dataset, Selection
 from epochal.data.fingerprints import Fingerprints
-from epochal.data.protocols import Indices
+from epochal.data.protocols import Indices, TableSchema
 
 _FEW_REPEATS = 0.01
 _EXPLAINED, _EXPLAINED_IF_TARGETS_DIFFER = 0.3, 0.03
@@ -31,6 +31,23 @@ def repeat_by_chance(dataset: Dataset, selection: Selection) -> bool:
     by_chance, alone = _tally(shuffled)
     # In a file that was pasted in twice, no row is alone.
     return by_chance >= least and alone - 4 * singles <= 0.05 * len(inputs)
+
+
+def identifying(dataset: Dataset, selection: Selection) -> Selection:
+    """Without its text, where rows that are alike in all else are copies of one another.
+
+    Text may turn out to be of no use, and a model without it could not tell such rows apart.
+    """
+    if not isinstance(schema := selection.schema, TableSchema):
+        return selection
+    others = [column for column in schema.wanted if column.type != "text"]
+    if not 0 < len(others) < len(schema.wanted):
+        return selection
+    bare = selection._replace(schema=schema._replace(wanted=others))
+    inputs = dataset.fingerprints(bare.schema)
+    repeats, copies = _tally(inputs)[0], _tally(with_targets(inputs, dataset, schema.target))[0]
+    differ = repeats - copies > _FEW_REPEATS * len(inputs)
+    return selection if differ or repeat_by_chance(dataset, bare) else bare
 
 
 def _tally(prints: Fingerprints) -> tuple[int, int]:

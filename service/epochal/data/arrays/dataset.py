@@ -73,7 +73,12 @@ class Arrays:
         return np.zeros(0)
 
     def fit(
-        self, selection: Selection, rows: Indices, targets: NDArray[Any], parent: Encoding | None
+        self,
+        selection: Selection,
+        rows: Indices,
+        targets: NDArray[Any],
+        parent: Encoding | None,
+        clusters: Indices | None = None,
     ) -> Encoding:
         encoding = parent or fit_arrays(self._flat, rows, self.info.shape)
         assert isinstance(encoding, ArrayEncoding)

@@ -117,7 +117,12 @@ class Table:
         return [(column.name, columns[column.name]) for column in schema.wanted]
 
     def fit(
-        self, selection: Selection, rows: Indices, targets: NDArray[Any], parent: Encoding | None
+        self,
+        selection: Selection,
+        rows: Indices,
+        targets: NDArray[Any],
+        parent: Encoding | None,
+        clusters: Indices | None = None,
     ) -> Encoding:
         schema = selection.schema
         assert isinstance(schema, TableSchema)

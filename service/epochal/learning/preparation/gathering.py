@@ -4,16 +4,20 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from epochal.data.dataset import Dataset, Outline, Selection
-from epochal.data.protocols import Schema
+from epochal.data.protocols import Indices, Schema
 from epochal.errors import Invalid, blaming
 from epochal.learning.labelled import Labelled, classes_in, label
+from epochal.learning.lineage import Ancestor
 from epochal.learning.planning.checks import check_settled, check_target
+from epochal.learning.preparation.periods import periods
 from epochal.model.decoding import Classes
 from epochal.model.trained import Model
 from epochal.specs.job import JobSpec
 from epochal.wording import listed
 
 Loader = Callable[[str], Dataset]
+
+_FAMILIAR = 0.1
 
 
 class Gathered(NamedTuple):
@@ -51,6 +55,18 @@ def check_rows(spec: JobSpec, outline: Outline, load: Loader, parent: Model | No
         _classes(spec, Classes([*range(known)]), parent)
     else:
         gather(spec, load, parent)
+
+
+def clusters_of(rows: Labelled) -> Indices | None:
+    """For each of the rows, a number shared by those that are not independent."""
+    return periods(rows) if rows.clusters is None else rows.clusters[rows.rows]
+
+
+def is_familiar(rows: Labelled, ancestor: Ancestor | None) -> bool:
+    """Whether the ancestor has learned from a good part of the rows, or may have."""
+    if not (ancestor and ancestor.learned):
+        return bool(ancestor)
+    return bool(ancestor.learned.seen(ancestor.model, rows.source)[rows.rows].mean() > _FAMILIAR)
 
 
 def _read_as(dataset: Dataset, schema: Schema, field: str, warnings: list[str]) -> Dataset:

@@ -10,7 +10,13 @@ from epochal.data.fingerprints import EMPTY, Fingerprints
 from epochal.data.protocols import Indices
 from epochal.data.splits import Splitter, sample_per_class
 from epochal.errors import Invalid
-from epochal.learning.identity import by_column, numbered, repeat_by_chance, with_targets
+from epochal.learning.identity import (
+    by_column,
+    identifying,
+    numbered,
+    repeat_by_chance,
+    with_targets,
+)
 from epochal.learning.labelled import Labelled
 from epochal.learning.lineage import TEST, VALIDATION, Ancestor
 from epochal.learning.preparation.fairness import fit_to_judge, keep_sides
@@ -78,6 +84,7 @@ def _identify(
     spec: JobSpec, dataset: Dataset, selection: Selection, warnings: list[str]
 ) -> tuple[Fingerprints, Indices | None]:
     """Each row's key, and the first row of its group if any rows must stay together."""
+    selection = identifying(dataset, selection)
     keys = dataset.fingerprints(selection.schema)
     if repeat_by_chance(dataset, selection):
         keys = numbered(with_targets(keys, dataset, spec.target))

@@ -16,7 +16,7 @@ from epochal.errors import Invalid
 from epochal.learning.labelled import Labelled
 from epochal.learning.lineage import NOTHING, Ancestor, Learned
 from epochal.learning.preparation.calibration import calibrate
-from epochal.learning.preparation.gathering import Loader, gather
+from epochal.learning.preparation.gathering import Loader, clusters_of, gather, is_familiar
 from epochal.learning.preparation.leaks import find_leaks
 from epochal.learning.preparation.mistyped import without_mistyped
 from epochal.learning.preparation.notices import notices
@@ -110,6 +110,7 @@ def prepare(spec: JobSpec, load: Loader, ancestor: Ancestor | None = None) -> Pr
     parent, before = ancestor or (None, None)
     selection, _, _, warnings = gathered = gather(spec, load, parent)
     parts = divide(spec, gathered, ancestor)
+    selection = selection._replace(familiar=is_familiar(parts.train, ancestor))
     if not parts.train.classes:
         source, rows = parts.train.source, parts.train.rows
         # Only to read the inputs of suspects, so it need not know the targets.
@@ -151,9 +152,8 @@ def _encode(spec: JobSpec, selection: Selection, parts: Parts, parent: Model | N
     targets = decoding.encode(parts.train.targets)
     if decoding.logarithmic:  # A few large values would otherwise judge every column.
         targets = fit_quantity(roots := np.sqrt(targets.clip(0), dtype=np.float64)).encode(roots)
-    encoding = dataset.fit(
-        selection, parts.train.rows, targets, parent.encoding if parent else None
-    )
+    inherited, clusters = parent.encoding if parent else None, clusters_of(parts.train)
+    encoding = dataset.fit(selection, parts.train.rows, targets, inherited, clusters)
     if spec.training.augmentation and not encoding.picture:
         raise Invalid("it needs pixels of type uint8, from 0 to 255.", "training.augmentation")
 

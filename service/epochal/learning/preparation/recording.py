@@ -21,6 +21,7 @@ def record(
 ) -> Learned:
     """What a model of these parts learns from, after what its parent has."""
     dataset, schema, target = parts.train.source, encoding.schema, encoding.target
+    selection = selection._replace(schema=schema)  # The encoding may have left columns out.
     by_chance = before.novelty is not None if before else repeat_by_chance(dataset, selection)
     steps = before.steps if before else NOTHING.steps if by_chance else dataset.grain(schema)
     earlier = before or NOTHING
