@@ -178,7 +178,7 @@ class Stack:
                     locks.enter_context(closing(connection)).execute("BEGIN IMMEDIATE")
                 for process in processes:
                     process.suspend()
-                    thaw.callback(process.resume)
+                    thaw.callback(_resume_if_alive, process)
                 until(lambda: all(p.status() == psutil.STATUS_STOPPED for p in processes))
             yield
 
@@ -189,6 +189,11 @@ class Stack:
         self.api.close()
         for command in self.commands:
             command.kill()
+
+
+def _resume_if_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        process.resume()
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import resource
 import shutil
 import signal
 import sqlite3
+import time
 from contextlib import closing
 
 import psutil
@@ -62,6 +63,7 @@ def test_dead_children_are_restarted_and_none_outlives_the_supervisor():
         job = stack.api.finish(job)
         assert job["status"] == "failed"
         assert "died 3 times" in job["error"]
+        assert "SIGKILL" in job["error"]
 
         (granian,) = (
             p for p in server.descendants() if "epochal.server.processes.web" in p.cmdline()
@@ -75,6 +77,34 @@ def test_dead_children_are_restarted_and_none_outlives_the_supervisor():
         processes = server.descendants()
         server.process.kill()
         wait_until_gone(processes)
+
+
+def test_frozen_processes_are_replaced_but_not_those_of_a_sleeping_machine():
+    with open_stack(lease_seconds=3) as stack:
+        api, server = stack.api, stack.serve()
+        with stack.frozen([psutil.Process(server.process.pid), *server.descendants()]):
+            time.sleep(3.5)
+        api.train({"dataset": "xor"})
+        assert not server.events("killing a frozen process")
+
+        (slot,) = server.slots()
+        with stack.frozen([slot]):
+            until(lambda: [worker["slots"] for worker in api.items("/v1/workers")] == [0])
+            assert "epochal_slots 0.0" in api.get("/metrics").text
+            wait_until_gone([slot])
+        until(lambda: "epochal_slots 1.0" in api.get("/metrics").text)
+
+        (listener,) = (
+            process
+            for process in server.descendants()
+            if any(c.raddr and c.laddr.port == stack.port for c in process.net_connections())
+        )
+        with stack.frozen([listener]):
+            wait_until_gone([listener])
+        until(stack.is_ready)
+        api.train({"dataset": "xor"})
+        killed = [event["pid"] for event in server.events("killing a frozen process")]
+        assert killed == [slot.pid, listener.pid]
 
 
 def test_a_full_disk_loses_nothing():
@@ -116,6 +146,7 @@ def test_a_newer_database_is_refused(tmp_path):
         ({"predict_key": "hunter2"}, [], "EPOCHAL_API_KEY"),
         ({"database_url": "postgresql:/hunter2"}, [], "EPOCHAL_DATABASE_URL"),
         ({"broker_url": "hunter2"}, [], "EPOCHAL_BROKER_URL"),
+        ({"webhook_url": "http://127.0.0.1/hunter2"}, [], "EPOCHAL_WEBHOOK_SECRET"),
     ],
 )
 def test_bad_settings_are_named_and_not_echoed(settings, arguments, named):

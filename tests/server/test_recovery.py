@@ -57,6 +57,14 @@ def test_a_killed_slot_is_restarted(stack):
     assert_undisturbed(stack, job, attempts=2)
 
 
+def test_a_frozen_lone_slot_is_replaced(stack):
+    job = under_way(stack)
+    (slot,) = stack.trainer.slots()
+    slot.suspend()  # Even in the middle of a write, whose lock it then keeps.
+    until(lambda: not slot.is_running())
+    assert_undisturbed(stack, job, attempts=2)
+
+
 def test_a_killed_worker_is_taken_over(stack):
     job = under_way(stack)
     stack.trainer.kill()

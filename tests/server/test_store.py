@@ -1,7 +1,7 @@
 """The store's guarantees under races, on both databases."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import true
 
-from epochal.server.store import blobs, progress, queue, work
+from epochal.server.store import blobs, outbox, progress, queue, work, workers
 from epochal.server.store.database import Database
 from epochal.server.store.migrate import migrate
 from epochal.server.store.schema import metadata
@@ -35,7 +35,8 @@ def databases(kind, tmp_path_factory):
 @pytest.fixture
 def database(databases):
     with databases[0].write() as connection:
-        connection.execute(metadata.tables["work"].delete())
+        for table in ("work", "outbox", "subscription"):
+            connection.execute(metadata.tables[table].delete())
     return databases[0]
 
 
@@ -102,6 +103,25 @@ def test_only_crashes_without_progress_count(database, attempts, status):
         assert work.get(connection, "job", job_id)["status"] == status
 
 
+def test_a_lost_lease_is_not_blamed_on_memory(database):
+    (job_id,) = add_jobs(database, [1])
+    with database.write() as connection:
+        for _ in range(queue.MAX_CRASHES):
+            queue.claim(connection, queue.Slot("worker", 0, cores=1), lease_seconds=-1)
+            queue.release(connection, queue.expired(), crashed=True)
+        error = work.get(connection, "job", job_id)["error"]
+    assert "lease ran out" in error
+    assert "memory" not in error
+
+
+def test_a_worker_without_a_responsive_slot_fails_its_check(database):
+    with database.write() as connection:
+        for slots in (2, 0, 1):
+            workers.announce(connection, "worker", slots, lease_seconds=60)
+            assert workers.live_slots(connection) == slots
+            assert workers.is_alive_here(connection) == bool(slots)
+
+
 def test_a_wide_job_waits_for_cores_and_is_not_overtaken(database):
     first, wide, _ = add_jobs(database, [1, 2, 1])
     slots = [queue.Slot("worker", number, cores=2) for number in range(2)]
@@ -122,6 +142,66 @@ def test_only_work_that_can_resume_keeps_its_checkpoint(database, status):
         queue.settle(connection, job_id, status)
         kept = progress.checkpoint(connection, job_id), blobs.get(connection, checkpoint_id)
     assert list(map(bool, kept)) == [status not in ENDED] * 2
+
+
+def add_events(database, count):
+    with database.write() as connection:
+        outbox.subscribe(connection)
+        for number in range(count):
+            outbox.add(connection, "test", {"number": number})
+
+
+def claim_events(database, seconds=60):
+    while True:
+        with database.write() as connection:
+            event = outbox.claim(connection, seconds)
+        if event is None:
+            return
+        yield event
+
+
+def test_an_event_is_stored_with_its_cause_and_only_for_a_subscriber(database):
+    unheard, undone, told = add_jobs(database, [1] * 3)
+    with database.write() as connection:
+        queue.settle(connection, unheard, "succeeded")
+        outbox.subscribe(connection)
+    with suppress(InterruptedError), database.write() as connection:
+        queue.settle(connection, undone, "succeeded")
+        raise InterruptedError
+    with database.write() as connection:
+        queue.settle(connection, told, "failed", error="Why")
+        work.delete(connection, told)
+    (event,) = claim_events(database)
+    assert event["type"] == "job.failed"
+    assert (event["data"]["id"], event["data"]["error"]) == (told, "Why")
+
+
+def test_each_event_goes_to_one_sender(databases, database):
+    add_events(database, 100)
+    with ThreadPoolExecutor(4) as pool:
+        claimed = pool.map(lambda database: list(claim_events(database)), databases)
+    assert sorted(event["data"]["number"] for some in claimed for event in some) == [*range(100)]
+
+
+def test_an_event_whose_sender_died_is_due_again(database):
+    add_events(database, 1)
+    first = next(claim_events(database, seconds=-1))
+    assert [event["id"] for event in claim_events(database)] == [first["id"]]
+
+
+def test_the_outbox_drops_the_oldest_and_the_outdated(database, monkeypatch):
+    add_events(database, 5)
+    events = metadata.tables["outbox"]
+    with database.write() as connection:
+        assert not outbox.has_excess(connection)
+        monkeypatch.setattr(outbox, "MAX_EVENTS", 3)
+        assert outbox.has_excess(connection)
+        assert outbox.drop_excess(connection) == 2
+        third = outbox.claim(connection, 0)
+        long_ago = third["created_at"] - outbox.KEEP_SECONDS - 1
+        connection.execute(events.update().filter_by(id=third["id"]), {"created_at": long_ago})
+        assert outbox.drop_excess(connection) == 1
+    assert [event["data"]["number"] for event in claim_events(database)] == [3, 4]
 
 
 @given(st.binary(min_size=1, max_size=50))

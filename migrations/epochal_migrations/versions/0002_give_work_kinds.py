@@ -28,6 +28,22 @@ def upgrade() -> None:
         sa.Column("id", sa.Text(), primary_key=True),
         sa.Column("expires_at", sa.Double(), nullable=False),
     )
+    _create_outbox()
+
+
+def _create_outbox() -> None:
+    op.create_table(
+        "outbox",
+        sa.Column("seq", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True),
+        sa.Column("id", sa.Text(), nullable=False, unique=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("data", sa.JSON(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=False),
+    )
+    op.create_index("outbox_in_order", "outbox", ["due_at", "seq"])
+    op.create_table("subscription", sa.Column("expires_at", sa.Double(), primary_key=True))
 
 
 def _split_jobs() -> None:

@@ -2,26 +2,38 @@
 
 import threading
 import time
+from collections.abc import Callable
 
 from epochal.errors import Outage
 from epochal.server.logs import log
 from epochal.server.operations.service import Service
-from epochal.server.store import queue, sweeps, work, workers
+from epochal.server.store import outbox, queue, sweeps, work, workers
 
 # After an outage, slots that lived through it get this long to hand their jobs back
 # themselves. Else the outage would count against those jobs as a crash.
 AFTER_OUTAGE_SECONDS = 3
+TRIM_SECONDS = 60
 
 
 class Reconciler:
-    def __init__(self, service: Service, worker_id: str, slots: int) -> None:
-        self._service, self._worker_id, self._slots = service, worker_id, slots
+    def __init__(
+        self, service: Service, worker_id: str, count_slots: Callable[[], int] | None
+    ) -> None:
+        """`count_slots` gives the number that respond, in a process that has slots."""
+        self._service, self._worker_id, self._count_slots = service, worker_id, count_slots
         self._lease_seconds = service.settings.lease_seconds
-        self._announce_at = self._expire_from = 0.0
+        self._announce_at = self._expire_from = self._trim_at = 0.0
+        self._announced = 0
 
     def run_until(self, stopping: threading.Event) -> None:
+        before = time.time()
         while not stopping.wait(min(1, self._lease_seconds / 4)):
+            if time.time() - before > self._lease_seconds / 2:
+                # The machine has slept, and its slots with it. They get time to renew their leases.
+                self._expire_from = time.monotonic() + self._lease_seconds / 2
+                self._announce_at = 0
             self.run_once()
+            before = time.time()
 
     def run_once(self) -> None:
         try:
@@ -29,15 +41,20 @@ class Reconciler:
             self._free_expired_leases()
             self._wake_idle_slots()
             self._advance_sweeps()
+            self._trim_outbox()
         except Outage:
             self._expire_from = time.monotonic() + AFTER_OUTAGE_SECONDS
         except Exception:
             log.exception("reconciling failed")
 
     def _announce(self) -> None:
-        if self._slots and time.monotonic() >= self._announce_at:
+        if self._count_slots is None:
+            return
+        slots = self._count_slots()
+        if slots != self._announced or time.monotonic() >= self._announce_at:
             with self._service.database.write() as connection:
-                workers.announce(connection, self._worker_id, self._slots, self._lease_seconds)
+                workers.announce(connection, self._worker_id, slots, self._lease_seconds)
+            self._announced = slots
             self._announce_at = time.monotonic() + self._lease_seconds / 4
 
     def _free_expired_leases(self) -> None:
@@ -61,3 +78,16 @@ class Reconciler:
             from epochal.server.operations.sweeps.advance import advance_sweep
 
             advance_sweep(self._service, sweep_id)
+
+    def _trim_outbox(self) -> None:
+        """Here and not where events are sent, since the webhook may have been taken away."""
+        if time.monotonic() < self._trim_at:
+            return
+        self._trim_at = time.monotonic() + TRIM_SECONDS
+        with self._service.database.read() as connection:
+            if not outbox.has_excess(connection):
+                return
+        with self._service.database.write() as connection:
+            dropped = outbox.drop_excess(connection)
+        if dropped:
+            log.error("webhook events dropped", count=dropped)

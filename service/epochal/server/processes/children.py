@@ -1,35 +1,91 @@
-"""Child processes that are restarted when they die, and that never outlive their parent."""
+"""Child processes that are replaced when they die or freeze, and never outlive their parent."""
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+
+import psutil
+
+from epochal.server.logs import log
+from epochal.server.processes.pulse import Pulse, beat_for_ever, heard_from
 
 # A process that is asked to stop has this long, so that the whole is gone within ten seconds.
 STOP_SECONDS = 8
 RESTART_SECONDS = 1
+CHECK_SECONDS = 0.2
 
 
 class Child:
-    """Runs `python -m module arguments`."""
+    """Runs `python -m module arguments`, which calls `exit_with_parent` as it starts."""
 
-    def __init__(self, module: str, *arguments: object, env: dict[str, str]) -> None:
+    def __init__(
+        self, module: str, *arguments: object, env: dict[str, str], patience: float
+    ) -> None:
+        """`patience` is the number of seconds for which one of its processes may be frozen."""
         # -P keeps the user's own files, in the current folder, from shadowing our imports.
         self._command = [sys.executable, "-P", "-m", module, *map(str, arguments)]
-        self._env = env
+        self._env, self._patience = env, patience
+        self._pulses: dict[int, Pulse] = {}
         self.start()
 
     def start(self) -> None:
-        self._started = time.monotonic()
-        # Nothing is written to the pipe: its closing tells the child that we are gone.
-        self.process = subprocess.Popen(self._command, stdin=subprocess.PIPE, env=self._env)
+        self._started, self._was_frozen = time.monotonic(), False
+        # Beats come in on this line, and its closing tells the child that we are gone.
+        self._line, its_end = socket.socketpair()
+        with its_end:
+            self.process = subprocess.Popen(self._command, stdin=its_end.fileno(), env=self._env)
+        self.is_responsive = True
+        with suppress(psutil.NoSuchProcess):
+            self._pulses[self.process.pid] = Pulse(self.process.pid)
+
+    def kill_frozen(self) -> None:
+        """To be called every `CHECK_SECONDS`."""
+        heard = set(heard_from(self._line))
+        for pid in heard | set(self._pulses):
+            try:
+                self._check(pid, pid in heard)
+            except psutil.Error:  # It has ended.
+                self._pulses.pop(pid, None)
+        own = self._pulses.get(self.process.pid)
+        self.is_responsive = own is not None and own.silent_seconds < self._patience / 2
+
+    def _check(self, pid: int, has_beaten: bool) -> None:
+        if pid not in self._pulses:
+            self._pulses[pid] = Pulse(pid)
+        pulse = self._pulses[pid]
+        if has_beaten:
+            pulse.reset()
+            return
+        pulse.miss(CHECK_SECONDS)
+        if pulse.frozen_seconds >= self._patience:
+            log.warning("killing a frozen process", pid=pid, seconds=round(pulse.silent_seconds))
+            self._was_frozen |= pid == self.process.pid
+            del self._pulses[pid]
+            pulse.process.kill()
 
     def needs_restart(self) -> bool:
         dead = self.process.poll() is not None
         return dead and time.monotonic() - self._started >= RESTART_SECONDS
+
+    @property
+    def cause_of_death(self) -> str:
+        code = self.process.returncode
+        if self._was_frozen:
+            return "its process froze, and was replaced."
+        if code == -signal.SIGKILL:
+            return (
+                "its process was killed by SIGKILL, most likely for lack of memory. "
+                "Try a smaller model, batch or dataset, or a larger machine."
+            )
+        if code < 0:
+            return f"its process was killed by signal {-code} ({signal.strsignal(-code)})."
+        return f"its process exited with code {code}. The worker's log may have more."
 
     def reap(self, deadline: float = 0) -> None:
         """Wait for the process to end until `deadline`, then kill it."""
@@ -38,17 +94,18 @@ class Child:
         except subprocess.TimeoutExpired:
             self.process.kill()
             self.process.wait()
-        if self.process.stdin:
-            self.process.stdin.close()
+        self._line.close()
 
 
 def exit_with_parent(wait_for_parent: Callable[[], object] = lambda: os.read(0, 1)) -> None:
-    """Stop this process, gently at first, if its parent is killed."""
+    """Show the supervisor that this process lives, and stop it, gently at first, once orphaned."""
 
     def watch() -> None:
-        wait_for_parent()
+        with suppress(ConnectionError):  # The parent has left beats unread.
+            wait_for_parent()
         os.kill(os.getpid(), signal.SIGTERM)
         time.sleep(STOP_SECONDS)
         os._exit(1)
 
     threading.Thread(target=watch, name="parent-watch", daemon=True).start()
+    threading.Thread(target=beat_for_ever, name="pulse", daemon=True).start()

@@ -8,19 +8,24 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from tempfile import TemporaryDirectory
 
 from epochal.errors import Conflict, Invalid, Outage, Unavailable
 from epochal.server.logs import configure_logs, log
 from epochal.server.operations.reconcile import Reconciler
 from epochal.server.operations.service import Service
-from epochal.server.processes.children import STOP_SECONDS, Child
+from epochal.server.processes.capacity import Capacity
+from epochal.server.processes.children import CHECK_SECONDS, STOP_SECONDS, Child
+from epochal.server.processes.courier import Courier
+from epochal.server.processes.webhook import Webhook
 from epochal.server.store import queue, workers
 from epochal.server.store.migrate import migrate
 from epochal.server.store.sql import new_id
 from epochal.settings import Settings, is_loopback, load_settings
 
-CHECK_SECONDS = 0.2
+# A process may be frozen for a lease, but a very short one would leave too few beats to judge by.
+LEAST_PATIENCE_SECONDS = 2
 # Each slot is one core. BLAS threads on top of that would fight over the others.
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
@@ -34,17 +39,16 @@ class Web:
     workers: int
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def supervise(
     slot_count: int | None, web: Web | None = None, on_started: Callable[[], None] | None = None
 ) -> None:
-    """Run until SIGINT, SIGTERM or SIGHUP, by default with a slot for each core."""
+    """Run until SIGINT, SIGTERM or SIGHUP, by default with as many slots as there is room for."""
     configure_logs()
     settings = load_settings()
-    slot_count = usable_cores() if slot_count is None else slot_count
+    capacity = Capacity.measure()
+    if slot_count is None:
+        slot_count = capacity.default_slots(web.workers if web else 0)
+    webhook = Webhook(settings) if settings.webhook_url else None
     address = _check_address(settings, web) if web else None
     service = Service(settings)
     migrate(service.database)
@@ -54,30 +58,40 @@ def supervise(
         if signal_number != signal.SIGHUP or signal.getsignal(signal_number) != signal.SIG_IGN:
             signal.signal(signal_number, lambda *_: stopping.set())
 
-    worker_id, cores = new_id("worker"), max(slot_count, usable_cores())
-    reconciler = Reconciler(service, worker_id, slot_count)
+    if webhook:
+        courier = Courier(service, webhook)
+        courier.subscribe()  # Before any work can end.
+        _in_background(lambda: courier.run_until(stopping))
+
+    worker_id, cores = new_id("worker"), max(slot_count, capacity.cores)
+    children: dict[Child, queue.Slot | None] = {}
+
+    def count_slots() -> int:
+        return slot_count - sum(not c.is_responsive for c, slot in children.copy().items() if slot)
+
+    reconciler = Reconciler(service, worker_id, count_slots if slot_count else None)
     reconciler.run_once()
     # On a thread of its own, so that a hanging database never delays a restart or the end.
     reconciling = _in_background(lambda: reconciler.run_until(stopping))
 
     with TemporaryDirectory(prefix="epochal-metrics-") as metrics_dir:
-        env = os.environ | ONE_THREAD | {"PROMETHEUS_MULTIPROC_DIR": metrics_dir}
-        children: dict[Child, queue.Slot | None] = {}
+        env = {"NUMBA_NUM_THREADS": str(capacity.cores), **os.environ, **ONE_THREAD}
+        env["PROMETHEUS_MULTIPROC_DIR"] = metrics_dir
+        patience = max(settings.lease_seconds, LEAST_PATIENCE_SECONDS)
+        start = partial(Child, env=env, patience=patience)
         if web:
-            children[
-                Child("epochal.server.processes.web", address, web.port, web.workers, env=env)
-            ] = None
+            children[start("epochal.server.processes.web", address, web.port, web.workers)] = None
             shown = f"[{web.host}]" if ":" in web.host else web.host
             log.info("serving", url=f"http://{shown}:{web.port}")
         for number in range(slot_count):
             slot = queue.Slot(worker_id, number, cores)
-            children[Child("epochal_worker", worker_id, number, cores, env=env)] = slot
-        log.info("started", slots=slot_count, home=str(settings.home))
+            children[start("epochal_worker", worker_id, number, cores)] = slot
+        log.info("started", slots=slot_count, **capacity._asdict(), home=str(settings.home))
         if on_started:
             _in_background(on_started)
         try:
             while not stopping.wait(CHECK_SECONDS):
-                _restart_dead(service, children)
+                _replace_dead_and_frozen(service, children)
         finally:
             stopping.set()
             _stop(children)
@@ -88,7 +102,7 @@ def check_worker() -> None:
     """A container's health check."""
     with Service(load_settings()).database.read() as connection:
         if not workers.is_alive_here(connection):
-            raise Unavailable("No worker on this host has reported within its lease.")
+            raise Unavailable("No worker on this host has a slot that responds.")
 
 
 def _check_address(settings: Settings, web: Web) -> str:
@@ -110,15 +124,17 @@ def _check_address(settings: Settings, web: Web) -> str:
         ) from None
 
 
-def _restart_dead(service: Service, children: dict[Child, queue.Slot | None]) -> None:
+def _replace_dead_and_frozen(service: Service, children: dict[Child, queue.Slot | None]) -> None:
     for child, slot in children.items():
+        child.kill_frozen()
         if child.needs_restart():
             log.warning("restarting a child", pid=child.process.pid, code=child.process.returncode)
             child.reap()
             if slot:
                 # Its job need not wait for the lease to run out.
+                cause = child.cause_of_death
                 with suppress(Outage), service.database.write() as connection:
-                    queue.release(connection, queue.on_slot(slot), crashed=True)
+                    queue.release(connection, queue.on_slot(slot), crashed=True, cause=cause)
             child.start()
 
 

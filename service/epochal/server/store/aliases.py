@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import Connection, select
 
 from epochal.errors import NotFound
+from epochal.server.store import outbox
 from epochal.server.store.database import announce
 from epochal.server.store.schema import alias_changes, aliases
 from epochal.server.store.sql import Now, Row, RowPage, new_id, newest_first, one
@@ -29,6 +30,7 @@ def get(connection: Connection, name: str) -> Row:
 
 def point(connection: Connection, name: str, model_id: str, cause: str) -> None:
     """Create or move an alias. The caller holds the references lock."""
+    _tell(connection, "alias.changed", name, model_id=model_id, cause=cause)
     target = {"model_id": model_id, "updated_at": Now()}
     if not connection.execute(aliases.update().where(aliases.c.id == name).values(target)).rowcount:
         connection.execute(aliases.insert().values(id=name, created_at=Now(), **target))
@@ -61,5 +63,12 @@ def names_by_model(connection: Connection, model_ids: Collection[str]) -> dict[s
 
 
 def delete(connection: Connection, name: str) -> None:
+    _tell(connection, "alias.deleted", name)
     connection.execute(aliases.delete().where(aliases.c.id == name))
     announce(connection, [name])
+
+
+def _tell(connection: Connection, event_type: str, name: str, **change: str) -> None:
+    """Called before the change is made."""
+    data = {"name": name, **change, "previous_model_id": holder_id(connection, name)}
+    outbox.add(connection, event_type, data)

@@ -6,13 +6,17 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, select
 
 from epochal.server.logs import log
-from epochal.server.store import holds, progress
+from epochal.server.store import holds, outbox, progress
 from epochal.server.store.schema import work
 from epochal.server.store.sql import Now, Row, lock
 from epochal.server.store.work import get, set_state
 from epochal.specs.resources import ENDED, Status
 
 MAX_CRASHES = 3
+LEASE_LOST = (
+    "its lease ran out: the worker was frozen, gone or cut off from the database. "
+    "If it is only slow, raise EPOCHAL_LEASE_SECONDS."
+)
 
 _running = work.c.status == "running"
 _next = (
@@ -109,19 +113,32 @@ def settle(connection: Connection, work_id: str, status: Status, **columns: Any)
         holds.release(connection, work_id)
         progress.delete_checkpoint(connection, work_id)
     _update(connection, work_id, status=status, requested=None, lease_until=None, **columns)
+    if status in ENDED and outbox.is_subscribed(connection):
+        _tell_of_end(connection, work_id)
     log.info(f"job {status}", job_id=work_id)
 
 
-def release(connection: Connection, which: ColumnElement[bool], *, crashed: bool) -> None:
+def _tell_of_end(connection: Connection, work_id: str) -> None:
+    kind = connection.execute(select(work.c.kind).where(work.c.id == work_id)).scalar_one()
+    row = get(connection, kind, work_id)
+    told = outbox.OF_ENDED_JOB if kind == "job" else outbox.OF_ENDED
+    outbox.add(connection, f"{kind}.{row['status']}", {name: row[name] for name in told})
+
+
+def release(
+    connection: Connection, which: ColumnElement[bool], *, crashed: bool, cause: str = LEASE_LOST
+) -> None:
     """Take running work from its slots: back to the queue, or to the status asked for."""
     query = select(work.c.id, work.c.requested, work.c.crashes).where(_running, which)
     # A frozen slot keeps its row locked until it times out, and must not hold up other recoveries.
     for row in connection.execute(query.with_for_update(skip_locked=crashed)).all():
         crashes = row.crashes if crashed else max(0, row.crashes - 1)
+        if crashed:
+            log.warning("job interrupted", job_id=row.id, cause=cause)
         if crashes >= MAX_CRASHES and not row.requested:
             error = (
-                f"Its worker died {crashes} times in a row without progress, most likely "
-                "for lack of memory. Try a smaller model, batch or dataset, or a larger machine."
+                f"Its worker fell silent or died {crashes} times in a row without progress. "
+                f"The last time, {cause}"
             )
             settle(connection, row.id, "failed", crashes=crashes, error=error)
         else:

@@ -226,6 +226,21 @@ sessions = Table(
     Column("expires_at", Double, nullable=False),
 )
 
+# Events that the operator's webhook has not accepted yet.
+outbox = Table(
+    "outbox",
+    metadata,
+    *_identity(),
+    Column("type", Text, nullable=False),
+    Column("data", JSON, nullable=False),
+    Column("failures", Integer, nullable=False, default=0),
+    Column("due_at", Double, nullable=False),
+    Index("outbox_in_order", "due_at", "seq"),
+)
+
+# At most one row, which says that some process has a webhook. Its address is never stored.
+subscription = Table("subscription", metadata, Column("expires_at", Double, primary_key=True))
+
 blobs = Table(
     "blobs",
     metadata,

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 
 from epochal.errors import Conflict, NotFound
-from epochal.server.store import holds, idempotency
+from epochal.server.store import holds, idempotency, outbox
 from epochal.server.store.schema import jobs, models, sweeps, trials, work
 from epochal.server.store.sql import Now, Row, RowPage, new_id, newest_first, one
 from epochal.specs.queries import Paging
@@ -51,6 +51,8 @@ def end(connection: Connection, sweep_id: str, status: SweepStatus, **columns: A
     holds.release(connection, sweep_id)
     ended = sweeps.update().where(sweeps.c.id == sweep_id)
     connection.execute(ended.values(status=status, finished_at=Now(), **columns))
+    sweep = get(connection, sweep_id)
+    outbox.add(connection, f"sweep.{status}", {name: sweep[name] for name in outbox.OF_ENDED})
 
 
 def delete(connection: Connection, sweep_id: str) -> None:

@@ -14,10 +14,11 @@ _alive = workers.c.lease_until >= Now()
 
 
 def announce(connection: Connection, worker_id: str, slots: int, lease_seconds: float) -> None:
-    seen = {"seen_at": Now(), "lease_until": Now() + lease_seconds}
+    """`slots` counts those that respond."""
+    seen = {"slots": slots, "seen_at": Now(), "lease_until": Now() + lease_seconds}
     renew = workers.update().where(workers.c.id == worker_id).values(seen)
     if not connection.execute(renew).rowcount:
-        place = {"host": socket.gethostname(), "pid": os.getpid(), "slots": slots}
+        place = {"host": socket.gethostname(), "pid": os.getpid()}
         connection.execute(workers.insert().values(id=worker_id, created_at=Now(), **place, **seen))
 
 
@@ -32,7 +33,7 @@ def live_slots(connection: Connection) -> int:
 
 def is_alive_here(connection: Connection) -> bool:
     here = select(workers.c.id).where(_alive, workers.c.host == socket.gethostname())
-    return connection.scalar(here) is not None
+    return connection.scalar(here.where(workers.c.slots > 0)) is not None
 
 
 def page(connection: Connection, paging: Paging) -> RowPage:
