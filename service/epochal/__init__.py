@@ -3,11 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from epochal import polars_runtime
+
 if TYPE_CHECKING:
     from epochal.client import Client
     from epochal.model.trained import load
 
 __all__ = ["Client", "load"]
+
+polars_runtime.choose_build()
 
 # Imported on first use, so that `import epochal` loads neither Numba nor an HTTP stack.
 _HOMES = {"Client": "epochal.client", "load": "epochal.model.trained"}
