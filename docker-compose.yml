@@ -5,6 +5,10 @@ x-epochal: &epochal
   init: true
   restart: unless-stopped
   stop_grace_period: 15s
+  # Every setting in .env reaches the containers, except those that `environment` overrides.
+  env_file:
+    - path: .env
+      required: false
   volumes:
     - caches:/data
   depends_on:
@@ -13,7 +17,12 @@ x-epochal: &epochal
     redis:
       condition: service_healthy
 
-x-connections: &connections
+# Paths and addresses in .env are the host's. An empty value gives the default.
+x-places: &places
+  EPOCHAL_HOME: /data
+  EPOCHAL_DATA_DIR: ""
+  EPOCHAL_URL: ""
+  NUMBA_CACHE_DIR: /data/kernels
   EPOCHAL_DATABASE_URL: postgresql://epochal:${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}@postgres:5432/epochal
   EPOCHAL_BROKER_URL: redis://:${REDIS_PASSWORD:?set REDIS_PASSWORD}@redis:6379/0
 
@@ -22,20 +31,23 @@ services:
     <<: *epochal
     command: [serve, --host, 0.0.0.0, --port, "8000", --workers, "0", --web-workers, "${EPOCHAL_WEB_WORKERS:-2}"]
     environment:
-      <<: *connections
+      <<: *places
       EPOCHAL_API_KEY: ${EPOCHAL_API_KEY:?set EPOCHAL_API_KEY}
       EPOCHAL_PREDICT_KEY: ${EPOCHAL_PREDICT_KEY:-}
     ports:
       - ${EPOCHAL_PUBLISH:-127.0.0.1:8000}:8000
     healthcheck:
-      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz')"]
+      test: [CMD, python, -c, "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8000/readyz')"]
       interval: 10s
       start_period: 30s
 
   worker:
     <<: *epochal
     command: [worker, --workers, "${EPOCHAL_SLOTS:-2}"]
-    environment: *connections
+    environment:
+      <<: *places
+      EPOCHAL_API_KEY: ""
+      EPOCHAL_PREDICT_KEY: ""
     healthcheck:
       test: [CMD, epochal, worker, --check]
       interval: 30s

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from epochal.settings import Settings
 from harness.servers import missing_servers, until
 from harness.stack import open_stack
 
@@ -15,20 +16,25 @@ ROOT = Path(__file__).parents[2]
 SECRETS = {"POSTGRES_PASSWORD": "one", "REDIS_PASSWORD": "two", "EPOCHAL_API_KEY": "three"}
 
 
-def compose_config(variables):
+def compose_config(folder, variables, dotenv=None):
+    shutil.copy(ROOT / "docker-compose.yml", folder)
+    if dotenv:
+        (folder / ".env").write_text("".join(f"{name}={dotenv[name]}\n" for name in dotenv))
     for compose in (["docker", "compose"], ["docker-compose"]):
         if shutil.which(compose[0]):
             version = subprocess.run([*compose, "version"], capture_output=True, text=True)
             if version.stdout.startswith("Docker Compose version"):
-                command = [*compose, "--env-file", os.devnull, "config", "--format", "json"]
+                command = [*compose, "config", "--format", "json"]
                 env = {"PATH": os.environ["PATH"], "HOME": str(Path.home()), **variables}
-                return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
+                return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
     pytest.skip("needs Docker Compose 2 or newer")
 
 
 @pytest.fixture(scope="module")
-def services():
-    return json.loads(compose_config(SECRETS).stdout)["services"]
+def services(tmp_path_factory):
+    return json.loads(compose_config(tmp_path_factory.mktemp("compose"), SECRETS).stdout)[
+        "services"
+    ]
 
 
 def test_only_the_api_is_published_and_on_loopback(services):
@@ -38,10 +44,25 @@ def test_only_the_api_is_published_and_on_loopback(services):
 
 
 @pytest.mark.parametrize("unset", SECRETS)
-def test_secrets_have_no_defaults(unset):
-    result = compose_config({name: value for name, value in SECRETS.items() if name != unset})
+def test_secrets_have_no_defaults(unset, tmp_path):
+    result = compose_config(
+        tmp_path, {name: value for name, value in SECRETS.items() if name != unset}
+    )
     assert result.returncode != 0
     assert unset in result.stderr
+
+
+def test_settings_in_dotenv_arrive_unless_they_describe_the_host(services, tmp_path):
+    names = [*Settings.model_fields, "url", "added_later"]
+    dotenv = SECRETS | {f"EPOCHAL_{name.upper()}": "from-the-host" for name in names}
+    dotenv["NUMBA_CACHE_DIR"] = "from-the-host"
+    places = {f"EPOCHAL_{name}" for name in ("HOME", "DATA_DIR", "DATABASE_URL", "BROKER_URL")}
+    places |= {"EPOCHAL_URL", "NUMBA_CACHE_DIR"}
+    keys = {"EPOCHAL_API_KEY", "EPOCHAL_PREDICT_KEY"}
+    configured = json.loads(compose_config(tmp_path, {}, dotenv).stdout)["services"]
+    for service, own in (("api", places), ("worker", places | keys)):
+        given, usual = configured[service]["environment"], services[service]["environment"]
+        assert given == dotenv | {name: usual[name] for name in own}
 
 
 def test_its_commands_train_a_model_with_no_shared_disk(services, tmp_path):
@@ -52,7 +73,8 @@ def test_its_commands_train_a_model_with_no_shared_disk(services, tmp_path):
         # Both start at once on an empty database, so their migrations race.
         for name in ("api", "worker"):
             arguments = [local.get(word, word) for word in services[name]["command"]]
-            stack.start(*arguments, EPOCHAL_HOME=str(tmp_path / name))
+            blank = {key: "" for key, value in services[name]["environment"].items() if not value}
+            stack.start(*arguments, EPOCHAL_HOME=str(tmp_path / name), **blank)
         until(lambda: all(c.check_alive() for c in stack.commands) and stack.is_ready())
         table = stack.api.upload("x,y\n" + "".join(f"{n},{n > 50}\n" for n in range(100)))
         job = stack.api.train({"dataset": table["id"], "target": "y"})
