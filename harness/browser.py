@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
+from harness.nginx import HOST
+
 # The browser talks to the server under test and to nothing else.
 OFFLINE = [
     "--disable-background-networking",
@@ -12,7 +14,7 @@ OFFLINE = [
     "--disable-default-apps",
     "--disable-domain-reliability",
     "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    f"--host-resolver-rules=MAP {HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--no-pings",
     "--no-proxy-server",
 ]

@@ -5,6 +5,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from harness.stack import open_stack
 
 KEY, PREDICT_KEY = "the-admin-key", "the-predict-key"
+PROBES = ("/v2/health/live", "/v2/health/ready")
 
 
 @pytest.fixture(scope="module")
@@ -35,8 +36,9 @@ def test_every_route_but_health_and_sign_in_needs_the_key(locked, stranger):
             for method, path in routes
             if stranger.request(method, path, headers=headers).status_code != 401
         }
-        assert unguarded == {"/healthz", "/readyz", "/v1/session"}
+        assert unguarded == {"/healthz", "/readyz", "/v1/session", *PROBES}
     assert stranger.get("/docs/static/css/swagger-ui.css").status_code == 200
+    assert [stranger.get(path).status_code for path in PROBES] == [200, 200]
     assert KEY not in locked.logs()
 
 
@@ -57,6 +59,18 @@ def test_a_session_works_only_from_our_own_pages(locked, stranger):
     assert stranger.get("/v1/jobs", headers={"Origin": "http://127.0.0.1:1"}).status_code == 403
     stranger.delete("/v1/session")
     assert stranger.get("/v1/jobs").status_code == 401
+
+
+def test_signing_out_ends_the_session_in_every_process(locked, stranger):
+    cookie = stranger.post("/v1/session", json={"key": KEY}).cookies["epochal"]
+
+    def statuses():
+        headers = {"Cookie": f"epochal={cookie}", "Connection": "close"}
+        return {stranger.get("/v1/jobs", headers=headers).status_code for _ in range(20)}
+
+    assert statuses() == {200}
+    stranger.delete("/v1/session")
+    assert statuses() == {401}
 
 
 @pytest.mark.parametrize("query", ["", "?verbatim=false"], ids=["express", "flask"])
@@ -83,6 +97,10 @@ def test_a_session_predicts_only_from_our_own_pages(locked, stranger, query):
         ({"Origin": "http://localhost:1"}, 403),
         ({"Origin": "null"}, 403),
         ({"Sec-Fetch-Site": "cross-site"}, 403),
+        ({"Host": "rebound.example", "X-Forwarded-Host": "localhost"}, 403),
+        ({"Host": "rebound.example", "Forwarded": "host=localhost;for=127.0.0.1"}, 403),
+        ({"Origin": "https://page.example", "X-Forwarded-Host": "page.example"}, 403),
+        ({"Origin": "https://page.example", "Cookie": "epochal=a.https://page.example"}, 403),
     ],
 )
 def test_other_pages_cannot_drive_a_keyless_server(api, headers, status):

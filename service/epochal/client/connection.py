@@ -2,6 +2,7 @@
 
 import json
 import os
+import ssl
 import time
 from collections.abc import Iterator, Mapping
 from itertools import islice
@@ -32,7 +33,19 @@ ERRORS = {error.status: error for error in errors.EpochalError.__subclasses__()}
 
 def route(*parts: str) -> str:
     """A path under /v1 in which ids and names stay one segment each."""
-    return "/v1/" + "/".join(quote(part, safe="", errors="replace") for part in parts)
+    # A proxy may decode %2F and then follow "../", so a slash, which no name has, is quoted twice.
+    segments = (quote(part.replace("/", "%2F"), safe="", errors="replace") for part in parts)
+    return "/v1/" + "/".join(segments)
+
+
+def _remedy(cause: HTTPError) -> str | None:
+    """What to do about a failure that no retry can mend."""
+    reason = cause.args[0] if cause.args else None
+    if isinstance(reason, ssl.SSLCertVerificationError):
+        return "Check EPOCHAL_URL. To trust a private certificate, name it in SSL_CERT_FILE."
+    was_cut = isinstance(reason, ssl.SSLEOFError | ssl.SSLZeroReturnError)
+    is_lasting = isinstance(cause, LocationValueError | SSLError) and not was_cut
+    return "Check EPOCHAL_URL." if is_lasting else None
 
 
 class Connection:
@@ -111,9 +124,9 @@ class Connection:
             error: errors.EpochalError
             try:
                 reply = self._attempt(method, url, body, headers, into)
-            except (LocationValueError, SSLError) as cause:
-                raise Unreachable(f"Cannot use {self.url}: {cause}. Check EPOCHAL_URL.") from None
             except HTTPError as cause:
+                if remedy := _remedy(cause):
+                    raise Unreachable(f"Cannot use {self.url}: {cause}. {remedy}") from None
                 error = self._unreachable(cause)
                 may_have_arrived |= not isinstance(cause, ConnectTimeoutError)
             else:

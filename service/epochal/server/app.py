@@ -1,6 +1,5 @@
 """The Flask application."""
 
-import hashlib
 from importlib.metadata import version
 
 from flask_openapi import OpenAPI
@@ -18,6 +17,7 @@ from epochal.server.api import (
     open_inference,
     plots,
     predictions,
+    proxies,
     scorings,
     sweeps,
 )
@@ -58,12 +58,9 @@ def create_app(service: Service) -> OpenAPI:
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.request_class = Request
     app.extensions["epochal"] = Context(service)
-    if key := service.settings.api_key:
-        # Every API process accepts the others' cookies, and a new key ends every session.
-        app.secret_key = hashlib.sha256(b"session " + key.get_secret_value().encode()).digest()
-        app.config.update(SESSION_COOKIE_NAME="epochal", SESSION_COOKIE_SAMESITE="Strict")
 
     app.before_request(monitoring.start_timer)
+    app.before_request(proxies.refuse_bad_prefix)
     app.before_request(access.guard_request)
     app.after_request(monitoring.record_request)
     app.register_error_handler(Exception, problem_response)
@@ -71,5 +68,6 @@ def create_app(service: Service) -> OpenAPI:
         app.register_api(resource.routes)
     app.register_blueprint(docs.routes)
     app.register_blueprint(dashboard.routes)
+    app.wsgi_app = proxies.behind_proxy(app.wsgi_app)  # type: ignore[assignment]
     app.wsgi_app = ExpressLane(app)  # type: ignore[method-assign]
     return app

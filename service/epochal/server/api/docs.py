@@ -3,7 +3,7 @@
 from importlib.resources import files
 from typing import cast
 
-from flask import Blueprint, Response, current_app, jsonify, render_template
+from flask import Blueprint, Response, current_app, jsonify, render_template, request
 from flask_openapi import OpenAPI
 
 routes = Blueprint(
@@ -17,7 +17,8 @@ routes = Blueprint(
 
 @routes.get("/openapi.json")
 def openapi_document() -> Response:
-    return jsonify(cast(OpenAPI, current_app).api_doc)
+    servers = {"servers": [{"url": request.script_root}]} if request.script_root else {}
+    return jsonify(cast(OpenAPI, current_app).api_doc | servers)
 
 
 @routes.get("/docs")

@@ -3,10 +3,10 @@
 import hashlib
 from pathlib import Path
 
-from flask import Blueprint, Response, make_response, render_template, send_from_directory
+from flask import Blueprint, Response, make_response, render_template, request, send_from_directory
 
 from epochal.data.builtin import BUILTIN
-from epochal.errors import Unauthorized
+from epochal.errors import Outage, Unauthorized
 from epochal.server.api.context import service
 
 STATIC = Path(__file__).parent / "static"
@@ -60,6 +60,12 @@ for path, (script, section) in PAGES.items():
 @routes.errorhandler(Unauthorized)
 def ask_for_key(_: Unauthorized) -> Response:
     return make_response(page("sign-in", None), 401, {"WWW-Authenticate": "Bearer"})
+
+
+@routes.errorhandler(Outage)
+def show_frame(_: Outage) -> Response:
+    """The session cannot be checked. The frame holds no secret, and its script tells why."""
+    return make_response(page(**request.view_args or {}), 503)
 
 
 @routes.after_request

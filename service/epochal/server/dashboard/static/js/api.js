@@ -1,5 +1,7 @@
 // Calls to the REST API. A failure is an Error whose message can be shown as it is.
 
+import { prefixed } from "./prefix.js";
+
 /** An address, with its query. Empty values are left out. */
 export function address(path, query = {}) {
   const given = Object.entries(query).filter(([, value]) => (value ?? "") !== "");
@@ -12,7 +14,7 @@ export async function call(method, path, body) {
   const request = isJson
     ? { method, body: JSON.stringify(body), headers: { "Content-Type": "application/json" } }
     : { method, body };
-  const response = await fetch(path, request).catch(() => {
+  const response = await fetch(prefixed(path), request).catch(() => {
     throw new Error("The server does not answer. Check that it is running.");
   });
   const { status } = response;

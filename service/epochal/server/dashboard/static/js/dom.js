@@ -1,5 +1,9 @@
 // Building and updating elements. Strings only ever become text nodes, never markup.
 
+import { prefixed } from "./prefix.js";
+
+const ADDRESSES = ["action", "href", "src", "srcset"];
+
 /**
  * h("a.button", {href: "/"}, "Jobs"). The attributes are optional; `onclick` and its kin are
  * listeners, and `style` is an object. Children may be nested; null, false and "" are dropped.
@@ -12,6 +16,7 @@ export function h(selector, ...children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (value == null || value === false) continue;
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (ADDRESSES.includes(name)) element.setAttribute(name, prefixed(value));
     else if (name !== "style") element.setAttribute(name, value === true ? "" : value);
     else for (const property of Object.entries(value)) element.style.setProperty(...property);
   }

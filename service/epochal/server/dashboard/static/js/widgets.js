@@ -95,7 +95,8 @@ export function table(columns, items) {
 
 /** One page of an API list with links to the others, or `whenEmpty`. */
 export function listing(columns, { items, next }, whenEmpty) {
-  const at = (cursor) => address(location.pathname, { ...Object.fromEntries(query), cursor });
+  const here = location.origin + location.pathname;
+  const at = (cursor) => address(here, { ...Object.fromEntries(query), cursor });
   const links = [
     query.has("cursor") && h("a.button", { href: at(null) }, "Newest"),
     next && h("a.button", { href: at(next) }, "Older"),

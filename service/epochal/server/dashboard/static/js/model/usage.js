@@ -3,6 +3,7 @@
 import { h } from "../dom.js";
 import { bytes } from "../format.js";
 import { facts } from "../page.js";
+import { prefixed } from "../prefix.js";
 import { card, snippet } from "../widgets.js";
 
 /** Between single quotes, a shell gives meaning to nothing but another single quote. */
@@ -11,7 +12,7 @@ const quoted = (text) => `'${text.replaceAll("'", String.raw`'\''`)}'`;
 function curl(ref, example) {
   const body = example ? `-d ${quoted(JSON.stringify(example))}` : "--data-binary @picture.png";
   const parts = [
-    `curl ${quoted(`${location.origin}/v1/models/${ref}/predict`)}`,
+    `curl ${quoted(location.origin + prefixed(`/v1/models/${ref}/predict`))}`,
     facts.hasKey && '-H "Authorization: Bearer $EPOCHAL_API_KEY"',
     `-H 'Content-Type: ${example ? "application/json" : "image/png"}'`,
     body,

@@ -3,6 +3,7 @@ import { Curves, scoreCurves, thinnedMetrics } from "../curves.js";
 import { fill, h } from "../dom.js";
 import * as format from "../format.js";
 import { facts, live, show } from "../page.js";
+import { go } from "../prefix.js";
 import * as ui from "../widgets.js";
 
 const path = `/v1/jobs/${encodeURIComponent(facts.ref)}`;
@@ -15,7 +16,7 @@ function actions() {
   const question = "Delete this job, with its metrics and its models?";
   return [
     format.hasEnded(job)
-      ? ui.deleteButton(path, question, () => location.assign("/"))
+      ? ui.deleteButton(path, question, () => go("/"))
       : [
           job.status === "paused"
             ? ui.button("Resume", control("resume"))

@@ -8,6 +8,7 @@ import { figures, otherRowsCard, reportCards } from "../model/report.js";
 import { rowCard } from "../model/row.js";
 import { usageCard } from "../model/usage.js";
 import { facts, show } from "../page.js";
+import { go } from "../prefix.js";
 import * as ui from "../widgets.js";
 
 const NO_REPORT =
@@ -33,7 +34,7 @@ show(async () => {
         inputs.columns && counted(inputs.columns.length, "input column"),
         [`epoch ${model.epoch} of `, ui.link(`/jobs/${job.id}`, job.name ?? job.id)],
       ),
-      actions: ui.deleteButton(path, "Delete this model?", () => location.assign("/models")),
+      actions: ui.deleteButton(path, "Delete this model?", () => go("/models")),
     }),
     figures(model),
     job.model_id === model.id && ui.promotion(job),

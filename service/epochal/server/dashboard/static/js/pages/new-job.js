@@ -4,6 +4,7 @@ import { ColumnPicker } from "../new-job/columns.js";
 import { trainingCard, trainingFields } from "../new-job/training.js";
 import { uploader } from "../new-job/upload.js";
 import { acting, facts, query, show } from "../page.js";
+import { go } from "../prefix.js";
 import { card, field, heading, options } from "../widgets.js";
 
 const uploads = new Map();
@@ -35,7 +36,7 @@ function onUpload(upload) {
 async function start() {
   const spec = trainingFields({ dataset: dataset.value, ...columns.fields() });
   const job = await call("POST", "/v1/jobs", spec);
-  location.assign(`/jobs/${job.id}`);
+  go(`/jobs/${job.id}`);
   await new Promise(() => {}); // The button stays held until the next page is there.
 }
 

@@ -2,6 +2,7 @@ import { call, get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { capital, count, hasEnded, jobTitle, metricName, number, score } from "../format.js";
 import { facts, live, show } from "../page.js";
+import { go } from "../prefix.js";
 import * as ui from "../widgets.js";
 
 const COMPARED = 5;
@@ -13,7 +14,7 @@ function actions(sweep) {
   const question = "Delete this sweep, with its trials' jobs and models?";
   return [
     hasEnded(sweep)
-      ? ui.deleteButton(path, question, () => location.assign("/sweeps"))
+      ? ui.deleteButton(path, question, () => go("/sweeps"))
       : ui.askingButton("Cancel", "Cancel this sweep? It keeps its best model.", async () =>
           draw(await call("POST", `${path}/cancel`)),
         ),
