@@ -72,7 +72,10 @@ def test_split_seed_follows_seed(lab):
         ({"target": "joined"}, "target"),
         ({"target": "churn", "ignore": ["agee"]}, "ignore"),
         ({"target": "churn", "ignore": ["churn"]}, "ignore"),
-        ({"target": "churn", "ignore": ["age", "region", "income", "joined", "spend"]}, "ignore"),
+        (
+            {"target": "churn", "ignore": ["age", "region", "income", "joined", "spend", "note"]},
+            "ignore",
+        ),
         ({"target": "churn", "ignore": ["age"], "keep": ["age"]}, "keep"),
         ({"target": "churn", "task": "regression"}, "task"),
         ({"target": "churn", "time_column": "region"}, "time_column"),

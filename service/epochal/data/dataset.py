@@ -52,6 +52,10 @@ class Selection(NamedTuple):
     """Why a column that the job needs cannot be trained on as it is stored."""
     codes: Sequence[str] = ()
     """Used columns of whole numbers that stand for categories, as ids do."""
+    texts: Sequence[str] = ()
+    """Used columns that are read word by word."""
+    kept: Sequence[str] = ()
+    """Those that stay inputs even if they seem of no use."""
     time: str | None = None
     """The column in which later rows will lie beyond these: `time_column`, or else `date`."""
     entity: str | None = None
@@ -140,6 +144,9 @@ class Dataset(Source, Protocol):
         `targets` are their class indices or standardised values. Rows that share one of the
         `clusters` are not independent, so none is encoded with the help of another's target.
         """
+
+    def read(self, encoding: Encoding, rows: Indices) -> NDArray[Any]:
+        """The rows' `Inputs.values`, as if the encoding had not learned each one's own target."""
 
     def as_sent(self) -> Sent:
         """The rows as they were uploaded, for a model to read in its own way."""

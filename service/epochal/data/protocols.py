@@ -37,6 +37,11 @@ class TableSchema(NamedTuple):
     header: Sequence[str] = ()
     """That file's own names, if `names` replaced them."""
 
+    @property
+    def optional(self) -> set[str]:
+        """The columns that rows may leave out, so long as they hold any that is wanted."""
+        return {it.name for it in self.wanted if it.type == "text" and it.name != self.target}
+
     def labelled(self) -> "TableSchema":
         """For rows that are trained on or scored, which need their targets too."""
         known = [self.target_column] if self.target_column else []
@@ -94,15 +99,22 @@ class Variable(NamedTuple):
     cyclic: bool
     blank: float = np.nan
     """What an empty cell is read as."""
+    learned: bool = False
+    """It is a score, learned from targets for the column's words or rare values."""
+    pooled: bool = False
+    """It is a category of so many values that most set no input of their own."""
 
 
 class Measure(NamedTuple):
     """Something that each row has, by which two sets of rows can be compared."""
 
     name: str
-    kind: Literal["number", "date", "category"]
+    kind: Literal["number", "date", "category", "text"]
     values: Floats
-    """NaN if missing. A category is its place in `labels`: past the end if rare, -1 if unseen."""
+    """NaN if missing. A category is its place in `labels`: past the end if rare, -1 if unseen.
+
+    A text is its highest score, which is 0 if it holds no term that has a weight.
+    """
     labels: Sequence[str] = ()
     limits: tuple[float, float] | None = None
     """Values beyond these are far outside training."""

@@ -34,7 +34,7 @@ class Labelled(NamedTuple):
 
     def read(self, encoding: Encoding) -> NDArray[Any]:
         """The rows' `Inputs.values`, through the very code that prediction uses."""
-        return encoding.read(self.source.take(self.rows)).values
+        return self.source.read(encoding, self.rows)
 
     def sample(self, size: int) -> "Labelled":
         """At most `size` of the rows, in a random order that is the same every time."""

@@ -2,11 +2,12 @@
 
 from epochal import engine
 from epochal.data.images import augment
-from epochal.data.tables.encoding import lookout, sparse
+from epochal.data.tables.encoding import lookout, scorers, sparse
 
 
 def warm_up() -> None:
     engine.warm_up()
     sparse.warm_up()
     lookout.warm_up()
+    scorers.warm_up()
     augment.warm_up()

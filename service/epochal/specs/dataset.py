@@ -129,6 +129,8 @@ class Column(BaseModel):
     distinct: int
     integer: bool = False
     """Every value is a whole number."""
+    words: float | None = None
+    """For categories and text, how many words a value has on average. 0 for a frame's index."""
     summary: dict[str, float | str | list[str] | None] = {}
     """Numbers: min, median, mean and max. Dates: min and max. The rest: top, commonest first."""
     notation: Notation = Field(default_factory=Notation)

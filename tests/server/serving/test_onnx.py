@@ -11,6 +11,7 @@ import pytest
 
 from epochal.data.arrays.encoding import ArrayEncoding
 from epochal.data.tables.encoding.features import Feature
+from epochal.data.tables.encoding.scorers import Scorer
 from epochal.engine import ACTIVATIONS
 from epochal.model.decoding import Decoding
 from epochal.model.trained import Model
@@ -57,11 +58,13 @@ def check_agreement(api, model_id, tensors, rows):
 
 def test_the_exporter_knows_every_field_of_an_encoding():
     """If this fails, teach `to_onnx` the change first."""
-    kinds = [ArrayEncoding, *get_args(Feature), *get_args(Decoding)]
+    kinds = [ArrayEncoding, *get_args(Feature), *get_args(Scorer), *get_args(Decoding)]
     assert {kind.__name__: " ".join(kind.__struct_fields__) for kind in kinds} == {
         "ArrayEncoding": "shape pixels centre factor digits reach",
-        "Number": "column centre scale knots gain missing period origin",
-        "Category": "column values slots gain",
+        "Number": "column centre scale knots gain missing period origin score",
+        "Category": "column values slots gain common",
+        "Words": "column width weights alphabet terms rarities",
+        "Codes": "column width weights values",
         "Classes": "labels floor power weights thinning",
         "Quantity": "centre scale ceiling",
     }

@@ -84,6 +84,9 @@ class Arrays:
         assert isinstance(encoding, ArrayEncoding)
         return replace(encoding, digits=self.outline.traits.subject == "handwriting")
 
+    def read(self, encoding: Encoding, rows: Indices) -> NDArray[Any]:
+        return encoding.read(self.take(rows)).values
+
     def shown(self, names: Sequence[str] | None) -> "pl.DataFrame":
         import polars as pl
 

@@ -23,7 +23,7 @@ from epochal.data.protocols import (
 )
 from epochal.data.storage import Opener
 from epochal.data.tables.encoding.fitted import TableEncoding
-from epochal.data.tables.encoding.fitting import fit_table
+from epochal.data.tables.encoding.fitting import fit_table, relearn
 from epochal.data.tables.outline import TableOutline
 from epochal.data.tables.reading.names import loosely, match_names
 from epochal.errors import Invalid
@@ -127,9 +127,30 @@ class Table:
         schema = selection.schema
         assert isinstance(schema, TableSchema)
         if isinstance(parent, TableEncoding):
-            return parent.continued(self.info, schema)
-        columns = self.take(rows).columns(schema)[0]
-        return fit_table(columns, targets, schema, [*selection.codes], selection.time)
+            encoding = parent.continued(self.info, schema)
+            if not encoding.scorers:
+                return encoding
+            columns = self.take(rows).columns(encoding.schema)[0]
+            encoding, scores = relearn(encoding, columns, targets, selection.familiar, clusters)
+        else:
+            columns = self.take(rows).columns(schema)[0]
+            encoding, scores = fit_table(columns, targets, selection, clusters)
+        places = np.full(len(self.frame) if scores else 0, -1, np.int32)
+        for scorer in encoding.scorers:
+            places[rows] = np.arange(len(rows))
+            self._out_of_fold[scorer.column, scorer.weights] = places, scores[scorer.column]
+        return encoding
+
+    def read(self, encoding: Encoding, rows: Indices) -> NDArray[Any]:
+        values = encoding.read(self.take(rows)).values
+        assert isinstance(encoding, TableEncoding)
+        for scorer in encoding.scorers:
+            if found := self._out_of_fold.get((scorer.column, scorer.weights)):
+                places, scores = found
+                learned = np.flatnonzero(places[rows] >= 0)
+                cells = np.ix_(learned, np.array(encoding.score_places(scorer.column)))
+                values[cells] = scores.T[places[rows[learned]]]
+        return values
 
     def same_cells(self, other: object) -> bool:
         return isinstance(other, Table) and self.as_sent().cells().equals(other.as_sent().cells())
@@ -165,6 +186,11 @@ class Table:
     @cached_property
     def _fingerprints(self) -> dict[str, Fingerprints]:
         """A job asks for the same ones to split, to keep its record and to contest an alias."""
+        return {}
+
+    @cached_property
+    def _out_of_fold(self) -> dict[tuple[str, bytes], tuple[NDArray[np.int32], Floats]]:
+        """For each scorer fitted here: each row's place among its scores or -1, and those."""
         return {}
 
     def _values_of(self, column: Column) -> Any:

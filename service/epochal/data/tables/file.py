@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from epochal.data.protocols import ArraySchema, Columns, TableSchema
-from epochal.data.tables.reading.by_schema import NO_OPTIONS, Read, read_columns
+from epochal.data.tables.reading.by_schema import NO_OPTIONS, LeftOut, Read, read_columns
 from epochal.data.tables.reading.cells import Unreadable
 from epochal.data.tables.reading.files.grid import Grid
 from epochal.data.tables.reading.files.text import GUESSED_ENCODING
-from epochal.data.tables.reading.names import loosely, match_names, names_by_position
+from epochal.data.tables.reading.names import loosely, match_names, match_present, names_by_position
 from epochal.data.tables.reading.series import as_strings, decimal_evidence, read_quantities
 from epochal.errors import Invalid
 from epochal.specs.dataset import Column, Notation, ReadOptions
@@ -30,6 +30,8 @@ class Found(NamedTuple):
     """The model's columns, by their names in the grid."""
     options: ReadOptions
     """Those that it had to be opened with."""
+    absent: Sequence[Column] = ()
+    """Optional columns of the model that it lacks."""
 
 
 class TableFile:
@@ -40,17 +42,20 @@ class TableFile:
         return self.read(self.find(schema))[:2]
 
     def read(self, found: Found) -> Read:
-        grid, matched, options = found
+        grid, matched, options, absent = found
         typed = options.types
         types = dict(zip(match_names(list(typed), grid.columns), typed.values(), strict=True))
         types = {column.name: types[name] for name, column in matched.items() if name in types}
-        cells = [
+        cells: list[Any] = [
             grid.as_numbers(grid.columns[name]) if column.type == "number" else grid.columns[name]
             for name, column in matched.items()
         ]
         options = options.model_copy(update={"types": types})
         separator = grid.separator if len(grid.columns) > 1 else None
-        read = read_columns(cells, [*matched.values()], grid.columns.values(), options, separator)
+        cells += [LeftOut([None] * grid.rows) for _ in absent]
+        read = read_columns(
+            cells, [*matched.values(), *absent], grid.columns.values(), options, separator
+        )
         return read._replace(warnings=[*grid.warnings, *read.warnings])
 
     def numbers(self, schema: ArraySchema) -> tuple[Any, list[str]]:
@@ -108,7 +113,7 @@ class TableFile:
         names: Sequence[str] = own
         if not grid.named:
             where = "With no header, the table"
-            names = names_by_position(len(own), wanted, all_names, schema.target, where)
+            names = names_by_position(len(own), schema, where)
         elif own == list(schema.header) or (schema.header and not set(own).issuperset(wanted)):
             renamed = dict(zip(schema.header, all_names, strict=True))
             names = [renamed.get(name, name) for name in own]
@@ -120,5 +125,6 @@ class TableFile:
                     "were there. To mean the model's own names, put the columns in another order."
                 )
         places = dict(zip(names, own, strict=True))
-        found = [places[name] for name in match_names(wanted, places, all_names)]
-        return Found(grid, dict(zip(found, schema.wanted, strict=True)), options)
+        found = match_present(wanted, schema.optional, places, all_names)
+        matched = {places[found[it.name]]: it for it in schema.wanted if it.name in found}
+        return Found(grid, matched, options, [it for it in schema.wanted if it.name not in found])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from epochal.data.tables.reading.words import mean_words
 from epochal.specs.dataset import Column, DatasetInfo
 
 _ID_WORDS = frozenset(["id", "uid", "uuid", "guid", "pk"])
@@ -24,6 +25,7 @@ _MANY = 100
 _COMMON = 0.05
 _FEWEST_DATES = 5
 _MOST_UNDATED = 0.2
+_WORDY, _WORDY_CATEGORY = 1.5, 4
 
 
 def is_row_id(column: Column, info: DatasetInfo) -> bool:
@@ -43,6 +45,28 @@ def is_row_id(column: Column, info: DatasetInfo) -> bool:
         (1, info.rows),
     )
     return counts_rows and column.distinct == info.rows and len(info.columns) > _FEW_COLUMNS
+
+
+def words_in(column: Column) -> float:
+    """How many a value has, on average."""
+    top = column.summary.get("top")
+    if column.words is None:
+        return mean_words(top) if isinstance(top, list) else 0
+    return column.words
+
+
+def is_prose(column: Column, info: DatasetInfo) -> bool:
+    """Whether its words say more than its whole values, as those of comments do."""
+    if column.type == "text":
+        return words_in(column) >= _WORDY
+    if column.type != "category" or column.name in (info.options or {}).get("types", ()):
+        return False
+    return words_in(column) >= _WORDY_CATEGORY and column.distinct > max(_MANY, info.rows / 20)
+
+
+def is_label(column: Column, info: DatasetInfo) -> bool:
+    """Text of one word a row that hardly repeats, such as an address or a hash."""
+    return column.type == "text" and not is_prose(column, info) and not _repeats(column, info)
 
 
 def row_id(columns: Iterable[Column], info: DatasetInfo) -> str | None:

@@ -76,6 +76,9 @@ class Original:
             elif (own := self._stored(name, found)) and name not in read:
                 frame[name] = table.column(name)
                 described.append(own)
+        for column in found.absent:
+            frame[column.name] = values = _series(read[column.name], column)
+            described.append(describe(column.name, column.type, values, column.notation))
         facts = {"rows": found.grid.rows, "columns": described, "options": found.options.given}
         facts["header"] = found.grid.header if len(found.grid.header) == len(frame) else []
         info = table.info.model_copy(update=facts)

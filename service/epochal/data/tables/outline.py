@@ -9,6 +9,8 @@ from epochal.data.protocols import TableSchema
 from epochal.data.tables.encoding.fitting import estimate_size
 from epochal.data.tables.ids import (
     is_code,
+    is_label,
+    is_prose,
     is_row_id,
     leading_date,
     names_entities,
@@ -16,12 +18,14 @@ from epochal.data.tables.ids import (
     repeated_id,
     row_id,
 )
-from epochal.data.tables.reading.names import loosely, match_names
+from epochal.data.tables.reading.names import loosely, match_present
 from epochal.errors import Invalid
 from epochal.specs.dataset import Column, ColumnType, DatasetInfo, Roles
 from epochal.wording import listed
 
 _OPENING = ("encoding", "separator", "header", "sheet")
+_FEW = 20
+"""A target of more numbers than this is taken for a quantity, in estimates."""
 
 
 class TableOutline:
@@ -53,14 +57,18 @@ class TableOutline:
         needed = [*used, target, self._columns.get(roles.time_column or "", target)]
         doubt = next(filter(None, (column.doubt for column in needed)), None)
         codes = [c.name for c in used if is_code(c, self.info) and c.name != roles.time_column]
-        width, set_per_row = estimate_size(used, codes)
-        row_bytes = 8 * set_per_row + 24 * len(self._columns)
+        texts = [c.name for c in used if is_prose(c, self.info) or is_label(c, self.info)]
+        classes = target.distinct if target.type != "number" or target.distinct <= _FEW else 0
+        width, row_bytes = estimate_size(used, codes, texts, self.info.rows, classes)
+        row_bytes += 24 * len(self._columns)
         others = [c for c in self.info.columns if c.name not in (target.name, roles.time_column)]
         ids = [] if roles.group_column else others  # The groups say what belongs together.
         date = leading_date(others, self.info)
         return Selection(
             *(target, used, left_out, schema, width, row_bytes, doubt),
             codes=codes,
+            texts=texts,
+            kept=roles.keep,
             time=roles.time_column or date,
             entity=repeated_id(ids, self.info),
             sure_entity=repeated_id([c for c in ids if names_entities(c, self.info)], self.info),
@@ -70,9 +78,10 @@ class TableOutline:
         )
 
     def offering(self, inputs: Mapping[str, Any]) -> "TableOutline":
-        return TableOutline(
-            self.info, match_names([*_types(inputs)], self._columns, (), "the dataset")
-        )
+        types = _types(inputs)
+        optional = [name for name, kind in types.items() if kind == "text"]
+        found = match_present([*types], optional, self._columns, (), "the dataset")
+        return TableOutline(self.info, [*found.values()])
 
     def assuming(
         self, inputs: Mapping[str, Any], target: str | None, task: str | None
@@ -112,9 +121,7 @@ class TableOutline:
             return "constant" if column.distinct else "empty"
         if kept or column.name in self._inputs:
             return None
-        if is_row_id(column, self.info):
-            return "an id"
-        return "free text" if column.type == "text" else None
+        return "an id" if is_row_id(column, self.info) or is_label(column, self.info) else None
 
 
 def _types(inputs: Mapping[str, Any]) -> dict[str, ColumnType]:

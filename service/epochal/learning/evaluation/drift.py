@@ -112,6 +112,9 @@ def _questions(
                 f"are {quoted(label)}", count, had, now.labels.get(label, 0), has, weight
             )
         return
+    if measure.kind == "text":
+        yield from _text_questions(then, now, weight)
+        return
     yield _Question("are 0", then.zeros, had, now.zeros, has, weight)
     which = "other than 0 " if then.zeros else ""
     had, has = had - then.zeros, has - now.zeros
@@ -120,6 +123,16 @@ def _questions(
             yield _Question(
                 f"{which}are {side} {written(cut, 'number', 7)}", a, had, b, has, weight
             )
+
+
+def _text_questions(then: Tally, now: Tally, weight: float) -> Iterator[_Question]:
+    """A text is known by its score, whose size would say nothing to a reader."""
+    had, has = then.rows - then.missing, now.rows - now.missing
+    yield _Question("hold no word that the model knows", then.zeros, had, now.zeros, has, weight)
+    had, has = had - then.zeros, has - now.zeros
+    for side, before, after in (("low", then.below, now.below), ("high", then.above, now.above)):
+        for a, b in zip(before, after, strict=True):
+            yield _Question(f"are worded so that they score {side}", a, had, b, has, weight)
 
 
 def _reason(proof: _Question, then: Tally, now: Tally, measure: Measure) -> str:
@@ -135,7 +148,7 @@ def _reason(proof: _Question, then: Tally, now: Tally, measure: Measure) -> str:
 
 
 def _overview(counts: Tally, kind: str) -> Overview:
-    quartiles: Any = counts.quartiles
+    quartiles: Any = [] if kind == "text" else counts.quartiles
     return Overview(
         missing=round(counts.missing / counts.rows, 4),
         quartiles=[written(v, kind) if kind == "date" else float(f"{v:.7g}") for v in quartiles]

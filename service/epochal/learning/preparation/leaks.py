@@ -68,7 +68,7 @@ def _telling_by_value(sample: Labelled, encoding: Encoding) -> list[str]:
     leaks, numbers = [], {}
     # A quantity that follows a date has a trend or a season. A class that does was cut from it.
     dates = {c.name for c in sample.source.info.columns if c.type == "date" and not classes}
-    for variable, values in zip(encoding.variables, sample.read(encoding).T, strict=True):
+    for variable, values in _readings(sample, encoding):
         is_date = variable.column in dates
         if not is_date and _unexplained(values, target, variable.ordered, classes) < _ALONE:
             leaks.append(variable.column)
@@ -77,6 +77,27 @@ def _telling_by_value(sample: Labelled, encoding: Encoding) -> list[str]:
     if not classes and 1 < len(numbers) <= min(_MOST_SUMMED, sample.size // 3):
         leaks += _summands(numbers, target)
     return list(dict.fromkeys(leaks))
+
+
+def _readings(sample: Labelled, encoding: Encoding) -> Iterator[tuple[Variable, Floats]]:
+    """Each variable's values, but a column's several scores as one: the class that they point to.
+
+    Scores that are a model's only inputs are meant to tell the target.
+    """
+    variables, cells = encoding.variables, sample.read(encoding).T
+    scores: dict[Variable, list[Floats]] = {}
+    for variable, values in zip(variables, cells, strict=True):
+        if variable.learned:
+            scores.setdefault(variable._replace(blank=0), []).append(values)
+        else:
+            yield variable, values
+    if len({variable.column for variable in variables}) == 1:
+        return
+    for variable, (first, *others) in scores.items():
+        if others:
+            yield variable._replace(ordered=False), np.argmax([first, *others], axis=0) + 0 * first
+        else:
+            yield variable, first
 
 
 def _telling_by_being_filled(train: Labelled, sample: Labelled, encoding: Encoding) -> list[str]:
@@ -117,7 +138,7 @@ def _mode(values: Floats) -> float:
 def _at_default(values: Floats, blank: NDArray[np.bool_], variable: Variable) -> NDArray[np.bool_]:
     """The cells that are empty, or hold what stands for that among varied values: 0, "none"."""
     distinct, counts = np.unique(values[~blank], return_counts=True)
-    if variable.cyclic or len(distinct) < _VARIED:
+    if variable.cyclic or variable.learned or len(distinct) < _VARIED:
         return np.zeros_like(blank)
     second, first = np.sort(counts)[-2:]
     return blank | (values == distinct[counts.argmax()]) if first > 2 * second else blank

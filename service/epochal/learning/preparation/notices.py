@@ -13,6 +13,8 @@ from epochal.learning.preparation.parts import Parts
 from epochal.specs.job import JobSpec
 from epochal.wording import listed
 
+_USELESS = "text that does not help to predict the target"
+
 
 def notices(spec: JobSpec, selection: Selection, parts: Parts, encoding: Encoding) -> Iterator[str]:
     target, info, classes = selection.target, parts.train.source.info, parts.train.classes
@@ -54,7 +56,10 @@ def _columns_left_out(spec: JobSpec, selection: Selection, encoding: Encoding) -
     inputs = {variable.column for variable in encoding.variables}
     why = "unknown to the model of init_from" if spec.init_from else "constant in the training rows"
     reasons = selection.left_out | {column.name: why for column in selection.used}
+    if not spec.init_from:
+        prose = {it.name for it in selection.used if it.type == "text"} | {*selection.texts}
+        reasons |= {name: _USELESS for name in reasons if name in prose}
     for reason in dict.fromkeys(reasons.values()):
         if names := [name for name in reasons if reasons[name] == reason and name not in inputs]:
-            remedy = " Name a column in `keep` to use it." if reason == "an id" else ""
+            remedy = " Name a column in `keep` to use it." if reason in ("an id", _USELESS) else ""
             yield f"Left out as {reason}: {listed(names, most=50)}.{remedy}"

@@ -116,7 +116,8 @@ class _Series:
         spreads = {}
         for place, variable in enumerate(self._encoding.variables):
             slots: NDArray[Any] = np.nan_to_num(self.values[:, place], nan=-1)
-            if not variable.ordered and slots.max() < min(_MOST_GROUPS, len(slots) / _FEWEST_ROWS):
+            is_grouping = not (variable.ordered or variable.pooled)
+            if is_grouping and slots.max() < min(_MOST_GROUPS, len(slots) / _FEWEST_ROWS):
                 _, groups, sizes = np.unique(slots, return_inverse=True, return_counts=True)
                 spreads[place] = np.sum(np.bincount(groups, self.targets) ** 2 / sizes)
         return max(spreads, key=spreads.__getitem__, default=None)

@@ -12,7 +12,7 @@ from epochal.data.signature import Tensor
 
 # Old enough for runtimes from 2022 on.
 IR_VERSION = 8
-OPSETS = {"": 17, "ai.onnx.ml": 3}
+OPSETS = {"": 17, "ai.onnx.ml": 3, "com.microsoft": 1}
 
 _TYPES = {
     "BOOL": TensorProto.BOOL,
@@ -45,10 +45,13 @@ class GraphBuilder:
         for result, output in zip(results, self.outputs, strict=True):
             self._nodes.append(helper.make_node("Identity", [result], [output.name]))
         inputs, outputs = list(map(_declare, self.inputs)), list(map(_declare, self.outputs))
+        domains = {"ai.onnx.ml", *(node.domain for node in self._nodes)}
         return helper.make_model(
             helper.make_graph(self._nodes, "epochal", inputs, outputs, self._constants),
             ir_version=IR_VERSION,
-            opset_imports=[helper.make_opsetid(*opset) for opset in OPSETS.items()],
+            opset_imports=[
+                helper.make_opsetid(*opset) for opset in OPSETS.items() if opset[0] in domains
+            ],
             producer_name="epochal",
             producer_version=version("epochal"),
         )

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from epochal.data.protocols import ArraySchema, Columns, TableSchema
 from epochal.data.signature import Tensor
-from epochal.data.tables.reading.by_schema import Cells, read_columns
-from epochal.data.tables.reading.names import match_names
+from epochal.data.tables.reading.by_schema import Cells, LeftOut, read_columns
+from epochal.data.tables.reading.names import match_present
 from epochal.errors import Invalid, TooLarge
 from epochal.limits import Limits
 from epochal.server.serving.json_numbers import read_numbers
@@ -114,10 +114,16 @@ class Tensors(NamedTuple):
         # A tensor that had to be renamed may still come under its column's name.
         pairs = zip(self.signature, schema.wanted, strict=True)
         names = [column.name if column.name in inputs else tensor.name for tensor, column in pairs]
-        found = [inputs[name] for name in match_names(names, inputs, schema.names, "The request")]
-        rows = self._row_count(found[0])
+        texts = schema.optional
+        optional = [name for name, it in zip(names, schema.wanted, strict=True) if it.name in texts]
+        found = match_present(names, optional, inputs, schema.names, "The request")
+        rows = self._row_count(inputs[next(iter(found.values()))])
         cells: list[Cells] = []
-        for given, column in zip(found, schema.wanted, strict=True):
+        for name, column in zip(names, schema.wanted, strict=True):
+            if name not in found:
+                cells.append(LeftOut([None] * rows))
+                continue
+            given = inputs[found[name]]
             if (shape := given.tensor.shape) not in ([rows], [rows, 1]):
                 raise given.invalid(f"has shape {shape}, not [{rows}]: one value a row")
             if column.type in ("number", "date") and given.tensor.datatype != "BYTES":
@@ -125,8 +131,8 @@ class Tensors(NamedTuple):
                 cells.append(numbers.tolist() if np.isinf(numbers).any() else numbers)
             else:
                 cells.append(given.cells())
-        texts = (given.cells() for given in inputs.values() if given.tensor.datatype == "BYTES")
-        return read_columns(cells, schema.wanted, texts)[:2]
+        others = (given.cells() for given in inputs.values() if given.tensor.datatype == "BYTES")
+        return read_columns(cells, schema.wanted, others)[:2]
 
     def _row_count(self, given: Input) -> int:
         rows = given.tensor.shape[0]

@@ -4,12 +4,14 @@ Both are plain data. Each owns `width` neighbouring inputs, of which at most thr
 """
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from msgspec import Struct
+
+from epochal.data.protocols import Columns, Floats
 
 DAY = 86_400.0
 WEEK = 7 * DAY
@@ -21,7 +23,7 @@ BLANK = 0.5
 
 
 class Number(Struct, frozen=True, tag="number"):
-    """A number, a date in Unix seconds, or a date's place in the day, the week or the year.
+    """A number, a date in Unix seconds, its place in the day, the week or the year, or a score.
 
     With a `period`, x is first replaced by (x - origin) mod period, which is never negative.
 
@@ -44,6 +46,8 @@ class Number(Struct, frozen=True, tag="number"):
     """1 if training rows had missing values. Else 0, as that input's weights were never trained."""
     period: float = 0.0
     origin: float = 0.0
+    score: int | None = None
+    """x is this one of the scores that the column's scorer gives."""
 
     def __post_init__(self) -> None:
         rising = len(self.knots) != 1 and all(a < b for a, b in itertools.pairwise(self.knots))
@@ -68,14 +72,21 @@ class Category(Struct, frozen=True, dict=True, tag="category"):
     """Commonest first."""
     slots: list[int]
     gain: float
+    common: int | None = None
+    """In a column of very many values, only this many slots are inputs. The rest set nothing."""
 
     def __post_init__(self) -> None:
-        if len(self.values) != len(self.slots) or min(self.slots) < 0 or not 0 <= self.gain <= 1:
+        placed = len(self.values) == len(self.slots) and min(self.slots) >= 0
+        if not (placed and 0 <= self.gain <= 1 and 0 <= self.width <= self.slot_count):
             raise ValueError(f"{self.column!r} has no valid slots or gain")
 
     @cached_property
-    def width(self) -> int:
+    def slot_count(self) -> int:
         return max(self.slots) + 1
+
+    @property
+    def width(self) -> int:
+        return self.slot_count if self.common is None else self.common
 
     @cached_property
     def _slot_of(self) -> dict[str | None, float]:
@@ -89,6 +100,20 @@ class Category(Struct, frozen=True, dict=True, tag="category"):
 
 
 Feature = Number | Category
+
+
+def cells_of(features: Sequence[Feature], columns: Columns, scores: Mapping[str, Floats]) -> Floats:
+    """[features, rows]: numbers as they are, categories as their slots."""
+    cells = np.empty((len(features), len(columns[features[0].column])))
+    for index, feature in enumerate(features):
+        column = columns[feature.column]
+        if isinstance(feature, Category):
+            cells[index] = feature.look_up(column)
+        else:
+            cells[index] = (
+                column if feature.score is None else scores[feature.column][feature.score]
+            )
+    return cells
 
 
 def spelled(cells: Iterable[Any]) -> Iterable[str | None]:

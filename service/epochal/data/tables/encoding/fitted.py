@@ -11,16 +11,22 @@ from msgspec.structs import asdict, replace
 
 from epochal.data.protocols import Columns, Floats, Inputs, Measure, Source, TableSchema, Variable
 from epochal.data.signature import Block, Graph, Tensor
-from epochal.data.tables.encoding.features import BLANK, Category, Feature, Number
+from epochal.data.tables.encoding.features import BLANK, Category, Feature, Number, cells_of
 from epochal.data.tables.encoding.lookout import Lookout, Usual
 from epochal.data.tables.encoding.onnx_nodes import feature_nodes
+from epochal.data.tables.encoding.scorers import Scorer, Words
 from epochal.data.tables.encoding.sparse import SparseEncoder
 from epochal.engine import Rows
 from epochal.specs.dataset import Column, ColumnType, DatasetInfo, ReadOptions
 
 _CATEGORIES_SHOWN = 200
-_TYPES = {True: ("number", "date"), False: ("number", "category", "text")}
-"""Those of the columns that a `Number` can be made of, and a `Category`."""
+_SOURCES = {
+    "Number": ("number", "date"),
+    "Category": ("number", "category", "text"),
+    "Category Codes": ("number", "category", "text"),
+    "Words": ("category", "text"),
+}
+"""The ways in which a column is read, and the types that allow each."""
 
 
 class Input(Struct, frozen=True):
@@ -68,15 +74,22 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
     options: dict[str, Any] = {}
     header: list[str] = []
     """As in `TableSchema`."""
+    scorers: list[Scorer] = []
 
     picture = None
 
     def __post_init__(self) -> None:
         types = {column.name: column.type for column in self.schema.wanted}
-        fed = {(feature.column, isinstance(feature, Number)) for feature in self.features}
-        fitting = {name for name, ordered in fed if types.get(name) in _TYPES[ordered]}
-        counts = {len(fed), len(fitting), len(types), len(self.inputs)}
-        if len(counts) > 1 or types.keys() - self.names:
+        ways: dict[str, set[str]] = {}
+        for reader in (*self.plain_features, *self.scorers):
+            ways.setdefault(reader.column, set()).add(type(reader).__name__)
+        fitting = all(
+            types.get(name) in _SOURCES.get(" ".join(sorted(way)), ()) for name, way in ways.items()
+        )
+        given = [(it.column, score) for it in self.scorers for score in range(it.width)]
+        taken = [(it.column, it.score) for it in self.features if _is_score(it)]  # type: ignore[union-attr]
+        counts = {len(ways), len(types), len(self.inputs)}
+        if not fitting or given != taken or len(counts) > 1 or types.keys() - self.names:
             raise ValueError("the features don't fit the columns")
         if len(self.header) not in (0, len(self.names)):
             raise ValueError("the header does not fit the columns")
@@ -87,17 +100,24 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
         return sum(feature.width for feature in self.features)
 
     @property
+    def plain_features(self) -> list[Feature]:
+        """Those that need no scorer."""
+        return [feature for feature in self.features if not _is_score(feature)]
+
+    @property
     def variables(self) -> list[Variable]:
         return [
-            Variable(feature.column, True, bool(feature.period))
-            if isinstance(feature, Number)
-            else Variable(feature.column, False, False, *feature.look_up([None]))
-            for feature in self.features
+            Variable(it.column, True, bool(it.period), learned=_is_score(it))
+            if isinstance(it, Number)
+            else Variable(
+                it.column, False, False, it.look_up([None])[0], pooled=it.common is not None
+            )
+            for it in self.features
         ]
 
     @property
     def axes(self) -> list[str] | None:
-        is_plane = [item.type for item in self.inputs] == ["number", "number"]
+        is_plane = [item.type for item in self.inputs] == ["number", "number"] and not self.scorers
         return [item.name for item in self.inputs] if is_plane else None
 
     def describe(self) -> dict[str, Any]:
@@ -141,10 +161,12 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
         for item, place in zip(self.inputs, self.places, strict=True):
             feature, cells = self.features[place], values[:, place]
             if isinstance(feature, Category):
-                is_shared = len(feature.values) > feature.width
-                labels = feature.values[: feature.width - is_shared]
+                is_shared = len(feature.values) > feature.slot_count
+                labels = feature.values[: feature.slot_count - is_shared]
                 present = np.where(cells % 1 == BLANK, np.nan, cells)
                 yield Measure(item.name, "category", present, labels)
+            elif isinstance(words := self._scorers.get(item.name), Words):
+                yield Measure(item.name, "text", values[:, place : place + words.width].max(axis=1))
             else:
                 kind: Any = item.type
                 yield Measure(item.name, kind, cells, limits=item.usual.limits)
@@ -162,15 +184,18 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
         return tensors
 
     def to_onnx(self, op: Graph) -> list[Block]:
-        return feature_nodes(op, self.schema.wanted, self.features)
+        return feature_nodes(op, self.schema.wanted, self.features, self.scorers)
 
     def cells(self, columns: Columns) -> Floats:
-        """[features, rows]: numbers as they are, categories as their slots."""
-        cells = np.empty((len(self.features), len(columns[self.inputs[0].name])))
-        for index, feature in enumerate(self.features):
-            column = columns[feature.column]
-            cells[index] = feature.look_up(column) if isinstance(feature, Category) else column
-        return cells
+        scores = {name: it.score(columns[name]) for name, it in self._scorers.items()}
+        return cells_of(self.features, columns, scores)
+
+    def score_places(self, column: str) -> list[int]:
+        return [at for at, it in enumerate(self.features) if it.column == column and _is_score(it)]
+
+    @cached_property
+    def _scorers(self) -> dict[str, Scorer]:
+        return {scorer.column: scorer for scorer in self.scorers}
 
     @cached_property
     def places(self) -> list[int]:
@@ -196,3 +221,7 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
         wanted = [item.column(format_1=not self.target_column) for item in self.inputs]
         target = self.target_column.column() if self.target_column else None
         return TableSchema(wanted, self.names, self.target, target, self.options, self.header)
+
+
+def _is_score(feature: Feature) -> bool:
+    return isinstance(feature, Number) and feature.score is not None

@@ -3,13 +3,15 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from epochal.data.protocols import LARGEST, Columns, Floats, TableSchema
+from epochal.data.dataset import Selection
+from epochal.data.protocols import LARGEST, Columns, Floats, Indices, TableSchema
+from epochal.data.tables.encoding.crossfit import Fit, count_scores
 from epochal.data.tables.encoding.features import (
     DAY,
     WEEK,
@@ -17,13 +19,24 @@ from epochal.data.tables.encoding.features import (
     Category,
     Feature,
     Number,
+    cells_of,
     spelled,
 )
 from epochal.data.tables.encoding.fitted import Input, TableEncoding
 from epochal.data.tables.encoding.knots import place_knots
-from epochal.data.tables.encoding.relevance import ROWS_PER_FEATURE, relevance
+from epochal.data.tables.encoding.relevance import ROWS_PER_FEATURE, relevance, signal_of
+from epochal.data.tables.encoding.scorers import Scorer, Words
+from epochal.data.tables.encoding.scoring import fit_scorers
+from epochal.data.tables.encoding.terms import FEWEST_ROWS
 from epochal.data.tables.encoding.timeline import NO_SCORE, along_time
 from epochal.data.tables.encoding.usual import fit_usual
+from epochal.data.tables.encoding.vocabulary import (
+    blank_codes,
+    blank_words,
+    example_text,
+    with_weights_of,
+)
+from epochal.data.tables.ids import words_in
 from epochal.errors import Invalid
 from epochal.specs.dataset import Column
 
@@ -33,51 +46,139 @@ _GAIN = 0.5
 """Of knots and categories, beside standard scores: it sets how fast their weights learn."""
 _FEW_KNOTTED = 12
 _KNOT_SAMPLE = 50_000
-_SIGNAL_CLASSES = 10
+_SCORE_BYTES, _WORD_BYTES = 48, 50
+_MOST_INPUTS = 500
+_COMMON = 30
+"""Among more than `_MOST_INPUTS` values, one needs this many rows for an input of its own."""
 _MOST_SLOTS = 2_000
+"""The values that drift and leaks tell apart."""
 _MOST_VALUES = 50_000
 
 
+class Fitted(NamedTuple):
+    encoding: TableEncoding
+    scores: dict[str, Floats]
+    """By column, [scores, rows]: what the training rows get in place of its scorer's own."""
+
+
 def fit_table(
-    columns: Columns, targets: NDArray[Any], schema: TableSchema, codes: list[str], time: str | None
-) -> TableEncoding:
+    columns: Columns, targets: NDArray[Any], selection: Selection, clusters: Indices | None
+) -> Fitted:
     """Fit on training rows, whose `targets` are class indices or standardised values.
 
-    Columns that turn out to be constant in these rows are left out. `codes` are columns of numbers
-    that stand for categories. Later rows will lie beyond these in the column `time`.
+    Columns that turn out to be constant in these rows are left out, and so is text of no use.
     """
-    signal = _signal(targets)
+    schema, signal = selection.schema, signal_of(targets)
+    assert isinstance(schema, TableSchema)
+    assert schema.target_column
+    own = {it.name: _fit_column(it, columns[it.name], signal, selection) for it in schema.wanted}
+    fits = _fit_scorers(own, columns, targets, selection, clusters)
     inputs: list[Input] = []
     features: list[Feature] = []
     for column in schema.wanted:
-        cells: Any = columns[column.name]
-        fitted: Sequence[Feature]
-        if column.type in ("number", "date") and column.name not in codes:
-            fit = _fit_date if column.type == "date" else _fit_number
-            fitted = numbers = fit(column.name, cells, signal)
-            if numbers and column.name == time:
-                fitted = along_time(numbers, cells, signal)
-        else:
-            fitted = _fit_category(column.name, cells)
-        if fitted:
+        fitted = own[column.name]
+        if fit := fits.get(column.name):
+            fitted = [*fitted, *_fit_scores(column.name, fit.scores)]
+        if fit or (fitted and column.type != "text"):
             features += fitted
-            inputs.append(Input.of(column, _example(column, cells, fitted[0])))
-    if not features:
-        raise Invalid("no column varies among the training rows. Hold out fewer rows.", "dataset")
-    target = schema.target_column
-    assert target
-    file = dict(schema.options), list(schema.header)
+            inputs.append(Input.of(column, _example(column, columns[column.name], fitted[0])))
+    if not any(feature.width for feature in features):
+        cause = "no column varies among the training rows"
+        if selection.texts:
+            cause += f", and no word is in {FEWEST_ROWS} of them"
+        raise Invalid(f"{cause}. Give more rows, or hold out fewer.", "dataset")
+    target, file = schema.target_column, (dict(schema.options), list(schema.header))
+    scorers, scores = [it.scorer for it in fits.values()], {k: it.scores for k, it in fits.items()}
     encoding = TableEncoding(
-        inputs, features, list(schema.names), target.name, Input.of(target), *file
+        inputs, features, list(schema.names), target.name, Input.of(target), *file, scorers
     )
     if len(targets) >= ROWS_PER_FEATURE * len(features):
         weights = [1.0] * len(features)
     else:
         ordered = [isinstance(feature, Number) for feature in features]
-        weights = relevance(encoding.cells(columns), ordered, signal)
-    usual = fit_usual(encoding, columns, signal)
+        weights = relevance(cells_of(features, columns, scores), ordered, signal)
+    usual = fit_usual(encoding, columns, scores, signal)
     inputs = [replace(item, usual=its) for item, its in zip(inputs, usual, strict=True)]
-    return replace(encoding, inputs=inputs, features=_weighted(features, weights))
+    return Fitted(replace(encoding, inputs=inputs, features=_weighted(features, weights)), scores)
+
+
+def relearn(
+    parent: TableEncoding,
+    columns: Columns,
+    targets: NDArray[Any],
+    is_familiar: bool,
+    clusters: Indices | None,
+) -> Fitted:
+    """The same inputs, from scorers that have also learned these rows.
+
+    A scorer knows the targets of familiar rows, and would seem surer than it is. It starts afresh.
+    """
+    starts, grown = [], {}
+    for scorer in parent.scorers:
+        name = scorer.column
+        blank: Scorer | None
+        if isinstance(scorer, Words):
+            blank = blank_words(name, columns[name], scorer.width, scorer)
+        else:
+            (category,) = (it for it in parent.plain_features if it.column == name)
+            assert isinstance(category, Category)
+            grown[name] = _with_values_of(columns[name], category)
+            blank = blank_codes(grown[name], scorer.width)
+        assert blank
+        starts.append(blank if is_familiar else with_weights_of(scorer, blank))
+    fits = fit_scorers(starts, parent.plain_features, columns, targets, clusters)
+    features = [
+        grown.get(it.column, it) if isinstance(it, Category) else it for it in parent.features
+    ]
+    encoding = replace(parent, features=features, scorers=[fit.scorer for fit in fits])
+    return Fitted(encoding, {fit.scorer.column: fit.scores for fit in fits})
+
+
+def _fit_column(
+    column: Column, cells: Any, signal: NDArray[Any], selection: Selection
+) -> Sequence[Feature]:
+    """Its features, but for those of a scorer."""
+    if column.name in selection.texts:
+        return []
+    if column.type not in ("number", "date") or column.name in selection.codes:
+        return _fit_category(column, cells)
+    numbers = (_fit_date if column.type == "date" else _fit_number)(column.name, cells, signal)
+    return (
+        along_time(numbers, cells, signal) if numbers and column.name == selection.time else numbers
+    )
+
+
+def _fit_scorers(
+    own: dict[str, Sequence[Feature]],
+    columns: Columns,
+    targets: NDArray[Any],
+    selection: Selection,
+    clusters: Indices | None,
+) -> dict[str, Fit]:
+    """Those that help or that the user has asked for; or all, if there is nothing else."""
+    width = count_scores(0 if targets.dtype.kind == "f" else int(targets.max()) + 1)
+    blanks: list[Scorer | None] = []
+    for name, fitted in own.items():
+        if name in selection.texts:
+            blanks.append(blank_words(name, columns[name], width))
+        elif fitted and isinstance(category := fitted[0], Category) and category.common is not None:
+            blanks.append(blank_codes(category, width))
+    plain = [feature for fitted in own.values() for feature in fitted if feature.width]
+    fits = fit_scorers([*filter(None, blanks)], plain, columns, targets, clusters)
+    chosen = [fit for fit in fits if fit.helps or fit.scorer.column in selection.kept]
+    return {fit.scorer.column: fit for fit in (chosen if chosen or plain else fits)}
+
+
+def _fit_scores(name: str, scores: Floats) -> list[Number]:
+    """Scores are nearly in line with the target already, so they need no knots."""
+    numbers = []
+    for place, values in enumerate(scores):
+        present = values[~np.isnan(values)]
+        centre, spread = (present.mean(), present.std()) if len(present) else (0, 0)
+        missing = float(len(present) < len(values) and not place)
+        scale = float(spread) or 1.0
+        numbers.append(Number(name, float(centre), scale, [], 0.0, missing, score=place))
+    return numbers
 
 
 def _weighted(features: list[Feature], weights: list[float]) -> list[Feature]:
@@ -94,14 +195,6 @@ def _weighted(features: list[Feature], weights: list[float]) -> list[Feature]:
         else replace(feature, gain=_GAIN * weight)
         for feature, weight in zip(features, weights, strict=True)
     ]
-
-
-def _signal(targets: NDArray[Any]) -> NDArray[Any]:
-    """[rows, any]: the values, or whether each row is of each of the commonest classes."""
-    if targets.dtype.kind == "f":
-        return targets[:, None]
-    commonest = np.argsort(-np.bincount(targets), kind="stable")[:_SIGNAL_CLASSES]
-    return np.asarray(targets[:, None] == commonest)
 
 
 def _fit_number(
@@ -148,13 +241,28 @@ def _fit_date(name: str, cells: Floats, signal: NDArray[Any]) -> list[Number]:
     return features
 
 
-def _fit_category(name: str, cells: Any) -> list[Feature]:
+def _fit_category(column: Column, cells: Any) -> list[Feature]:
     counts = Counter(spelled(cells)).most_common(_MOST_VALUES)
     if len(counts) < 2:
         return []
-    common = min(sum(count > 1 for _, count in counts), _MOST_SLOTS)
-    slots = [min(rank, common) for rank in range(len(counts))]
-    return [Category(name, [value or "" for value, _ in counts], slots, _GAIN)]
+    values = [value or "" for value, _ in counts]
+    if len(counts) <= _MOST_INPUTS and column.type != "text":
+        repeated = sum(count > 1 for _, count in counts)
+        return [Category(column.name, values, _slots(values, repeated), _GAIN)]
+    # A value has an input or a score, never both: together they would tell its rows' targets.
+    common = min(sum(count >= _COMMON for _, count in counts), _MOST_INPUTS)
+    common *= column.type != "text"
+    return [Category(column.name, values, _slots(values, _MOST_SLOTS), _GAIN, common)]
+
+
+def _with_values_of(cells: Any, category: Category) -> Category:
+    new = (value or "" for value, _ in Counter(spelled(cells)).most_common())
+    values = [*dict.fromkeys([*category.values, *new])][:_MOST_VALUES]
+    return replace(category, values=values, slots=_slots(values, _MOST_SLOTS))
+
+
+def _slots(values: list[str], shared: int) -> list[int]:
+    return [min(rank, shared) for rank in range(len(values))]
 
 
 def _example(column: Column, cells: Any, feature: Feature) -> float | str | None:
@@ -162,6 +270,8 @@ def _example(column: Column, cells: Any, feature: Feature) -> float | str | None
     if isinstance(feature, Category):
         commonest = next(filter(None, feature.values))
         return float(commonest) if column.type == "number" else commonest
+    if feature.score is not None:
+        return example_text(cells)
     values = cells[~np.isnan(cells)]
     middle = float(np.partition(values, len(values) // 2)[len(values) // 2])
     if column.type == "number":
@@ -169,14 +279,25 @@ def _example(column: Column, cells: Any, feature: Feature) -> float | str | None
     return str(np.datetime64(int(middle), "s")).removesuffix("T00:00:00")
 
 
-def estimate_size(used: list[Column], codes: list[str]) -> tuple[int, int]:
-    """About how many inputs these columns become, and how many of them a row sets."""
-    inputs = per_row = 0
+def estimate_size(
+    used: list[Column], codes: list[str], texts: list[str], rows: int, classes: int
+) -> tuple[int, int]:
+    """About how many inputs these columns become, and how many bytes a row then takes."""
+    inputs = row_bytes = 0
+    scores = count_scores(classes)
     for column in used:
         numbers = 0 if column.name in codes else {"number": 1, "date": 4}.get(column.type, 0)
         if column.type == "date" and all(len(str(end)) <= 10 for end in column.summary.values()):
             numbers -= 1  # Whole days have no place in the day.
-        inputs += numbers * (2 + min(column.distinct, 32))
-        inputs += 0 if numbers else 1 + min(column.distinct, _MOST_SLOTS)
-        per_row += 3 * numbers or 1
-    return inputs, per_row
+        if numbers:
+            inputs += numbers * (2 + min(column.distinct, 32))
+            row_bytes += 24 * numbers
+        elif column.name in texts:
+            inputs += 2 * scores
+            row_bytes += _SCORE_BYTES * scores + round(_WORD_BYTES * words_in(column))
+        elif column.distinct > _MOST_INPUTS or column.type == "text":
+            inputs += 2 * scores + min(_MOST_INPUTS, rows // _COMMON)
+            row_bytes += 8 + _SCORE_BYTES * scores
+        else:
+            inputs, row_bytes = inputs + 1 + column.distinct, row_bytes + 8
+    return inputs, row_bytes

@@ -3,33 +3,60 @@
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from epochal.data.protocols import LARGEST
 from epochal.data.signature import Block, Graph
 from epochal.data.tables.encoding.features import SCORE_BOUND, Category, Feature, Number
+from epochal.data.tables.encoding.onnx_words import word_scores
+from epochal.data.tables.encoding.scorers import Scorer, Words
 from epochal.data.tables.reading.by_schema import read_columns
 from epochal.data.tables.reading.cells import MISSING, TRUTHS
 from epochal.specs.dataset import Column
 
 
-def feature_nodes(op: Graph, wanted: Sequence[Column], features: Sequence[Feature]) -> list[Block]:
+def feature_nodes(
+    op: Graph, wanted: Sequence[Column], features: Sequence[Feature], scorers: Sequence[Scorer]
+) -> list[Block]:
     columns = {column.name: column for column in wanted}
     tensors = {name: tensor.name for name, tensor in zip(columns, op.inputs, strict=True)}
+    scores = {it.column: _scores(op, tensors[it.column], it, columns[it.column]) for it in scorers}
     blocks, numbers, first = [], [], 0
     for feature in features:
         cells, inputs = tensors[feature.column], list(range(first, first + feature.width))
         first += feature.width
         if isinstance(feature, Category):
-            column = columns[feature.column]
-            is_code = column.type == "number"
-            slots = _code(op, cells, feature) if is_code else _category(op, cells, feature, column)
+            slots = _slots(op, cells, feature, columns[feature.column])
             blocks.append(Block(slots, inputs, feature.gain))
         else:
+            if feature.score is not None:
+                cells = op("Gather", scores[feature.column], feature.score, axis=1)
             numbers.append(Block(_number(op, cells, feature), inputs))
     if numbers:
         joined = op("Concat", *(block.name for block in numbers), axis=1)
         blocks.append(Block(joined, [index for block in numbers for index in block.inputs]))
     return blocks
+
+
+def _scores(op: Graph, cells: str, scorer: Scorer, column: Column) -> str:
+    """FP64 [rows, scores]"""
+    if isinstance(scorer, Words):
+        return word_scores(op, cells, scorer, [*MISSING, *column.notation.markers])
+    weights = np.pad(scorer.matrix, [(0, 1), (0, 0)])  # -1 picks the last row, of zeros.
+    return op.cast(op("Gather", weights, _slots(op, cells, scorer.index, column)), "FP64")
+
+
+def _slots(op: Graph, cells: str, feature: Category, column: Column) -> str:
+    """INT64 [rows]: the input that is set, or -1."""
+    if not feature.width:
+        return op("Expand", -1, op("Shape", cells))
+    kept = sum(slot < feature.width for slot in feature.slots)
+    feature = replace(feature, values=feature.values[:kept], slots=feature.slots[:kept])
+    return (
+        _code(op, cells, feature)
+        if column.type == "number"
+        else _category(op, cells, feature, column)
+    )
 
 
 def _number(op: Graph, cells: str, feature: Number) -> str:
@@ -56,6 +83,7 @@ def _number(op: Graph, cells: str, feature: Number) -> str:
 
 def _code(op: Graph, cells: str, feature: Category) -> str:
     known = {int(v): slot for v, slot in zip(feature.values, feature.slots, strict=True) if v}
+    known = known or {0: -1}  # A table may not be empty.
     is_missing = op("IsNaN", cells)
     whole = op.cast(op("Clip", op("Where", is_missing, 0.0, cells), -1e18, 1e18), "INT64")
     slots = op(

@@ -17,6 +17,15 @@ ROWS_PER_FEATURE = 1_000
 _CHANCE = 2.0
 _BINS = 4
 _FAIR_PART = 0.1
+_SIGNAL_CLASSES = 10
+
+
+def signal_of(targets: NDArray[Any]) -> NDArray[Any]:
+    """[rows, any]: the values, or whether each row is of each of the commonest classes."""
+    if targets.dtype.kind == "f":
+        return targets[:, None]
+    commonest = np.argsort(-np.bincount(targets), kind="stable")[:_SIGNAL_CLASSES]
+    return np.asarray(targets[:, None] == commonest)
 
 
 def relevance(cells: Floats, ordered: list[bool], signal: NDArray[Any]) -> list[float]:
@@ -35,13 +44,19 @@ def relevance(cells: Floats, ordered: list[bool], signal: NDArray[Any]) -> list[
 
 def important(cells: Floats, ordered: list[bool], signal: NDArray[Any]) -> list[bool]:
     """Whether each feature alone explains a fair part of what the best one does, beyond chance."""
+    parts = explained(cells, ordered, signal)
+    return [part >= _FAIR_PART * max(parts) for part in parts]
+
+
+def explained(cells: Floats, ordered: list[bool], signal: NDArray[Any]) -> list[float]:
+    """The target's sum of squares that each feature alone explains, beyond chance."""
     signal = signal - signal.mean(axis=0)
-    explained = []
+    parts = []
     for values, binned in zip(cells, ordered, strict=True):
         between, within, groups = _variation(values, signal, binned)
         chance = within * (groups - 1) / max(len(values) - groups, 1)
-        explained.append(max(between - chance, 0))
-    return [part >= _FAIR_PART * max(explained) for part in explained]
+        parts.append(max(between - chance, 0))
+    return parts
 
 
 def _evidence(values: Floats, signal: Floats, binned: bool) -> float:

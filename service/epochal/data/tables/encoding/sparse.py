@@ -12,7 +12,7 @@ from epochal.engine import Rows
 
 _NUMBER_FIELDS = ("centre", "scale", "missing", "period", "origin")
 _SETTINGS = np.dtype(
-    [(name, np.int64) for name in ("is_number", "first_input", "first_knot", "knots")]
+    [(name, np.int64) for name in ("is_number", "first_input", "width", "first_knot", "knots")]
     + [(name, np.float64) for name in ("gain", *_NUMBER_FIELDS)]
 )
 
@@ -27,6 +27,7 @@ class SparseEncoder:
         knots: list[float] = []
         for feature, settings in zip(features, self._settings, strict=True):
             settings["first_input"], settings["gain"] = self.width, feature.gain
+            settings["width"] = feature.width
             self.width += feature.width
             self._most_per_row += 1
             if isinstance(feature, Number):
@@ -68,7 +69,7 @@ def _fill(
         for column, feature in enumerate(settings):
             x, first = cells[column, row], feature["first_input"]
             if not feature["is_number"]:
-                if x >= 0:
+                if 0 <= x < feature["width"]:
                     count = put(count, first + int(x), feature["gain"])
                 continue
             if np.isnan(x):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from epochal.data.protocols import LARGEST, Columns, Floats
-from epochal.data.tables.encoding.features import BLANK, YEAR
+from epochal.data.tables.encoding.features import BLANK, YEAR, cells_of
 from epochal.data.tables.encoding.fitted import TableEncoding
 from epochal.data.tables.encoding.lookout import Usual
 from epochal.data.tables.encoding.relevance import important
@@ -19,11 +19,14 @@ _LONGEST_TAIL = 10
 _MANY_VALUES = 50
 
 
-def fit_usual(encoding: TableEncoding, columns: Columns, signal: NDArray[Any]) -> list[Usual]:
+def fit_usual(
+    encoding: TableEncoding, columns: Columns, scores: dict[str, Floats], signal: NDArray[Any]
+) -> list[Usual]:
     """One for each of the encoding's inputs. `signal` is [rows, any], as in `relevance`."""
     rows = np.random.default_rng(0).choice(len(signal), min(_SAMPLE, len(signal)), replace=False)
     whole: dict[str, Any] = columns
-    cells = encoding.cells({item.name: whole[item.name][rows] for item in encoding.inputs})
+    some = {item.name: whole[item.name][rows] for item in encoding.inputs}
+    cells = cells_of(encoding.features, some, {name: it[:, rows] for name, it in scores.items()})
     ordered = [variable.ordered for variable in encoding.variables]
     matters = important(cells, ordered, signal[rows])
     mattering = {item.column for item, it in zip(encoding.features, matters, strict=True) if it}
@@ -31,7 +34,8 @@ def fit_usual(encoding: TableEncoding, columns: Columns, signal: NDArray[Any]) -
     for item, place in zip(encoding.inputs, encoding.places, strict=True):
         share = np.mean(np.isnan(cells[place]) if ordered[place] else cells[place] % 1 == BLANK)
         is_needed = item.name in mattering and share <= _MOSTLY_THERE
-        span, limits = _reach(whole[item.name], item.type) if ordered[place] else (None, None)
+        is_quantity = ordered[place] and item.name not in scores
+        span, limits = _reach(whole[item.name], item.type) if is_quantity else (None, None)
         found.append(Usual(span, limits, round(float(share), 3) if is_needed else 1.0))
     return found
 

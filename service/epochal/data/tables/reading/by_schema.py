@@ -40,6 +40,10 @@ _EITHER_ORDER = r"(?m)(?:^|\s)[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2}"
 _LONG_NUMBER = r"(?m)^-?[0-9]{9,13}$"
 
 
+class LeftOut(list[Any]):
+    """The cells of an optional column that some rows don't have. Theirs are None."""
+
+
 class Read(NamedTuple):
     columns: Columns
     warnings: list[str]
@@ -58,8 +62,14 @@ def read_columns(
 
     The rows' `others` are looked at only to confirm a decimal mark.
     """
-    found = [_as_texts(cells, column) for cells, column in zip(found, wanted, strict=True)]
     columns, warnings, notations = read = Read({}, [], {})
+    warnings += [
+        f"The model uses the text of column {quoted(column.name)}, which was left out. "
+        "It is read as missing, so send it for a better prediction."
+        for cells, column in zip(found, wanted, strict=True)
+        if isinstance(cells, LeftOut)
+    ]
+    found = [_as_texts(cells, column) for cells, column in zip(found, wanted, strict=True)]
     mark = options.decimal or _shown_mark(found, wanted, others, warnings)
     for cells, column in zip(found, wanted, strict=True):
         if isinstance(cells, np.ndarray):

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 
+from epochal.data.protocols import TableSchema
 from epochal.errors import Invalid
 from epochal.wording import listed, quoted
 
@@ -67,10 +68,29 @@ def match_names(
     return [found[name][0] for name in wanted]
 
 
-def names_by_position(
-    width: int, wanted: Sequence[str], all_names: Sequence[str], target: str | None, where: str
-) -> Sequence[str]:
+def match_present(
+    wanted: Sequence[str],
+    optional: Collection[str],
+    given: Collection[str],
+    known: Collection[str] = (),
+    where: str = "",
+) -> dict[str, str]:
+    """`match_names`, by wanted name. Any that is `optional` may be absent, unless all are."""
+    present = wanted
+    if unmatched := [name for name in optional if name not in given]:
+        spare = {loosely(name) for name in given if name not in wanted and name not in known}
+        absent = {name for name in unmatched if loosely(name) not in spare}
+        present = [name for name in wanted if name not in absent] or wanted
+    return dict(zip(present, match_names(present, given, known, where), strict=True))
+
+
+def names_by_position(width: int, schema: TableSchema, where: str) -> Sequence[str]:
     """The names of `width` unnamed values: the training columns, less the target or the unused."""
+    wanted, all_names, target = (
+        [column.name for column in schema.wanted],
+        schema.names,
+        schema.target,
+    )
     used = set(wanted)
     inputs = [name for name in all_names if name in used] or wanted
     untargeted = [name for name in all_names if name != target]
@@ -79,9 +99,12 @@ def names_by_position(
     for names in (untargeted, all_names):
         if width == len(names):
             return names
-    # Last, as it gives way to the same width without the target.
-    if target in all_names and width == len(inputs) + 1:
-        return [name for name in all_names if name in used or name == target]
+    # A layout with the target gives way to one of the same width without it.
+    needed = used - schema.optional
+    for chosen in (needed, used | {target}, needed | {target}):
+        names = [name for name in all_names if name in chosen]
+        if width == len(names) and chosen - {target}:
+            return names
     raise Invalid(
         f"{where} has {width} values. Give the model's {len(inputs)} inputs ({listed(inputs)}), "
         f"or all {len(all_names)} columns of the training table, or name the columns."

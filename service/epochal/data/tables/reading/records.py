@@ -6,22 +6,26 @@ from operator import itemgetter
 from typing import Any
 
 from epochal.data.protocols import TableSchema
-from epochal.data.tables.reading.names import match_names, names_by_position
+from epochal.data.tables.reading.by_schema import LeftOut
+from epochal.data.tables.reading.names import match_present, names_by_position
 from epochal.errors import Invalid
 
 
 def cells_by_column(rows: Sequence[Any], schema: TableSchema) -> list[list[Any]]:
     """The wanted columns' cells, from objects by name or from lists in column order."""
-    wanted, names = schema.wanted, [column.name for column in schema.wanted]
-    cells: list[list[Any]] = [[] for _ in wanted]
+    cells: dict[str, list[Any]] = {column.name: [] for column in schema.wanted}
     start = 0
     for shape, run in groupby(rows, _shape):
         alike = list(run)
-        keys = _keys(shape, names, schema.names, schema.target, f"Row {start + 1}")
-        for values, key in zip(cells, keys, strict=True):
-            values.extend(map(itemgetter(key), alike))
+        keys = _keys(shape, [*cells], schema, f"Row {start + 1}")
+        for name, values in cells.items():
+            if name in keys:
+                values.extend(map(itemgetter(keys[name]), alike))
+            else:
+                cells[name] = values if isinstance(values, LeftOut) else LeftOut(values)
+                cells[name].extend([None] * len(alike))
         start += len(alike)
-    return cells
+    return [*cells.values()]
 
 
 def all_cells(rows: Sequence[Any]) -> Iterator[list[Any]]:
@@ -39,14 +43,10 @@ def _shape(row: Any) -> Any:
     return len(row) if isinstance(row, list | tuple) else None
 
 
-def _keys(
-    shape: Any, names: list[str], all_names: Sequence[str], target: str | None, where: str
-) -> Sequence[Any]:
-    """The key or index of each wanted column in rows of this shape."""
+def _keys(shape: Any, names: list[str], schema: TableSchema, where: str) -> dict[str, Any]:
+    """The key or index of each wanted column that rows of this shape hold."""
     if shape is None:
         raise Invalid(f"{where} must be an object by column name, or a list in column order.")
     if not isinstance(shape, int):
-        return match_names(names, shape, all_names, where)
-    order = names_by_position(shape, names, all_names, target, where)
-    positions = {name: position for position, name in enumerate(order)}
-    return [positions[name] for name in names]
+        return match_present(names, schema.optional, shape, schema.names, where)
+    return {name: place for place, name in enumerate(names_by_position(shape, schema, where))}

@@ -93,6 +93,8 @@ def to_table(grid: Grid, options: ReadOptions) -> Table:
         if kind == "category" and name not in forced:
             characters = values.str.len_chars().cast(pl.Int64).sum()
             column.type = category_or_text(values.count(), column.distinct, int(characters))
+        if guess.type == "text" and name not in forced:  # an index, whatever its words
+            column.words = 0
         typed[name] = values.rechunk()
         described.append(column)
     if len(warnings) > MOST_WARNINGS:
