@@ -186,7 +186,9 @@ def model_file(rows, model, folder):
 
 
 @pytest.mark.parametrize("name", ["0.1.0", "0.1.0-unfinished"])
-def test_schema_0001_loses_no_row_and_only_mnist_models_change(name, kind, tmp_path):
+def test_schema_0001_loses_only_spent_checkpoints_and_only_mnist_models_change(
+    name, kind, tmp_path
+):
     with thawed(name, kind, tmp_path) as (_, database, _):
         with database.read() as connection:
             old = rows_of(connection)
@@ -212,6 +214,11 @@ def test_schema_0001_loses_no_row_and_only_mnist_models_change(name, kind, tmp_p
     rewritten = {model["id"] for model in old["models"] if model["job_id"] in on_mnist}
     for rows in (old, new):
         rows["blobs"] = [blob for blob in rows["blobs"] if blob["owner_id"] not in rewritten]
+    ended = {job["id"] for job in old["jobs"] if job["finished_at"]}
+    dropped = {row["id"] for row in old["checkpoints"] if row["job_id"] in ended}
+    assert dropped
+    old["checkpoints"] = [row for row in old["checkpoints"] if row["id"] not in dropped]
+    old["blobs"] = [blob for blob in old["blobs"] if blob["owner_id"] not in dropped]
     for dataset in old["datasets"]:
         dataset["original"] = None
     for table in old.keys() - {"jobs", "alembic_version"}:

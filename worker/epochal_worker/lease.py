@@ -30,6 +30,8 @@ class Lease:
         self._renewed = time.monotonic()
         self._unwanted = False
         self._ended = threading.Event()
+        # The thread takes turns with the work's transactions, so that one connection serves both.
+        self._turn = threading.RLock()
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._keep, name="lease", daemon=True).start()
@@ -46,7 +48,7 @@ class Lease:
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
-        with self._database.write() as connection:
+        with self._turn, self._database.write() as connection:
             if not queue.fence(connection, self.work, self._seconds):
                 raise LeaseLost
             self._renewed = time.monotonic()
@@ -54,7 +56,7 @@ class Lease:
 
     def _keep(self) -> None:
         while not self._ended.wait(CHECK_SECONDS):
-            with suppress(Outage, LeaseLost):
+            with suppress(Outage, LeaseLost), self._turn:
                 with self._database.read() as connection:
                     self._unwanted = not queue.is_wanted(connection, self.work)
                 if time.monotonic() - self._renewed > self._seconds / 4:

@@ -13,9 +13,11 @@ from epochal.server.operations.jobs.train import train
 from epochal.server.operations.scorings import score
 from epochal.server.operations.service import Service
 from epochal.server.operations.sweeps.advance import advance_sweep
-from epochal.server.store import queue
+from epochal.server.store import parking, queue
+from epochal.server.store.backends.base import DiskFull
 from epochal.server.store.sql import Row
 from epochal_worker.lease import Lease, LeaseLost
+from epochal_worker.parked import ParkedWatch
 
 RETRY_SECONDS = 0.5
 
@@ -27,6 +29,8 @@ class Runner:
         self._service, self._slot, self._draining = service, slot, draining
         self._database = service.database
         self._cache = SlotCache(service)
+        self._parked = ParkedWatch(service)
+        self._parked.look()
 
     def run_queued_work(self) -> None:
         while not self._draining.is_set():
@@ -48,7 +52,8 @@ class Runner:
             if not queue.has_queued(connection):
                 return None
         with self._database.write() as connection:
-            return queue.claim(connection, self._slot, self._service.settings.lease_seconds)
+            work = queue.claim(connection, self._slot, self._service.settings.lease_seconds)
+            return work and parking.forget(connection, work)
 
     def _attempt(self, work: Row) -> None:
         log.info("job started")
@@ -56,6 +61,11 @@ class Runner:
             try:
                 if not RUN[work["kind"]](self._service, lease, self._cache):
                     self._hand_back()
+            except DiskFull as full:
+                # Another attempt would end the same way, and keep other work waiting.
+                with lease.transaction() as connection:
+                    parking.park(connection, work, full.needed)
+                self._parked.look()
             except (Outage, LeaseLost):
                 raise
             except Exception as error:

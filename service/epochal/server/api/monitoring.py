@@ -49,7 +49,11 @@ class StoredGauges(Collector):
     """Read from SQL, so that every API process on every machine reports the same."""
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        by_status, slots = monitoring.census(service())
+        census = monitoring.census(service())
+        yield GaugeMetricFamily("epochal_database_up", "1 if it answers", int(census is not None))
+        if census is None:
+            return
+        by_status, slots = census
         jobs = GaugeMetricFamily("epochal_jobs", "Stored jobs", labels=["status"])
         for status in get_args(Status):
             jobs.add_metric([status], by_status.get(status, 0))

@@ -1,13 +1,20 @@
 """The Celery configuration that publishers and slots share."""
 
+import os
+from urllib.parse import parse_qsl, urlencode
+
 from celery import Celery
 
+from epochal.errors import Invalid
 from epochal.settings import Settings
 
 RUN_NEXT_JOB = "epochal.run_next_job"
 
 
 def create_celery(settings: Settings) -> Celery:
+    # Celery puts these before its configuration, and they are meant for another application.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
     app = Celery("epochal", set_as_current=False, fixups=[])
     app.conf.update(
         task_default_queue="epochal",
@@ -24,7 +31,7 @@ def create_celery(settings: Settings) -> Celery:
     if settings.broker_url:
         from redis import connection
 
-        app.conf.broker_url = settings.broker_url.get_secret_value()
+        app.conf.broker_url = _verified(settings.broker_url.get_secret_value())
         # Without these, a frozen Redis holds a caller for minutes, and a vanished one for ever.
         app.conf.broker_transport_options = {
             "socket_timeout": 2,
@@ -37,3 +44,16 @@ def create_celery(settings: Settings) -> Celery:
         app.conf.broker_host = "localhost"  # Unused, but kombu warns if there is none.
         app.conf.broker_transport_options = {"path": str(settings.home / "broker.db")}
     return app
+
+
+def _verified(url: str) -> str:
+    """Unless told otherwise, kombu accepts any certificate."""
+    if not url.startswith("rediss://"):
+        return url
+    address, _, query = url.partition("?")
+    options = {"ssl_cert_reqs": "required", **dict(parse_qsl(query))}
+    mode = options["ssl_cert_reqs"] = options["ssl_cert_reqs"].lower().removeprefix("cert_")
+    if mode not in ("required", "optional", "none"):
+        raise Invalid("ssl_cert_reqs must be required or none", "EPOCHAL_BROKER_URL")
+    options.setdefault("ssl_check_hostname", str(mode != "none"))
+    return f"{address}?{urlencode(options)}"

@@ -8,7 +8,11 @@ from typing import Any
 import msgspec
 from kombu.transport import virtual
 
-from epochal.server.store.database import BUSY_SECONDS, enable_wal
+from epochal.server.store.backends.base import BUSY_SECONDS
+from epochal.server.store.backends.space import allocate, is_out_of_space
+from epochal.server.store.backends.sqlite import enable_wal
+
+WAL_PAGES = 32
 
 
 class Channel(virtual.Channel):
@@ -22,6 +26,9 @@ class Channel(virtual.Channel):
         # No flush a message: the reconciler replaces a wake-up that a power cut loses.
         self._sql.execute("PRAGMA synchronous=NORMAL")
         self._sql.execute("CREATE TABLE IF NOT EXISTS messages (queue TEXT, body BLOB)")
+        # A small WAL that is allocated beforehand goes on working when the disk is full.
+        self._sql.execute(f"PRAGMA wal_autocheckpoint={WAL_PAGES}")
+        allocate(Path(f"{path.resolve()}-wal"), 2 * WAL_PAGES * 4096)
 
     def _put(self, queue: str, message: dict[str, Any], **_: Any) -> None:
         self._sql.execute(
@@ -30,11 +37,15 @@ class Channel(virtual.Channel):
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         # Peek first, so that an idle slot never takes the write lock.
-        oldest = "SELECT rowid FROM messages WHERE queue = ? LIMIT 1"
-        if self._sql.execute(oldest, (queue,)).fetchall():
-            take = f"DELETE FROM messages WHERE rowid = ({oldest}) RETURNING body"
-            if taken := self._sql.execute(take, (queue,)).fetchall():
-                return msgspec.json.decode(taken[0][0])
+        oldest = "SELECT rowid, body FROM messages WHERE queue = ? LIMIT 1"
+        take = "DELETE FROM messages WHERE rowid = ? AND body = ?"
+        for number, body in self._sql.execute(oldest, (queue,)).fetchall():
+            try:
+                if self._sql.execute(take, (number, body)).rowcount:
+                    return msgspec.json.decode(body)
+            except sqlite3.OperationalError as error:
+                if not is_out_of_space(error):  # Connecting again would not help with that.
+                    raise
         raise Empty
 
     def _purge(self, queue: str) -> int:

@@ -32,5 +32,14 @@ class Waker:
                 reachable = True
             except Exception as error:
                 if reachable:
-                    log.warning("broker unavailable; jobs wait in SQL", cause=str(error))
+                    log.warning("broker unavailable; jobs wait in SQL", cause=_explain(error))
                 reachable = False
+
+
+def _explain(error: Exception) -> str:
+    if "CERTIFICATE_VERIFY_FAILED" not in str(error):
+        return str(error)
+    return (
+        f"{error} In EPOCHAL_BROKER_URL, use the host that the certificate names, "
+        "and name a private authority with ?ssl_ca_certs=FILE."
+    )

@@ -1,5 +1,8 @@
 """The state of the service as a whole."""
 
+from contextlib import suppress
+
+from epochal.errors import Outage
 from epochal.server.operations.service import Service
 from epochal.server.store import work, workers
 from epochal.specs.queries import Paging
@@ -21,10 +24,11 @@ def list_workers(service: Service, paging: Paging) -> Page[Worker]:
     return Page[Worker].model_validate({"items": items, "next": cursor})
 
 
-def census(service: Service) -> tuple[dict[str, int], int]:
-    """The number of jobs in each status, and of live slots."""
-    with service.database.read() as connection:
+def census(service: Service) -> tuple[dict[str, int], int] | None:
+    """The number of jobs in each status, and of live slots. None in an outage."""
+    with suppress(Outage), service.database.read() as connection:
         return work.count_by_status(connection), workers.live_slots(connection)
+    return None
 
 
 def check_database(service: Service) -> None:

@@ -4,18 +4,21 @@ from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection, Select, func, select
 
+from epochal.server.store.backends.base import need_room
 from epochal.server.store.schema import blobs
 
 CHUNK_BYTES = 4 << 20
 
 
 def put(connection: Connection, owner_id: str, content: bytes) -> None:
+    need_room(connection, len(content))
     for chunk, start in enumerate(range(0, len(content), CHUNK_BYTES)):
         piece = memoryview(content)[start : start + CHUNK_BYTES]
         connection.execute(blobs.insert(), {"owner_id": owner_id, "chunk": chunk, "content": piece})
 
 
 def append_chunk(connection: Connection, owner_id: str, content: bytes) -> None:
+    need_room(connection, len(content))
     chunk, _ = measure(connection, owner_id)
     connection.execute(blobs.insert(), {"owner_id": owner_id, "chunk": chunk, "content": content})
 

@@ -116,8 +116,8 @@ def delete(connection: Connection, model_ids: Collection[str]) -> None:
 
 
 def prune(connection: Connection, job_id: str) -> None:
-    """Delete a job's long superseded models, except those that are aliased or in use."""
-    if old := of_job(connection, job_id)[KEPT_PER_JOB:]:
+    """Make way for a job's next model, which then takes the pages of the oldest that is unused."""
+    if old := of_job(connection, job_id)[KEPT_PER_JOB - 1 :]:
         holds.lock_references(connection)
         unused = select(models.c.id).where(
             models.c.id.in_(old),

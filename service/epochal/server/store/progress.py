@@ -6,9 +6,10 @@ from typing import Any
 from sqlalchemy import Connection, or_, select
 
 from epochal.server.store import blobs
-from epochal.server.store.schema import checkpoints, metrics
+from epochal.server.store.schema import checkpoints, metrics, work
 from epochal.server.store.sql import Now, Row, RowPage, cut_page, new_id, one
 from epochal.specs.queries import MetricsQuery
+from epochal.specs.resources import ENDED
 
 
 def add_metrics(connection: Connection, job_id: str, epochs: Iterable[Sequence[Any]]) -> None:
@@ -46,6 +47,13 @@ def replace_checkpoint(
 def delete_checkpoint(connection: Connection, job_id: str) -> None:
     old = checkpoints.delete().where(checkpoints.c.job_id == job_id).returning(checkpoints.c.id)
     blobs.delete(connection, connection.scalars(old).all())
+
+
+def delete_checkpoints_of_ended(connection: Connection) -> None:
+    """0.1.0 kept them."""
+    ended = select(checkpoints.c.job_id).join(work).where(work.c.status.in_(ENDED))
+    for job_id in connection.scalars(ended).all():
+        delete_checkpoint(connection, job_id)
 
 
 def checkpoint(connection: Connection, job_id: str) -> Row | None:

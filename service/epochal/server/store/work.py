@@ -8,6 +8,7 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from epochal.errors import NotFound
 from epochal.server.store import blobs, holds, idempotency
+from epochal.server.store.backends.base import need_room
 from epochal.server.store.schema import STATES, tags, work
 from epochal.server.store.sql import Now, Row, RowPage, new_id, newest_first
 from epochal.specs.queries import Paging
@@ -41,6 +42,7 @@ class Order:
 
 
 def add(connection: Connection, kind: str, order: Order) -> str:
+    need_room(connection, 1)
     work_id = new_id(kind)
     holds.add(connection, work_id, order.needs)
     row = {name: value for name, value in vars(order).items() if name in work.c}

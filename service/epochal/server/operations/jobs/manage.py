@@ -16,7 +16,6 @@ def _discard(connection: Connection, job: Row) -> None:
     if job["sweep_id"]:
         sweeps.detach_job(connection, job)
     models.delete(connection, models.of_job(connection, job["id"]))
-    progress.delete_checkpoint(connection, job["id"])
 
 
 def _derived(job: Row) -> dict[str, Any]:

@@ -78,6 +78,7 @@ class Ledger:
         """The id under which these very bytes are stored, as the job's best model."""
         if candidate.identity != self._best_identity:
             model = candidate.model
+            models.prune(connection, self._job["id"])
             self._best["model_id"] = models.add(
                 connection,
                 candidate.content,
@@ -91,7 +92,6 @@ class Ledger:
             )
             models.attach_record(connection, self._best["model_id"], candidate.learned.to_bytes())
             self._best_identity = candidate.identity
-            models.prune(connection, self._job["id"])
         self._best["score"] = candidate.score
         return str(self._best["model_id"])
 
