@@ -14,7 +14,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--stack", choices=STACKS, action="append")
     options = parser.parse_args()
-    columns = ["jobs", "faults", "resumed", "lost", "stuck", "different"]
+    columns = ["jobs", "faults", "resumed", "lost", "stuck", "different", "events", "untold"]
     results = {
         k: run(k, options.jobs, options.faults, options.seed) for k in options.stack or STACKS
     }

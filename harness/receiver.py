@@ -31,10 +31,14 @@ class Receiver(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
+    @property
+    def events(self):
+        """Those accepted, each once."""
+        return list({event["id"]: event for event in self.accepted[:]}.values())
+
     def about(self, subject):
-        """The accepted events about an id or an alias, each once."""
-        events = {event["id"]: event for event in self.accepted[:]}.values()
-        return [e for e in events if e["data"].get("id", e["data"]["name"]) == subject]
+        """The events about an id or an alias."""
+        return [e for e in self.events if e["data"].get("id", e["data"]["name"]) == subject]
 
 
 class _Request(BaseHTTPRequestHandler):
