@@ -82,10 +82,14 @@ def test_dead_children_are_restarted_and_none_outlives_the_supervisor():
 def test_frozen_processes_are_replaced_but_not_those_of_a_sleeping_machine():
     with open_stack(lease_seconds=3) as stack:
         api, server = stack.api, stack.serve()
+        job = api.submit(ENDLESS)
+        until(lambda: api.job(job)["progress"]["epoch"])
         with stack.frozen([psutil.Process(server.process.pid), *server.descendants()]):
             time.sleep(3.5)
-        api.train({"dataset": "xor"})
-        assert not server.events("killing a frozen process")
+        epoch = api.job(job)["progress"]["epoch"]
+        until(lambda: api.job(job)["progress"]["epoch"] > epoch)
+        api.post(f"/v1/jobs/{job['id']}/cancel").raise_for_status()
+        assert server.events("killing a frozen process") == server.events("job interrupted") == []
 
         (slot,) = server.slots()
         with stack.frozen([slot]):

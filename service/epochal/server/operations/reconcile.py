@@ -23,17 +23,11 @@ class Reconciler:
         self._service, self._worker_id, self._count_slots = service, worker_id, count_slots
         self._lease_seconds = service.settings.lease_seconds
         self._announce_at = self._expire_from = self._trim_at = 0.0
-        self._announced = 0
+        self._announced, self._looked_at = 0, time.time()
 
     def run_until(self, stopping: threading.Event) -> None:
-        before = time.time()
         while not stopping.wait(min(1, self._lease_seconds / 4)):
-            if time.time() - before > self._lease_seconds / 2:
-                # The machine has slept, and its slots with it. They get time to renew their leases.
-                self._expire_from = time.monotonic() + self._lease_seconds / 2
-                self._announce_at = 0
             self.run_once()
-            before = time.time()
 
     def run_once(self) -> None:
         try:
@@ -60,9 +54,17 @@ class Reconciler:
     def _free_expired_leases(self) -> None:
         with self._service.database.read() as connection:
             any_expired = queue.has_expired(connection)
+        self._allow_for_sleep()
         if any_expired and time.monotonic() >= self._expire_from:
             with self._service.database.write() as connection:
                 queue.release(connection, queue.expired(), crashed=True)
+
+    def _allow_for_sleep(self) -> None:
+        """Slots that stood still with this machine get time to renew their leases."""
+        before, self._looked_at = self._looked_at, time.time()
+        if self._looked_at - before > 0.75 * self._lease_seconds:
+            self._expire_from = max(self._expire_from, time.monotonic() + self._lease_seconds / 2)
+            self._announce_at = 0
 
     def _wake_idle_slots(self) -> None:
         with self._service.database.read() as connection:
