@@ -12,11 +12,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from epochal.data.sources import Values
+from epochal.data.sources import Values, table_file
 from epochal.data.tables.encoding.terms import LONGEST, as_table, find_terms, fit_alphabet
 from epochal.errors import Invalid
 from epochal.learning.evaluation.drift import drift
 from epochal.learning.evaluation.summary import summarize
+from epochal.limits import Limits
 from epochal.model.onnx.export import to_onnx
 from epochal.model.trained import Model
 
@@ -101,6 +102,12 @@ def test_text_alone_trains_in_a_script_without_spaces(lab):
     assert trained.model.predict([["今天的股票"]]).predictions[0] == 1
     with pytest.raises(Invalid, match="no column 'text'"):
         trained.model.predict([{"txet": "股票"}])
+
+
+def test_a_lone_column_of_text_may_hold_semicolons(lab):
+    model = lab.train(lab.upload(reviews(600)[["text", "y"]]), target="y", **BRIEF).model
+    for body in b"text\nnot bad; kab\nvery bad; lod\n", b"id;text\n1;not bad\n2;very bad\n":
+        assert model.predict_from(table_file(body, Limits())).predictions == ["True", "False"]
 
 
 def test_text_without_a_shared_word_is_refused(lab):

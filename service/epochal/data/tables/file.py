@@ -83,6 +83,11 @@ class TableFile:
         """The file is read as it shows itself to be, and failing that as the training file was."""
         own = self._options
         trained = ReadOptions.model_validate({**schema.options, **own.given})
+        if len(schema.wanted) == len(schema.optional) == 1 and not own.separator:
+            # In a lone column of text, a semicolon is no separator.
+            lone = self._retry(schema, own.model_copy(update={"separator": ","}))
+            if lone and lone.grid.named and not (lone.grid.warnings or lone.grid.sheet):
+                return lone
         try:
             found = self._lay_out(schema, own)
         except Invalid:

@@ -14,6 +14,7 @@ from epochal.specs.job import JobSpec
 from epochal.wording import listed
 
 _USELESS = "text that does not help to predict the target"
+_UNSHARED = "text that no two training rows share a word of"
 
 
 def notices(spec: JobSpec, selection: Selection, parts: Parts, encoding: Encoding) -> Iterator[str]:
@@ -58,7 +59,8 @@ def _columns_left_out(spec: JobSpec, selection: Selection, encoding: Encoding) -
     reasons = selection.left_out | {column.name: why for column in selection.used}
     if not spec.init_from:
         prose = {it.name for it in selection.used if it.type == "text"} | {*selection.texts}
-        reasons |= {name: _USELESS for name in reasons if name in prose}
+        useless = [it.name for it in selection.used if it.name in prose]
+        reasons |= {name: _UNSHARED if name in spec.keep else _USELESS for name in useless}
     for reason in dict.fromkeys(reasons.values()):
         if names := [name for name in reasons if reasons[name] == reason and name not in inputs]:
             remedy = " Name a column in `keep` to use it." if reason in ("an id", _USELESS) else ""

@@ -125,7 +125,8 @@ def relearn(
             grown[name] = _with_values_of(columns[name], category)
             blank = blank_codes(grown[name], scorer.width)
         assert blank
-        starts.append(blank if is_familiar else with_weights_of(scorer, blank))
+        afresh = is_familiar and len(scorer.lacking(columns[name])) < len(targets)
+        starts.append(blank if afresh else with_weights_of(scorer, blank))
     fits = fit_scorers(starts, parent.plain_features, columns, targets, clusters)
     features = [
         grown.get(it.column, it) if isinstance(it, Category) else it for it in parent.features
