@@ -86,7 +86,7 @@ def measure(name, seeds):
     runs = []
     for seed in range(seeds or (20 if name == "xor" else 3)):
         problem, model, accuracy, seconds = train(CASES[name], seed)
-        chosen = model.network.predict(problem.train.rows).argmax(axis=1)
+        chosen = model.blend.predict(problem.train.rows).argmax(axis=1)
         runs.append(((chosen == problem.train.targets).mean(), accuracy, seconds))
     fitted, tested, seconds = zip(*runs, strict=True)
     percentages = mean(fitted), mean(tested), min(tested), max(tested)

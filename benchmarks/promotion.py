@@ -48,11 +48,7 @@ def train(frame: pl.DataFrame, **fields):
     table = upload(frame)
     spec = resolve(JobSpec(dataset="table", alias="live", **fields), table.outline).spec
     problem = prepare(spec, lambda _: table)
-    programme = Programme(problem, probing=False)
-    course = programme.start()
-    while not course.finished:
-        course.advance(60)
-    return problem, programme.conclude(course).scored
+    return problem, Programme(problem, probing=False).complete().scored
 
 
 def refresh(frame: pl.DataFrame, target: str, seed: int) -> tuple[float, bool]:

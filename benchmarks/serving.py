@@ -89,7 +89,7 @@ def compare(stack, model, pixels, peers, seconds):
     with tempfile.TemporaryDirectory() as folder:
         for name, program in peers.items():
             encode = as_tensor if name == "MLServer" else as_rows
-            with running_peer(name, program, model.network, Path(folder)) as peer:
+            with running_peer(name, program, model.blend.networks[0], Path(folder)) as peer:
                 results[name] = digit_loads(peer[0], encode, peer[1], model, pixels, seconds)
     rows = []
     for index, count in enumerate(BATCHES):

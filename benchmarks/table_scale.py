@@ -17,9 +17,9 @@ import polars as pl
 from benchmarks.service import print_table
 from benchmarks.table_sets import upload
 from epochal.data.kinds import outline_of, restore_dataset
-from epochal.learning.evaluation.report import report
 from epochal.learning.planning.resolve import resolve
 from epochal.learning.preparation.problem import prepare
+from epochal.learning.stages.programme import Programme
 from epochal.learning.warm import warm_up
 from epochal.specs.dataset import DatasetInfo
 from epochal.specs.job import JobSpec
@@ -46,11 +46,12 @@ def train(info: DatasetInfo, path: Path) -> list[str]:
     times = [time.process_time()]
     problem = prepare(spec, lambda _: restore_dataset(info, path.read_bytes()))
     times.append(time.process_time())
-    run = problem.start()
-    while not run.finished:
-        run.advance(60)
+    programme = Programme(problem, probing=False)
+    course = programme.start()
+    while not course.finished:
+        course.advance(60)
     times.append(time.process_time())
-    figures = report(problem.model(run.best.network), problem.parts).test
+    figures = programme.conclude(course).metrics["test"]
     times.append(time.process_time())
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024  # Linux counts in KiB
     return [
@@ -59,7 +60,7 @@ def train(info: DatasetInfo, path: Path) -> list[str]:
         *(f"{seconds:.1f}" for seconds in np.diff(times)),
         f"{peak / 1e6:,.0f}",
         f"{plan.memory_bytes / 1e6:,.0f}",
-        f"{figures.auc:.3f}",
+        f"{figures['auc']:.3f}",
     ]
 
 

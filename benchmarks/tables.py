@@ -21,9 +21,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.service import print_table
 from benchmarks.table_sets import Case, public_tables, shipped_tables, upload, with_fifty_rows
-from epochal.learning.evaluation.report import report
 from epochal.learning.planning.resolve import resolve
 from epochal.learning.preparation.problem import prepare
+from epochal.learning.stages.programme import Programme
 from epochal.learning.warm import warm_up
 from epochal.specs.job import JobSpec
 
@@ -43,11 +43,8 @@ def epochal(case: Case, seed: int, preset: str | None = None) -> tuple[float, fl
         seed=seed,
     )
     problem = prepare(resolve(request, tables["train"].outline).spec, tables.get)
-    run = problem.start()
-    while not run.finished:
-        run.advance(60)
-    figures = report(problem.model(run.best.network), problem.parts).test
-    return getattr(figures, case.figure), time.process_time() - started
+    figures = Programme(problem, probing=False).complete().metrics["test"]
+    return figures[case.figure], time.process_time() - started
 
 
 def scaled_mlp(case: Case, seed: int) -> float:

@@ -90,10 +90,14 @@ class Lab:
     def resolve(self, dataset, parent=None, **fields):
         return self.plan(dataset, parent, **fields).spec
 
-    def prepare(self, dataset, parent=None, **fields):
+    def prepare(self, dataset, parent=None, folds=0, **fields):
+        """With one validation split, which is quick. `folds=None` leaves it to the defaults."""
+        if folds is not None and not parent:
+            fields["folds"] = folds
         return prepare(self.resolve(dataset, parent, **fields), self.load, parent and parent.stored)
 
     def train(self, dataset, parent=None, **fields):
+        """The first setting alone."""
         problem = self.prepare(dataset, parent, **fields)
         run, epochs = problem.start(None), []
         while not run.finished:
@@ -103,12 +107,8 @@ class Lab:
         return Trained(problem.spec, problem, model, stored, epochs, run.best)
 
     def conclude(self, dataset, parent=None, **fields):
-        """Every stage of a job, where `train` runs the first."""
-        programme = Programme(self.prepare(dataset, parent, **fields))
-        course = programme.start()
-        while not course.finished:
-            course.advance(60)
-        return programme.conclude(course)
+        """Every stage of a job."""
+        return Programme(self.prepare(dataset, parent, **fields)).complete()
 
     def train_briefly(self, dataset, **fields):
         brief = {"model": {"hidden": [32], "ensemble": 1}, "training": {"epochs": 10}}

@@ -73,7 +73,7 @@ def test_confidence_is_accuracy_and_labels_are_the_networks(lab, buyers, fields)
     chances, actual = on_test_rows(trained)
     assert chances.max(axis=1).mean() == pytest.approx(np.mean(chances.argmax(1) == actual), 0.02)
     model = trained.model
-    raw = model.network.predict(
+    raw = model.blend.predict(
         model.encoding.encode(trained.problem.parts.test.read(model.encoding))
     )
     assert chances.argmax(axis=1).tolist() == raw.argmax(axis=1).tolist()
@@ -105,7 +105,7 @@ def test_a_parent_that_wins_is_no_worse(lab, buyers, calibrated):
     parent = lab.train_briefly(buyers, target="y", training=smooth)
     if not calibrated:  # as in format 1
         decoding = replace(parent.model.decoding, floor=0.0, power=1.0)
-        parent.model = Model(parent.model.encoding, parent.model.network, decoding)
+        parent.model = Model(parent.model.encoding, parent.model.blend, decoding)
     ruinous = {"epochs": 1, "learning_rate": 0.1, "weight_decay": 9, "label_smoothing": 0.99}
     child = lab.train(buyers, parent, training=ruinous)
     assert child.best.epoch == 0

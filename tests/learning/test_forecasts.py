@@ -155,6 +155,6 @@ def test_onnx_carries_the_trend_and_reads_ids_as_numbers(lab, make):
 @pytest.mark.parametrize("fault", [{"time": 99}, {"by": 0}, {"slopes": []}, {"latest": 0}])
 def test_a_file_whose_trend_does_not_fit_is_refused(lab, fault):
     model = lab.train_briefly(lab.upload(daily(rising, 300)), **FORECAST).model
-    damaged = Model(model.encoding, model.network, model.decoding, replace(model.trend, **fault))
+    damaged = Model(model.encoding, model.blend, model.decoding, replace(model.trend, **fault))
     with pytest.raises(Invalid, match="its trend"):
         Model.from_bytes(damaged.to_bytes())

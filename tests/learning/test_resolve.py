@@ -141,7 +141,7 @@ def test_integer_targets_say_which_task_was_chosen(lab):
 
 def test_footprint_counts_parameters(lab, table, churn):
     assert lab.plan("mnist", preset="full-batch-sigmoid").parameters == 13_002
-    network = churn.model.network
+    network = churn.model.blend.networks[0]
     actual = len(network.parameters) * sum(w.size + b.size for w, b in network.layers(0))
     assert actual <= lab.plan(**churn.spec.model_dump()).parameters <= 2 * actual
 

@@ -65,7 +65,7 @@ def test_a_job_says_what_became_of_its_alias(api, name):
     assert (won["alias"], won["promoted"], won["holder_id"]) == (name, True, first["model_id"])
     assert won["score"] < won["holder_score"]
     assert second["spec"]["split_seed"] == 7
-    assert won["rows"] > 150
+    assert won["rows"] > 100  # Test rows: a bagged model has learned all others.
     assert api.train(new)["promotion"] is None
 
 

@@ -8,6 +8,10 @@ from numpy.typing import NDArray
 from epochal.data.fingerprints import Fingerprints
 from epochal.data.protocols import Indices
 
+FoldNumbers = NDArray[np.int8]
+NO_FOLD = -1
+"""Of a row that every network learns from."""
+
 
 class Splitter(NamedTuple):
     """What is known of every row of a dataset when it is split."""
@@ -40,6 +44,23 @@ class Splitter(NamedTuple):
             held = _choose(classes[leaders], sizes, share, order)
             held = held if groups is None else np.isin(groups, groups[leaders[held]])
         return rows[~held], rows[held]
+
+    def deal(self, rows: Indices, count: int, random: np.random.Generator) -> FoldNumbers:
+        """The fold of each of `rows`. Each class is spread evenly, and so are large groups.
+
+        The only group of a class has none: a network that never met the class can't predict it.
+        """
+        groups = None if self.groups is None else self.groups[rows]
+        classes = np.zeros(len(rows), np.int32) if self.classes is None else self.classes[rows]
+        leaders, sizes = _leaders(classes, groups)
+        own, order = classes[leaders], random.permutation(len(leaders))
+        order = _by_class(own, order[np.argsort(-sizes[order], kind="stable")])
+        places = np.arange(len(rows)) if groups is None else np.unique(groups, False, True)[1]
+        pairs = np.unique(classes.astype(np.int64) * len(leaders) + places)
+        order = order[np.bincount(pairs // len(leaders))[own[order]] > 1]
+        folds = np.full(len(leaders), NO_FOLD, np.int8)
+        folds[order] = np.arange(len(order)) % count
+        return folds[places]
 
 
 def sample_per_class(

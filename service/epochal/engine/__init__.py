@@ -5,7 +5,7 @@ from epochal.engine.layers.activation import ACTIVATIONS, LEAK
 from epochal.engine.network import Network
 from epochal.engine.rows import Examples, Rows, plain
 from epochal.engine.sizes import training_bytes
-from epochal.engine.trainer import Scorer, Trainer
+from epochal.engine.trainer import Scorer, Trainer, score_of
 from epochal.engine.warming import warm_up
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "entry",
     "inline",
     "plain",
+    "score_of",
     "training_bytes",
     "warm_up",
 ]

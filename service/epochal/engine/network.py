@@ -62,6 +62,10 @@ class Network:
                 weights[:], biases[:] = dense.draw(init, len(weights), len(biases), random)
         return network
 
+    def like(self, parameters: Floats) -> Self:
+        """The same layers, with other members."""
+        return type(self)(self.widths, self.activation, self.output, parameters)
+
     @property
     def members(self) -> int:
         return len(self.parameters)

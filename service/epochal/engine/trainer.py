@@ -1,7 +1,6 @@
 """Sets up the compiled loops, and runs them on a job's threads."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
@@ -90,7 +89,7 @@ class Trainer:
 
 
 class Scorer:
-    """Finds the loss and the metric of an ensemble on fixed examples."""
+    """Finds the loss and the outputs of an ensemble on fixed examples."""
 
     def __init__(
         self,
@@ -104,14 +103,14 @@ class Scorer:
         if labels.objective.classes == (metric == "rmse"):
             raise ValueError(f"the metric {metric} does not suit these targets")
         self.count = len(rows)
-        self._table, self._metric = network.layout.table, metric
+        self._table = network.layout.table
         chunk, threads = scoring_sizes(network.layout, training, self.count)
         in_full = _in_full(rows, network.widths, chunk)
         self._crew = Crew(threads)
         self._workspaces = [network.layout.workspace(chunk, in_full) for _ in range(threads)]
-        self._marks, self._targets = np.zeros((2, self.count)), plain(examples.targets, np.float32)
-        self._outputs = np.empty((self.count, network.widths[-1]), np.float32)
-        self._arguments = rows.storage, np.arange(self.count), self._outputs, labels, self._marks
+        self._marks = np.zeros((2, self.count))
+        self.outputs = np.empty((self.count, network.widths[-1]), np.float32)
+        self._arguments = rows.storage, np.arange(self.count), self.outputs, labels, self._marks
 
     def mark(self, parameters: Floats, first: int, last: int) -> None:
         self._crew.run(self._mark_share, parameters, first, last)
@@ -124,11 +123,11 @@ class Scorer:
         """Once every row is marked."""
         return float(np.add.reduce(self._marks[0])) / self.count
 
-    def score(self, serve: Callable[[Floats], Floats] | None) -> float:
-        """Likewise, the metric: of the outputs, or of what `serve` makes of them."""
-        served = plain(serve(self._outputs), np.float32) if serve else self._outputs
-        score: float = mean_score(METRICS.index(self._metric), served, self._targets)
-        return math.sqrt(score) if self._metric == "rmse" else score
+
+def score_of(metric: str, predictions: np.ndarray, targets: np.ndarray) -> float:
+    arrays = plain(predictions, np.float32), plain(targets, np.float32)
+    score: float = mean_score(METRICS.index(metric), *arrays)
+    return math.sqrt(score) if metric == "rmse" else score
 
 
 def _in_full(rows: Rows, widths: tuple[int, ...], chunk: int) -> bool:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from epochal.data.dataset import Dataset
 from epochal.data.protocols import Encoding, Indices
+from epochal.data.splits import NO_FOLD, FoldNumbers
 from epochal.errors import Invalid
 from epochal.model.decoding import Classes, fit_classes, spell
 from epochal.specs.dataset import Column
@@ -23,6 +24,8 @@ class Labelled(NamedTuple):
     """For every row of the source: a number shared by rows that are not independent."""
     times: NDArray[np.float64] | None = None
     """For every row of the source, where later rows are predicted from earlier ones."""
+    folds: FoldNumbers | None = None
+    """For every row of the source, where networks are bagged over these rows."""
 
     @property
     def size(self) -> int:
@@ -31,6 +34,10 @@ class Labelled(NamedTuple):
     @property
     def targets(self) -> NDArray[Any]:
         return self.all_targets[self.rows]
+
+    @property
+    def own_folds(self) -> FoldNumbers:
+        return np.full(self.size, NO_FOLD, np.int8) if self.folds is None else self.folds[self.rows]
 
     def read(self, encoding: Encoding) -> NDArray[Any]:
         """The rows' `Inputs.values`, through the very code that prediction uses."""

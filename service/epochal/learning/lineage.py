@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from epochal.data.dataset import Dataset
 from epochal.data.fingerprints import EMPTY, Fingerprints
 from epochal.data.protocols import Floats, Indices
+from epochal.data.splits import NO_FOLD, FoldNumbers
 from epochal.errors import Invalid
 from epochal.learning.identity import by_column, numbered, with_targets
 from epochal.model.trained import Model
@@ -20,30 +21,46 @@ Sides = NDArray[np.uint8]
 TRAIN, VALIDATION, TEST, UNKNOWN = range(4)
 """The lower a row's side, the more a model has learned from it."""
 
+Marks = NDArray[np.uint8]
+"""A side and a fold in one number, which is likewise lower for a row that was learned more."""
+_PER_SIDE = 64
+_UNMARKED = UNKNOWN * _PER_SIDE
+
 _WHOLE = 0.99
 _ROLLS = "by_inputs", "by_id", "roughly"
 
 
+def marks_of(side: int, folds: FoldNumbers) -> Marks:
+    return np.asarray(folds - NO_FOLD).astype(np.uint8) + np.uint8(side * _PER_SIDE)
+
+
 class Roll(NamedTuple):
-    """Rows by fingerprint, in order, each with its side."""
+    """Rows by fingerprint, in order, each with its mark."""
 
     prints: Fingerprints
-    sides: Sides
+    marks: Marks
 
     @classmethod
-    def of(cls, entries: Iterable[tuple[Fingerprints, Sides]]) -> Self:
-        """A row that is entered twice keeps its lowest side."""
-        nobody = np.array([EMPTY], np.uint64), np.array([UNKNOWN], np.uint8)
-        prints, sides = map(np.concatenate, zip(nobody, *entries, strict=True))
+    def of(cls, entries: Iterable[tuple[Fingerprints, Marks]]) -> Self:
+        """A row that is entered twice keeps its lowest mark."""
+        nobody = np.array([EMPTY], np.uint64), np.array([_UNMARKED], np.uint8)
+        prints, marks = map(np.concatenate, zip(nobody, *entries, strict=True))
         distinct, places = np.unique(prints, return_inverse=True)
-        lowest = np.full(len(distinct), UNKNOWN, np.uint8)
-        np.minimum.at(lowest, places, sides)
-        lowest[0] = UNKNOWN
+        lowest = _lowest(marks, places)
+        lowest[0] = _UNMARKED
         return cls(distinct, lowest)
 
-    def look_up(self, prints: Fingerprints) -> Sides:
+    def look_up(self, prints: Fingerprints) -> Marks:
         places = np.searchsorted(self.prints, prints, "right") - 1
-        return np.where(self.prints[places] == prints, self.sides[places], np.uint8(UNKNOWN))
+        return np.where(self.prints[places] == prints, self.marks[places], np.uint8(_UNMARKED))
+
+
+def _lowest(marks: Marks, sets: Indices) -> Marks:
+    """Of each set. If its rows lay in several folds, every network has learned one of them."""
+    lowest = np.full(sets.max() + 1, _UNMARKED, np.uint8)
+    np.minimum.at(lowest, sets, marks)
+    lowest[sets[(marks < _PER_SIDE) & (marks != lowest[sets])]] = 0
+    return lowest
 
 
 class Learned(NamedTuple):
@@ -68,51 +85,56 @@ class Learned(NamedTuple):
         clusters: Indices | None = None,
     ) -> Sides:
         """The side that each row had. Rows of a cluster share the lowest among them."""
-        sides = self._by_content(model, dataset)
+        return self.places(model, dataset, id_column, clusters)[0]
+
+    def places(
+        self, model: Model, dataset: Dataset, id_column: str | None, clusters: Indices | None
+    ) -> tuple[Sides, FoldNumbers]:
+        """The `sides`, and for each training row the fold whose networks left it out."""
+        marks = self._by_content(model, dataset)
         if id_column:  # The row may have been edited since.
             by_id = self.by_id.look_up(by_column(dataset, id_column))
-            sides = np.where(sides == UNKNOWN, by_id, sides)
-        if clusters is None:
-            return sides
-        lowest = np.full(clusters.max() + 1, UNKNOWN, np.uint8)
-        np.minimum.at(lowest, clusters, sides)
-        return lowest[clusters]
+            marks = np.where(marks == _UNMARKED, by_id, marks)
+        if clusters is not None:
+            marks = _lowest(marks, clusters)[clusters]
+        sides, folds = np.divmod(marks, _PER_SIDE)
+        return sides, folds.astype(np.int8) + np.int8(NO_FOLD)
 
-    def _by_content(self, model: Model, dataset: Dataset) -> Sides:
+    def _by_content(self, model: Model, dataset: Dataset) -> Marks:
         schema = model.encoding.schema
         prints = dataset.fingerprints(schema)
         if self.novelty is None:
-            sides = self.by_inputs.look_up(prints)
+            marks = self.by_inputs.look_up(prints)
             if self.steps.any():
                 rough = self.roughly.look_up(dataset.fingerprints(schema, self.steps))
-                sides = np.where(sides == UNKNOWN, rough, sides)
-            return sides
+                marks = np.where(marks == _UNMARKED, rough, marks)
+            return marks
         with suppress(Invalid):  # Without its target, such a row cannot be told from a new one.
             prints = with_targets(prints, dataset, model.encoding.target)
-            sides = self.by_inputs.look_up(numbered(prints))
-            if self._more_than_chance(prints, sides, self.novelty):
-                return sides
-        return np.full(len(prints), UNKNOWN, np.uint8)
+            marks = self.by_inputs.look_up(numbered(prints))
+            if self._more_than_chance(prints, marks, self.novelty):
+                return marks
+        return np.full(len(prints), _UNMARKED, np.uint8)
 
-    def _more_than_chance(self, prints: Fingerprints, sides: Sides, novelty: float) -> bool:
+    def _more_than_chance(self, prints: Fingerprints, marks: Marks, novelty: float) -> bool:
         """New rows match many old ones. Old rows are there if all match, or too few are novel."""
-        known = len(self.by_inputs.sides) - 1
-        if np.sum(sides != UNKNOWN) >= _WHOLE * known:
+        known = len(self.by_inputs.marks) - 1
+        if np.sum(marks != _UNMARKED) >= _WHOLE * known:
             return True
-        lacking = novelty - float(np.mean(self.by_inputs.look_up(prints) == UNKNOWN))
+        lacking = novelty - float(np.mean(self.by_inputs.look_up(prints) == _UNMARKED))
         variance = novelty * (1 - novelty)
         return lacking > max(variance / 2, 4 * math.sqrt(variance * (1 / len(prints) + 2 / known)))
 
     def to_bytes(self) -> bytes:
         tensors = {"steps": self.steps, "novelty": np.array([self.novelty], np.float64)}
         for name in _ROLLS:
-            tensors[name], tensors[f"{name}.sides"] = getattr(self, name)
+            tensors[name], tensors[f"{name}.marks"] = getattr(self, name)
         return safetensors.numpy.save(tensors)
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
         held = safetensors.numpy.load(content)
-        by_inputs, by_id, roughly = (Roll(held[name], held[f"{name}.sides"]) for name in _ROLLS)
+        by_inputs, by_id, roughly = (Roll(held[name], held[f"{name}.marks"]) for name in _ROLLS)
         novelty = float(held["novelty"][0])
         return cls(
             by_inputs, by_id, roughly, held["steps"], None if math.isnan(novelty) else novelty

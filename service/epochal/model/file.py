@@ -4,9 +4,11 @@ A file may come from anywhere, and the kernels check no bounds. So nothing is al
 that the file merely states, and each part checks its own fields as it is decoded.
 """
 
+import math
 import zlib
 from collections.abc import Mapping
-from itertools import pairwise
+from functools import partial
+from itertools import accumulate, pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Annotated
@@ -21,13 +23,15 @@ from epochal.data.kinds import StoredEncoding
 from epochal.data.protocols import Encoding
 from epochal.engine import Network
 from epochal.errors import Invalid
+from epochal.model.blend import Blend, Share
 from epochal.model.decoding import Decoding
 from epochal.model.trend import Trend
-from epochal.specs.sections import MOST_HIDDEN, MOST_MEMBERS
+from epochal.specs.sections import MOST_HIDDEN, MOST_MEMBERS, MOST_SETTINGS
 
 FORMAT = 2
 """Format 1 has no checksum, and its tables don't say how their file and target were written."""
 _LONGEST_HEADER = 100_000_000  # as the safetensors format has it
+_MISFIT = "its weights don't fit its columns, layers or classes"
 
 Tensors = Mapping[str, NDArray[np.float32]]
 
@@ -36,14 +40,24 @@ class _Version(msgspec.Struct):
     format: Annotated[int, msgspec.Meta(ge=1)]
 
 
-class _Description(_Version):
+class _Shape(msgspec.Struct, kw_only=True):
+    """Of one setting's networks."""
+
     members: Annotated[int, msgspec.Meta(ge=1, le=MOST_MEMBERS)]
     layers: Annotated[int, msgspec.Meta(ge=1, le=MOST_HIDDEN + 1)]
     activation: str
     output: str
+    weight: Annotated[float, msgspec.Meta(gt=0, le=1)] = 1.0
+    setting: Annotated[int, msgspec.Meta(ge=0, lt=MOST_SETTINGS)] = 0
+
+
+class _Description(_Shape, kw_only=True):
+    format: int
     encoding: StoredEncoding
     decoding: Decoding = msgspec.field(name="target")
     trend: Trend | None = None
+    others: Annotated[list[_Shape], msgspec.Meta(max_length=MOST_SETTINGS - 1)] = []
+    """The settings after the first. Their members are numbered on from its last."""
 
 
 class _Metadata(msgspec.Struct):
@@ -54,26 +68,33 @@ class _Header(msgspec.Struct):
     metadata: _Metadata = msgspec.field(name="__metadata__")
 
 
-def tensors_of(network: Network) -> Tensors:
+def tensors_of(blend: Blend) -> Tensors:
+    members = (each.layers(member) for each in blend.networks for member in range(each.members))
     return {
         f"{member}.{layer}.{name}": np.ascontiguousarray(tensor)
-        for member in range(network.members)
-        for layer, pair in enumerate(network.layers(member))
+        for member, layers in enumerate(members)
+        for layer, pair in enumerate(layers)
         for name, tensor in zip(("weights", "biases"), pair, strict=True)
     }
 
 
-def write(encoding: Encoding, network: Network, decoding: Decoding, trend: Trend | None) -> bytes:
+def write(encoding: Encoding, blend: Blend, decoding: Decoding, trend: Trend | None) -> bytes:
     assert isinstance(encoding, StoredEncoding)
-    layers, tensors = len(network.widths) - 1, tensors_of(network)
-    shape = network.members, layers, network.activation, network.output
-    about = _Description(FORMAT, *shape, encoding, decoding, trend)
+    tensors, (first, *others) = tensors_of(blend), map(_shape_of, blend.shares)
+    about = _Description(
+        **msgspec.structs.asdict(first),
+        format=FORMAT,
+        encoding=encoding,
+        decoding=decoding,
+        trend=trend,
+        others=others,
+    )
     text = msgspec.json.encode(about).decode()
     checksum = np.array([_checksum(text, tensors)], np.uint32)
     return safetensors.numpy.save({**tensors, "crc32": checksum}, {"epochal": text})
 
 
-def read(content: bytes) -> tuple[Encoding, Network, Decoding, Trend | None]:
+def read(content: bytes) -> tuple[Encoding, Blend, Decoding, Trend | None]:
     try:
         return _read(content)
     except Invalid:
@@ -97,7 +118,7 @@ def content_of(path: str | PathLike[str]) -> bytes:
         return start + file.read()
 
 
-def _read(content: bytes) -> tuple[Encoding, Network, Decoding, Trend | None]:
+def _read(content: bytes) -> tuple[Encoding, Blend, Decoding, Trend | None]:
     # The safetensors library reads metadata from files only, not from bytes.
     header = memoryview(content)[8 : 8 + int.from_bytes(content[:8], "little")]
     metadata = msgspec.json.decode(header, type=_Header).metadata
@@ -110,28 +131,50 @@ def _read(content: bytes) -> tuple[Encoding, Network, Decoding, Trend | None]:
     if version > 1 and tensors.pop("crc32").tolist() != [_checksum(metadata.epochal, tensors)]:
         raise _damaged("its checksum does not match")
     about = msgspec.json.decode(metadata.epochal, type=_Description)
+    shapes = [about, *about.others]
+    if len(tensors) != sum(2 * shape.members * shape.layers for shape in shapes):
+        raise _damaged(_MISFIT)
+    if not all(item.dtype == np.float32 and np.isfinite(item).all() for item in tensors.values()):
+        raise _damaged("a weight is not a finite float32")
+    if not math.isclose(sum(shape.weight for shape in shapes), 1):
+        raise _damaged("the shares of its networks don't add up to 1")
+    if about.trend and (about.decoding.labels or not about.trend.fits(about.encoding.variables)):
+        raise _damaged("its trend does not fit its columns")
+    firsts = accumulate((shape.members for shape in shapes), initial=0)
+    shares = map(partial(_share_of, about, tensors), shapes, firsts)
+    return about.encoding, Blend(tuple(shares)), about.decoding, about.trend
+
+
+def _shape_of(share: Share) -> _Shape:
+    network, weight, setting = share
+    return _Shape(
+        members=network.members,
+        layers=len(network.widths) - 1,
+        activation=network.activation,
+        output=network.output,
+        weight=weight,
+        setting=setting,
+    )
+
+
+def _share_of(about: _Description, tensors: Tensors, shape: _Shape, first: int) -> Share:
     members = [
         [
             (tensors[f"{member}.{layer}.weights"], tensors[f"{member}.{layer}.biases"])
-            for layer in range(about.layers)
+            for layer in range(shape.layers)
         ]
-        for member in range(about.members)
+        for member in range(first, first + shape.members)
     ]
     widths = about.encoding.width, *(biases.size for _, biases in members[0])
-    shapes = [((a, b), (b,)) for a, b in pairwise(widths)]
+    sizes = [((a, b), (b,)) for a, b in pairwise(widths)]
     if (
-        len(tensors) != 2 * about.members * about.layers
-        or not all(widths)
+        not all(widths)
         or widths[-1] != about.decoding.width
-        or any([(w.shape, b.shape) for w, b in layers] != shapes for layers in members)
+        or any([(w.shape, b.shape) for w, b in layers] != sizes for layers in members)
     ):
-        raise _damaged("its weights don't fit its columns, layers or classes")
-    if not all(item.dtype == np.float32 and np.isfinite(item).all() for item in tensors.values()):
-        raise _damaged("a weight is not a finite float32")
-    if about.trend and (about.decoding.labels or not about.trend.fits(about.encoding.variables)):
-        raise _damaged("its trend does not fit its columns")
-    network = Network.from_layers(members, about.activation, about.output)
-    return about.encoding, network, about.decoding, about.trend
+        raise _damaged(_MISFIT)
+    network = Network.from_layers(members, shape.activation, shape.output)
+    return Share(network, shape.weight, shape.setting)
 
 
 def _checksum(description: str, tensors: Tensors) -> int:

@@ -1,4 +1,4 @@
-"""A trained model: its encoding, its network, and its decoding."""
+"""A trained model: its encoding, its networks, and its decoding."""
 
 import hashlib
 from dataclasses import dataclass
@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from epochal.data.protocols import Encoding, Inputs, Source
 from epochal.data.signature import Tensor
 from epochal.data.sources import Values
-from epochal.engine import Network
 from epochal.model import file
+from epochal.model.blend import Blend
 from epochal.model.decoding import Decoding, Label, Prediction
 from epochal.model.trend import Trend
 from epochal.specs.job import Task
@@ -22,12 +22,13 @@ from epochal.specs.job import Task
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     encoding: Encoding
-    network: Network
+    blend: Blend
     decoding: Decoding
     trend: Trend | None = None
 
     def __repr__(self) -> str:
-        return f"<Model: {self.task}, {'-'.join(map(str, self.network.widths))}>"
+        shapes = ("-".join(map(str, network.widths)) for network in self.blend.networks)
+        return f"<Model: {self.task}, {' + '.join(shapes)}>"
 
     def predict(self, rows: Any) -> Prediction:
         """Predict from raw rows: a list of lists or of objects, an array or a data frame."""
@@ -41,7 +42,7 @@ class Model:
 
     def estimate(self, values: NDArray[Any]) -> NDArray[Any]:
         """For each row of `Inputs.values`, the classes' probabilities or the target's value."""
-        estimates = self.decoding.decode(self.network.predict(self.encoding.encode(values)))
+        estimates = self.decoding.decode(self.blend.predict(self.encoding.encode(values)))
         return self.trend.apply(estimates, values) if self.trend else estimates
 
     @property
@@ -69,18 +70,26 @@ class Model:
     @cached_property
     def weights_sha256(self) -> str:
         digest = hashlib.sha256()
-        for tensor in file.tensors_of(self.network).values():
+        for tensor in file.tensors_of(self.blend).values():
             digest.update(tensor.data)
+        for share in self.blend.shares[1:]:
+            digest.update(repr(share.weight).encode())
         return digest.hexdigest()
 
     @cached_property
     def nbytes(self) -> int:
         """About how much memory the model holds."""
+        weights = sum(network.parameters.nbytes for network in self.blend.networks)
         # Python objects take some ten times the room of their JSON.
-        return self.network.parameters.nbytes + 10 * len(msgspec.json.encode(self.encoding))
+        return weights + 10 * len(msgspec.json.encode(self.encoding))
+
+    @cached_property
+    def multiplications(self) -> int:
+        """The multiply-adds to predict one row. Inputs that are zero may save some."""
+        return self.blend.multiplications(self.encoding.width)
 
     def to_bytes(self) -> bytes:
-        return file.write(self.encoding, self.network, self.decoding, self.trend)
+        return file.write(self.encoding, self.blend, self.decoding, self.trend)
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:

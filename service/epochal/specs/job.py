@@ -6,7 +6,14 @@ from pydantic import Field, PositiveInt
 
 from epochal.specs.base import AliasName, Name, Spec
 from epochal.specs.dataset import Roles
-from epochal.specs.sections import Fraction, ModelSpec, TrainingSpec
+from epochal.specs.sections import (
+    MOST_FOLDS,
+    MOST_SETTINGS,
+    Fraction,
+    ModelSpec,
+    Setting,
+    TrainingSpec,
+)
 
 Task = Literal["classification", "regression"]
 Metric = Literal["accuracy", "log_loss", "rmse"]
@@ -36,6 +43,10 @@ class JobSpec(Spec):
     """How much each class's rows count in training, by label. Labels left out count 1."""
     model: ModelSpec = ModelSpec()
     training: TrainingSpec = TrainingSpec()
+    folds: int = Field(0, ge=0, le=MOST_FOLDS)
+    """The number of folds that a table's networks are bagged over; 0 for one validation split."""
+    portfolio: list[Setting] = Field(default_factory=list, max_length=MOST_SETTINGS)
+    """Settings to train and weight, each as its changes to `model` and `training`."""
     metric: Metric = "accuracy"
     """What chooses the best epoch; reported as `val_score`."""
     validation: Fraction = 0.05
@@ -73,6 +84,30 @@ class JobSpec(Spec):
     @property
     def roles(self) -> Roles:
         return Roles(self.target, self.time_column, self.group_column, self.ignore, self.keep)
+
+    @property
+    def settings(self) -> list["JobSpec"]:
+        """The spec of each setting alone. Without a portfolio, this is the only one."""
+
+        def changed(own: Spec, changes: Spec) -> Spec:
+            return own.model_copy(update={n: getattr(changes, n) for n in changes.model_fields_set})
+
+        return [
+            self.model_copy(
+                update={
+                    "model": changed(self.model, setting.model),
+                    "training": changed(self.training, setting.training),
+                    "portfolio": [],
+                    "seed": (self.seed + place * 0x9E3779B9) % 2**32,
+                }
+            )
+            for place, setting in enumerate(self.portfolio or [Setting()])
+        ]
+
+    @property
+    def members(self) -> int:
+        """How many networks a setting has."""
+        return self.model.ensemble * (self.folds or 1)
 
     @property
     def held_out(self) -> dict[str, str]:

@@ -77,6 +77,17 @@ class ValueFigures(Struct, frozen=True):
 Figures = ClassFigures | ValueFigures
 
 
+class Weighted(Struct, frozen=True):
+    """A setting of the portfolio: its best epoch, its own score there, and its weight in the model.
+
+    The first two are null if it was given up.
+    """
+
+    weight: float
+    epoch: int | None
+    val_score: float | None
+
+
 class Difference(Struct, frozen=True):
     """`interval` is 95%, paired row by row. It is null if the rows are one draw."""
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, RootModel, computed_field
 
 from epochal.specs import reports
 from epochal.specs.dataset import DatasetInfo
-from epochal.specs.reports import ClassFigures, FiguresJson, Label, ShapedAs, ValueFigures
+from epochal.specs.reports import ClassFigures, FiguresJson, Label, ShapedAs, ValueFigures, Weighted
 
 Status = Literal["queued", "running", "paused", "succeeded", "failed", "cancelled"]
 ENDED: tuple[Status, ...] = ("succeeded", "failed", "cancelled")
@@ -105,6 +105,8 @@ class ModelMetrics(Resource):
     """Those of the two that are clearly worse than `test`."""
     refit: bool = False
     """This model learned from all rows. The figures are those of one trained without some."""
+    portfolio: list[Annotated[dict[str, Any], ShapedAs((Weighted,))]] = []
+    """What became of each setting in the spec's `portfolio`."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property

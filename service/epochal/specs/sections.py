@@ -1,13 +1,15 @@
 """The `model` and `training` parts of a job spec."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, field_serializer
 
 from epochal.specs.augmentation import Augmentation
 from epochal.specs.base import Spec
 
 MOST_HIDDEN = MOST_MEMBERS = 100
+MOST_FOLDS = 20
+MOST_SETTINGS = 32
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 
@@ -24,7 +26,7 @@ class ModelSpec(Spec):
     init: Literal["he", "glorot", "inverse_fan_in", "uniform"] = "he"
     """How the first weights are drawn."""
     ensemble: int = Field(1, ge=1, le=MOST_MEMBERS)
-    """Number of networks whose outputs are averaged."""
+    """Number of networks whose outputs are averaged, in each fold and setting."""
 
 
 class Patience(Spec):
@@ -62,3 +64,14 @@ class TrainingSpec(Spec):
     """Needs validation rows. Null runs every epoch."""
     threads: PositiveInt = 1
     """Cores for this job. They change its speed, never its result."""
+
+
+class Setting(Spec):
+    """The fields in which some of a job's networks differ from its own `model` and `training`."""
+
+    model: ModelSpec = ModelSpec()
+    training: TrainingSpec = TrainingSpec()
+
+    @field_serializer("model", "training")
+    def _as_given(self, section: Spec) -> dict[str, Any]:
+        return section.model_dump(exclude_unset=True)

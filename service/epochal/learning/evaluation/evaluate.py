@@ -30,12 +30,21 @@ class Evaluation(NamedTuple):
         return float(getattr(self.figures, metric))
 
 
-def evaluate(model: Model, rows: Labelled, usual: Labelled | None = None) -> Evaluation:
-    """The baseline knows the `usual` rows, or the latest of them in time: by default, these."""
+def evaluate(
+    model: Model,
+    rows: Labelled,
+    usual: Labelled | None = None,
+    estimates: NDArray[Any] | None = None,
+) -> Evaluation:
+    """The baseline knows the `usual` rows, or the latest of them in time: by default, these.
+
+    `estimates` stand in for the model's own, where it has learned from the rows.
+    """
     decoding, known = model.decoding, (recent(usual) if usual else rows).targets
     if isinstance(decoding, Classes) != bool(rows.classes):
         raise Invalid(f"The model is for {model.task}, and the rows are not.")
-    estimates = model.estimate(rows.read(model.encoding))
+    if estimates is None:
+        estimates = model.estimate(rows.read(model.encoding))
     draws = _draws(rows)
     if isinstance(decoding, Classes) and rows.classes:
         labels, places = _joined(decoding, rows.classes)

@@ -1,6 +1,5 @@
 """What a model has learned, in bounded samples for the dashboard to draw."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -40,10 +39,9 @@ def _predicted_actual(evaluation: Evaluation) -> list[list[float]]:
 
 def _importance(model: Model, rows: Labelled) -> list[Importance]:
     """The largest first."""
-    network, owners = model.network, [variable.column for variable in model.encoding.variables]
+    owners = [variable.column for variable in model.encoding.variables]
     columns = dict.fromkeys(owners)
-    widths = 3 * len(owners), *network.widths[1:]  # A variable sets at most three inputs.
-    per_row = network.members * sum(a * b for a, b in pairwise(widths))
+    per_row = model.blend.multiplications(3 * len(owners))  # A variable sets at most three inputs.
     count = int(np.clip(_IMPORTANCE_PRODUCTS / per_row / len(columns), 10, _IMPORTANCE_ROWS))
     sample = rows.sample(count)
     # A few rows are repeated, which averages over several shuffles.

@@ -20,12 +20,11 @@ class Report(Struct, frozen=True):
     warnings: list[str]
 
 
-def report(model: Model, parts: Parts) -> Report:
-    """This alone reads the test rows."""
-    validation, test = (
-        evaluate(model, rows, parts.train) if rows.size else None
-        for rows in (parts.validation, parts.test)
-    )
+def report(model: Model, parts: Parts, validation: Evaluation | None = None) -> Report:
+    """This alone reads the test rows. `validation` stands in for that of the validation rows."""
+    if not validation and parts.validation.size:
+        validation = evaluate(model, parts.validation, parts.train)
+    test = evaluate(model, parts.test, parts.train) if parts.test.size else None
     if not test and parts.train.source.outline.traits.exhaustive:
         test = _exhaustive(evaluate(model, parts.train))
     shown = test or validation or evaluate(model, parts.train.sample(_TRAINING_SAMPLE), parts.train)

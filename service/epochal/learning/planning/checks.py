@@ -2,8 +2,10 @@
 
 from epochal.data.dataset import Outline, Selection
 from epochal.errors import Invalid
+from epochal.learning.planning.layering import ARCHITECTURE
 from epochal.specs.dataset import Column
-from epochal.specs.job import JobSpec
+from epochal.specs.job import Fields, JobSpec
+from epochal.specs.sections import MOST_MEMBERS
 
 MOST_CLASSES = 1_000
 
@@ -34,13 +36,42 @@ def check_fields(spec: JobSpec, outline: Outline, target: Column) -> None:
     for field in ("validation", "test"):
         both = getattr(spec, field) and getattr(spec, f"{field}_dataset")
         _refuse(both, field, f"{field}_dataset already gives these rows")
-    if spec.alias and not can_be_judged(spec, outline):
+    unlearned = spec.validation or spec.validation_dataset or spec.test or spec.test_dataset
+    if spec.alias and not (can_be_judged(spec, outline) and (unlearned or not spec.folds)):
         raise Invalid("an alias is won on validation rows. Set `validation` above 0.", "alias")
 
 
 def can_be_judged(spec: JobSpec, outline: Outline) -> bool:
     """Whether the job will have rows to compare models on."""
-    return bool(spec.validation or spec.validation_dataset or outline.traits.exhaustive)
+    out_of_fold = spec.folds and not (spec.time_column or spec.samples_per_class)
+    validation = spec.validation or spec.validation_dataset
+    return bool(out_of_fold or validation or outline.traits.exhaustive)
+
+
+def check_portfolio(
+    spec: JobSpec, outline: Outline, target: Column, parent: JobSpec | None
+) -> None:
+    if spec.folds == 1:
+        raise Invalid("it takes at least 2. For one validation split, give 0.", "folds")
+    _refuse(spec.folds and outline.traits.exhaustive, "folds", "every row is needed to learn")
+    for place, (changes, own) in enumerate(zip(spec.portfolio, spec.settings, strict=False)):
+        try:
+            shared = changes.training.model_fields_set & {"threads", "augmentation"}
+            _refuse(shared, f"training.{min(shared, default='')}", "all settings share it")
+            check_fields(own, outline, target)
+        except Invalid as error:
+            reason = str(error).removeprefix(f"{error.field}: ")
+            raise Invalid(reason, f"portfolio.{place}.{error.field}") from None
+    _refuse(spec.folds and spec.training.augmentation, "folds", "it excludes augmentation")
+    if any(own.members > MOST_MEMBERS for own in spec.settings):
+        raise Invalid(f"times model.ensemble, it must be at most {MOST_MEMBERS}.", "folds")
+    if parent and _layers(spec) != _layers(parent):
+        reason = "the settings of init_from carry over with their layers, and these differ"
+        _refuse(True, "portfolio", reason)
+
+
+def _layers(spec: JobSpec) -> list[Fields]:
+    return [each.model.model_dump(include={*ARCHITECTURE}) for each in spec.settings]
 
 
 def check_held_out(

@@ -4,8 +4,8 @@ from epochal.errors import Invalid
 from epochal.specs.dataset import DatasetInfo
 from epochal.specs.job import Fields, JobSpec
 
-_ARCHITECTURE = ("hidden", "activation", "output", "ensemble")
-_ENCODING = ("target", "task", "ignore", "keep")
+ARCHITECTURE = ("hidden", "activation", "output", "ensemble")
+_ALWAYS = ("target", "task", "ignore", "keep", "folds")
 _SPLIT = (
     *("validation", "test", "split_seed", "time_column", "group_column"),
     *("validation_dataset", "test_dataset"),
@@ -24,10 +24,18 @@ def merge(*layers: Fields) -> Fields:
     return merged
 
 
+def yielding(setting: Fields, given: Fields) -> Fields:
+    """A setting of a portfolio, less its changes to the fields that were given."""
+    return {
+        section: {name: changes[name] for name in changes if name not in given.get(section, {})}
+        for section, changes in setting.items()
+    }
+
+
 def inherit(given: Fields, parent: JobSpec, info: DatasetInfo) -> Fields:
     """Add what a parent fixes, and refuse given fields that differ from it."""
     same_dataset = given["dataset"] == parent.dataset
-    fixed = {name: getattr(parent, name) for name in _ENCODING + _SPLIT * same_dataset}
+    fixed = {name: getattr(parent, name) for name in _ALWAYS + _SPLIT * same_dataset}
     usual: Fields = {"split_seed": parent.split_seed, "class_weights": parent.class_weights}
     if parent.refit is not None and "time_column" not in given:
         usual["refit"] = parent.refit
@@ -37,7 +45,7 @@ def inherit(given: Fields, parent: JobSpec, info: DatasetInfo) -> Fields:
             fixed[field] = [name for name in fixed[field] if name in names]
         columns = {field: getattr(parent, field) for field in ("group_column", "time_column")}
         usual |= {field: name for field, name in columns.items() if name in names}
-    architecture = {name: getattr(parent.model, name) for name in _ARCHITECTURE}
+    architecture = {name: getattr(parent.model, name) for name in ARCHITECTURE}
     for prefix, asked, carried in (
         ("", given, fixed),
         ("model.", given.get("model"), architecture),
@@ -52,4 +60,7 @@ def inherit(given: Fields, parent: JobSpec, info: DatasetInfo) -> Fields:
                     "Leave the field out, or train a new model without init_from.",
                     prefix + name,
                 )
+    model = {name: it for name, it in given.get("model", {}).items() if name not in ARCHITECTURE}
+    free = given | {"model": model}
+    usual["portfolio"] = [yielding(setting.model_dump(), free) for setting in parent.portfolio]
     return merge(usual, given, fixed, {"model": architecture})

@@ -9,13 +9,17 @@ from epochal.data.tables.reading.names import tidy
 from epochal.engine import training_bytes
 from epochal.errors import blaming
 from epochal.learning.planning import checks
+from epochal.learning.planning.defaults import portfolio
 from epochal.learning.planning.defaults.dependent import follow
-from epochal.learning.planning.defaults.held_out import shares
+from epochal.learning.planning.defaults.held_out import needs_validation, shares
 from epochal.learning.planning.defaults.recipes import RECIPES
 from epochal.learning.planning.defaults.subjects import SUBJECTS, Facts
 from epochal.learning.planning.defaults.tasks import TASK_FIELDS, infer_task
 from epochal.learning.planning.layering import inherit, merge
 from epochal.specs.job import Fields, JobSpec
+
+_COPIES = 7
+"""Of a finished setting's weights, at most: as files, in a checkpoint, and in the model."""
 
 
 class Parent(NamedTuple):
@@ -40,23 +44,33 @@ class Plan(NamedTuple):
             kept = min(kept, spec.samples_per_class * target.distinct)
         return max(1, round(kept))
 
-    @property
-    def widths(self) -> tuple[int, ...]:
-        """Of the network, from about how many inputs it gets to its outputs."""
-        outputs = self.selection.target.distinct if self.spec.task == "classification" else 1
-        return self.selection.width, *self.spec.model.hidden, outputs
+    def widths(self, spec: JobSpec) -> tuple[int, ...]:
+        """Of a setting's networks, from about how many inputs they get to their outputs."""
+        outputs = self.selection.target.distinct if spec.task == "classification" else 1
+        return self.selection.width, *spec.model.hidden, outputs
 
     @property
     def parameters(self) -> int:
-        pairs = itertools.pairwise(self.widths)
-        return self.spec.model.ensemble * sum((a + 1) * b for a, b in pairs)
+        """Of every network, although those of a setting that earns no weight are dropped."""
+        return sum(
+            spec.members * (a + 1) * b
+            for spec in self.spec.settings
+            for a, b in itertools.pairwise(self.widths(spec))
+        )
 
     @property
     def memory_bytes(self) -> int:
-        spec, widths = self.spec, self.widths
-        data = self.outline.info.rows * (self.selection.row_bytes + 4 * widths[-1])
+        spec, rows, settings = self.spec, self.train_rows, self.spec.settings
+        outputs = 4 * self.widths(spec)[-1]
+        data = self.outline.info.rows * (self.selection.row_bytes + outputs)
         data *= 2 if spec.refit else 1  # The rows are encoded once more.
-        return data + training_bytes(widths, spec.model, spec.training, self.train_rows)
+        # Each fold has its own copy of the rows, and settings train one after another.
+        data += spec.folds * rows * (self.selection.row_bytes + outputs)
+        training = max(
+            training_bytes(self.widths(it), it.model, it.training, rows) for it in settings
+        )
+        kept = 4 * _COPIES * self.parameters + 3 * len(settings) * rows * outputs
+        return data + (spec.folds or 1) * training + kept * (len(settings) > 1)
 
 
 def resolve(request: JobSpec, outline: Outline, parent: Parent | None = None) -> Plan:
@@ -78,14 +92,43 @@ def resolve(request: JobSpec, outline: Outline, parent: Parent | None = None) ->
         checks.check_settled(selection)
     given["task"] = spec.task or infer_task(selection.target, outline.info.rows)
     given.setdefault("refit", bool(spec.time_column))
-    given |= {"split_seed": given.get("split_seed", spec.seed), **shares(given, outline)}
+    given.setdefault("split_seed", spec.seed)
 
-    defaults = _defaults(Plan(JobSpec.model_validate(given), outline, selection), parent)
-    spec = JobSpec.model_validate(merge(defaults, follow(given, defaults), given))
+    spec = _bagged(given, outline, selection, parent) or _fill(given, outline, selection, parent)
     checks.check_fields(spec, outline, selection.target)
+    checks.check_portfolio(spec, outline, selection.target, parent.spec if parent else None)
     checks.check_held_out(spec)
     # Validating the dump marks every field as given, so that no later default can change the run.
     return Plan(JobSpec.model_validate(spec.model_dump()), outline, selection)
+
+
+def _fill(given: Fields, outline: Outline, selection: Selection, parent: Parent | None) -> JobSpec:
+    given = given | shares(given, outline)
+    defaults = _defaults(Plan(JobSpec.model_validate(given), outline, selection), parent)
+    return JobSpec.model_validate(merge(defaults, follow(given, defaults), given))
+
+
+def _bagged(
+    given: Fields, outline: Outline, selection: Selection, parent: Parent | None
+) -> JobSpec | None:
+    """With folds and a portfolio, if the table affords them and no given field rules them out."""
+    describes_network = "hidden" in given.get("model", {}) or given.get("preset") in RECIPES
+    if parent or describes_network or outline.traits.subject != "records":
+        return None
+    if "folds" not in given and (
+        "ensemble" in given.get("model", {}) or needs_validation(given, outline)
+    ):
+        return None
+    if (folds := given.get("folds", portfolio.FOLDS)) < 2:
+        return None
+    spec = _fill(given | {"folds": folds}, outline, selection, None)
+    rows = Plan(spec, outline, selection).train_rows
+    size = portfolio.Size(rows, len(selection.used), selection.width)
+    changes = portfolio.affordable(spec, size, folds)
+    if not (changes or "folds" in given or given.get("portfolio")):
+        return None
+    settings = given.get("portfolio", portfolio.settings(changes, spec, given))
+    return JobSpec.model_validate(spec.model_dump() | {"portfolio": settings})
 
 
 def _defaults(draft: Plan, parent: Parent | None) -> Fields:
@@ -97,6 +140,10 @@ def _defaults(draft: Plan, parent: Parent | None) -> Fields:
         outline, draft.train_rows, len(selection.used), spec.task, spec.preset == "accurate"
     )
     layers = [usual.fields(facts)]
+    if spec.folds:
+        layers.append({"model": {"ensemble": 1}})
+        if outline.traits.subject == "records":
+            layers.append({"model": {"hidden": portfolio.hidden(draft.train_rows)}})
     if parent:
         layers.append({"model": parent.spec.model.model_dump(include={"loss", "init"})})
     if spec.preset in RECIPES:

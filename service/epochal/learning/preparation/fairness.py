@@ -5,6 +5,7 @@ import numpy as np
 from epochal.data.dataset import Selection
 from epochal.data.fingerprints import EMPTY
 from epochal.data.protocols import Indices
+from epochal.data.splits import FoldNumbers
 from epochal.errors import Invalid
 from epochal.learning.identity import by_column, entities, repeat_by_chance
 from epochal.learning.labelled import Labelled
@@ -45,6 +46,17 @@ def keep_sides(
             "For figures, add new rows or give a `test_dataset`."
         )
     return [np.flatnonzero(sides == side) for side in (TRAIN, VALIDATION, TEST)]
+
+
+def keep_folds(train: Labelled, selection: Selection, parent: Ancestor) -> FoldNumbers:
+    """A row that the parent learned from is out of fold only for the networks that left it out."""
+    assert train.folds is not None
+    if not parent.learned:
+        return train.folds
+    sides, had = parent.learned.places(
+        parent.model, train.source, selection.id_column, train.clusters
+    )
+    return np.where(sides == TRAIN, had, train.folds)
 
 
 def fit_to_judge(

@@ -29,7 +29,7 @@ def notices(spec: JobSpec, selection: Selection, parts: Parts, encoding: Encodin
         )
     if classes:
         yield from _small_classes(spec, parts, classes.spellings)
-    if spec.training.early_stopping and not parts.validation.size:
+    if spec.training.early_stopping and not (parts.validation.size or spec.folds):
         yield "Early stopping needs validation rows. There are none, so every epoch runs."
     yield from _columns_left_out(spec, selection, encoding)
 

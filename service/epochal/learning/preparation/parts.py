@@ -8,7 +8,7 @@ from epochal.data import fingerprints
 from epochal.data.dataset import Dataset, Selection
 from epochal.data.fingerprints import EMPTY, Fingerprints
 from epochal.data.protocols import Indices
-from epochal.data.splits import Splitter, sample_per_class
+from epochal.data.splits import NO_FOLD, Splitter, sample_per_class
 from epochal.errors import Invalid
 from epochal.learning.identity import (
     by_column,
@@ -19,7 +19,7 @@ from epochal.learning.identity import (
 )
 from epochal.learning.labelled import Labelled
 from epochal.learning.lineage import TEST, VALIDATION, Ancestor
-from epochal.learning.preparation.fairness import fit_to_judge, keep_sides
+from epochal.learning.preparation.fairness import fit_to_judge, keep_folds, keep_sides
 from epochal.learning.preparation.gathering import Gathered
 from epochal.specs.job import JobSpec
 from epochal.wording import counted_rows
@@ -38,7 +38,15 @@ class Parts(NamedTuple):
     def whole(self) -> Labelled:
         """The rows of all parts, but for those that another dataset gave."""
         own = [part.rows for part in self if part.source is self.train.source]
-        return self.train._replace(rows=np.sort(np.concatenate(own)))
+        return self.train._replace(rows=np.sort(np.concatenate(own)), folds=None)
+
+    def unfolded(self) -> "Parts":
+        """For one network: the first fold gives its validation rows, unless there are some."""
+        train = self.train._replace(folds=None)
+        if self.validation.size or not (is_first := self.train.own_folds == 0).any():
+            return self._replace(train=train)
+        sides = (train._replace(rows=train.rows[chosen]) for chosen in (~is_first, is_first))
+        return Parts(next(sides), next(sides), self.test)
 
 
 def divide(
@@ -74,6 +82,13 @@ def divide(
         rows[0] = sample_per_class(rows[0], whole.all_targets, spec.samples_per_class, random)
 
     parts = Parts(*(whole._replace(rows=part) for part in rows))
+    if spec.folds:
+        folds = np.full(len(whole.all_targets), NO_FOLD, np.int8)
+        folds[rows[0]] = splitter.deal(rows[0], spec.folds, random)
+        train = parts.train._replace(folds=folds)
+        if parent:
+            train = train._replace(folds=keep_folds(train, selection, parent))
+        parts = parts._replace(train=train)
     for field, other in held_out.items():
         own = fit_to_judge(spec, field, other, gathered, parent)
         parts = parts._replace(**{field.removesuffix("_dataset"): own})
@@ -96,7 +111,7 @@ def _identify(
     copies = len(keys) - len(first)
     if not copies or (spec.time_column and not spec.group_column):
         return keys, None
-    if not spec.group_column and (spec.test or spec.validation):
+    if not spec.group_column and (spec.test or spec.validation or spec.folds):
         warnings.append(
             f"Found {counted_rows(copies)} with the same inputs as an earlier row. "
             "Identical rows were kept on one side of the split."

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import msgspec
@@ -24,7 +24,9 @@ from epochal.learning.preparation.parts import Parts, divide
 from epochal.learning.preparation.periods import in_time
 from epochal.learning.preparation.recording import record
 from epochal.learning.preparation.trends import find_trend, inherited_trend, without
+from epochal.learning.training.folds import Folds
 from epochal.learning.training.run import Run
+from epochal.model.blend import Blend, Share
 from epochal.model.decoding import Classes, Decoding, Outputs, Quantity, fit_quantity
 from epochal.model.trained import Model
 from epochal.model.trend import Trend
@@ -51,14 +53,48 @@ class Problem:
     last_epoch: int | None = None
     learned: Learned = NOTHING
     """The record of the job's own model: a problem `on` other rows has none."""
+    setting: int = 0
+    """The place in the portfolio of the setting that `start` trains."""
+
+    @cached_property
+    def folds(self) -> Folds | None:
+        spec, train = self.spec, self.parts.train
+        if train.folds is None:
+            return None
+        # Networks that know later rows can't judge a forecast, nor thinned classes the true ones.
+        judge = not (self.validation or spec.time_column or spec.samples_per_class)
+        return Folds(spec.folds, train.own_folds, judge)
+
+    @cached_property
+    def held(self) -> Labelled:
+        """The rows that choose epochs, weights and calibration: out of fold, or for validation."""
+        train, validation, _ = self.parts
+        if self.folds and self.folds.judge:
+            return train._replace(rows=train.rows[self.folds.held])
+        return validation
+
+    @cached_property
+    def held_targets(self) -> NDArray[Any]:
+        """As the networks learn them."""
+        if self.validation:
+            return self.validation.targets
+        return self.train.targets[self.folds.held if self.folds else slice(0)]
+
+    def held_outputs(self, network: Network) -> Outputs:
+        if self.validation:
+            return network.predict(self.validation.rows)
+        if self.folds and self.folds.judge:
+            return self.folds.predict(network, self.train.rows)
+        return np.empty((0, self.decoding.width), np.float32)
 
     def start(self, checkpoint: bytes | None = None) -> Run:
         return Run(
-            self.spec,
+            self._own_spec,
             self.train,
             self.validation,
             self.decoding.width,
-            start=self.parent.network if self.parent else None,
+            folds=self.folds,
+            start=self.parent.blend.network_of(self.setting) if self.parent else None,
             checkpoint=checkpoint,
             distort=self._distorter(),
             serve=self._serve,
@@ -71,19 +107,32 @@ class Problem:
         return _pose(spec or self.spec, self.selection, parts, self.parent)
 
     def model(self, network: Network) -> Model:
-        """As it would be served: calibrated on the validation rows, if there are any."""
-        decoding = self.decoding
-        if isinstance(decoding, Classes):
-            count = len(self.train.rows)
-            sample = np.arange(0, count, -(-count // _SAMPLE))
-            rows = self.validation.rows if self.validation else self.train.rows.take(sample)
-            decoding = self._calibrated(decoding, network.predict(rows))
-        return Model(self.encoding, network, decoding, self.trend)
+        """Of one setting's networks alone."""
+        outputs = self.held_outputs(network) if isinstance(self.decoding, Classes) else None
+        return self.served(Blend((Share(network, 1.0, self.setting),)), outputs)
 
-    def _calibrated(self, classes: Classes, outputs: Outputs) -> Classes:
-        targets = self.validation.targets if self.validation else None
-        smoothing, thinning = self.spec.training.label_smoothing, _thinning(self.spec, self.parts)
-        return calibrate(classes, outputs, targets, smoothing, thinning)
+    def served(self, blend: Blend, outputs: Outputs | None) -> Model:
+        """Calibrated by its `outputs` for the `held` rows, if there are any."""
+        decoding = self.decoding
+        if isinstance(decoding, Classes) and outputs is not None:
+            if not len(outputs):
+                count = len(self.train.rows)
+                sample = np.arange(0, count, -(-count // _SAMPLE))
+                outputs = blend.predict(self.train.rows.take(sample))
+            decoding = self.calibrated(outputs, self.held_targets)
+        return Model(self.encoding, blend, decoding, self.trend)
+
+    def calibrated(self, outputs: Outputs, targets: NDArray[Any]) -> Decoding:
+        """Without targets, this only undoes what training did to the classes' shares."""
+        if not (isinstance(self.decoding, Classes) and len(outputs)):
+            return self.decoding
+        smoothing = self._own_spec.training.label_smoothing
+        known = targets if len(targets) else None
+        return calibrate(self.decoding, outputs, known, smoothing, _thinning(self.spec, self.parts))
+
+    @cached_property
+    def _own_spec(self) -> JobSpec:
+        return self.spec.settings[self.setting]
 
     def _serve(self, outputs: Outputs) -> NDArray[Any]:
         """What the metric is taken of, so that an epoch's score is that of its `model`."""
@@ -92,17 +141,18 @@ class Problem:
             return decoding.unfold(outputs)
         if by_label and not (decoding.weights or decoding.thinning or self.spec.samples_per_class):
             return outputs  # Calibration then keeps their order.
-        probabilities = self._calibrated(decoding, outputs).decode(outputs)
+        probabilities = self.calibrated(outputs, self.held_targets).decode(outputs)
         return decoding.weigh(probabilities) if by_label else probabilities
 
     def _distorter(self) -> Callable[[int, int], Rows] | None:
-        if not (augmentation := self.spec.training.augmentation):
+        spec = self._own_spec
+        if not (augmentation := spec.training.augmentation):
             return None
         from epochal.data.images.augment import distorter
 
         train = self.parts.train
         images = train.read(self.encoding).reshape(-1, *train.source.info.shape)
-        return distorter(images, augmentation, self.spec.seed, self.spec.training.epochs)
+        return distorter(images, augmentation, spec.seed, spec.training.epochs)
 
 
 def prepare(spec: JobSpec, load: Loader, ancestor: Ancestor | None = None) -> Problem:

@@ -3,13 +3,11 @@
 from collections.abc import Callable
 from functools import cache
 
-import numpy as np
-
 from epochal.data.dataset import Dataset, Selection
 from epochal.data.fingerprints import Fingerprints
 from epochal.data.protocols import Encoding
 from epochal.learning.identity import by_column, novelty, numbered, repeat_by_chance, with_targets
-from epochal.learning.lineage import NOTHING, Learned, Roll
+from epochal.learning.lineage import NOTHING, Learned, Roll, marks_of
 from epochal.learning.preparation.parts import Parts
 
 _MOST_CONFUSED = 0.002
@@ -31,7 +29,7 @@ def record(
         entries = [earlier]
         for side, part in enumerate(parts):
             if (prints := found(0 if part.source is dataset else side)) is not None:
-                entries.append(Roll(prints[part.rows], np.full(part.size, side, np.uint8)))
+                entries.append(Roll(prints[part.rows], marks_of(side, part.own_folds)))
         return Roll.of(entries)
 
     def content(source: Dataset) -> Fingerprints:
@@ -50,6 +48,6 @@ def record(
     if not steps.any():
         return exact
     roughly = roll(earlier.roughly, lambda source: source.fingerprints(schema, steps))
-    if not before and len(roughly.sides) < (1 - _MOST_CONFUSED) * len(exact.by_inputs.sides):
+    if not before and len(roughly.marks) < (1 - _MOST_CONFUSED) * len(exact.by_inputs.marks):
         return exact
     return exact._replace(roughly=roughly, steps=steps)

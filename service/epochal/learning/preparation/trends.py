@@ -168,7 +168,7 @@ def inherited_trend(parts: Parts, parent: Model) -> Trend | None:
     if (new := since(trend.now)).train.size < _FEWEST_ROWS:
         return trend
     known = _Series([part for part in new[:2] if part.size], encoding, trend.time)
-    level = Model(encoding, parent.network, parent.decoding).estimate(known.values)
+    level = Model(encoding, parent.blend, parent.decoding).estimate(known.values)
     newest = float(known.times[-1])
 
     def error(rival: Trend, turning: bool = False) -> float:

@@ -31,6 +31,10 @@ class Stage(NamedTuple):
     """About how long it takes, beside the others."""
     pose: Callable[[Results], Problem]
     """Its problem, given the results of the stages before it. Called when its turn comes."""
+    is_wanted: Callable[[Results], bool] = lambda _: True
+    """Otherwise it is skipped."""
+    is_setting: bool = False
+    """Whether it trains a part of the model that is scored. These stages come first."""
 
 
 class _Past(msgspec.Struct):
@@ -44,10 +48,18 @@ class _Past(msgspec.Struct):
 
 
 class Course:
-    """The first stage gives the job its epochs, and must succeed. A later one may be given up."""
+    """The first stage gives the job its epochs, and one setting must succeed.
 
-    def __init__(self, stages: Sequence[Stage], checkpoint: bytes | None = None) -> None:
-        self._stages, self._past = stages, _Past()
+    Any other stage may be given up. `join` makes the scored model from the settings' results.
+    """
+
+    def __init__(
+        self,
+        stages: Sequence[Stage],
+        join: Callable[[Results], Result | None],
+        checkpoint: bytes | None = None,
+    ) -> None:
+        self._stages, self._join, self._past = stages, join, _Past()
         self._current: tuple[Problem, Run] | None = None
         stored = unpack(checkpoint) if checkpoint else {}
         if stored:
@@ -80,8 +92,8 @@ class Course:
 
     @property
     def best(self) -> Result | None:
-        """Of the first stage, so far."""
-        return self._result() if self.first_run else self.results[self._stages[0].name]
+        """So far: of the settings that are over, or else of the one in training."""
+        return self._join(self.results) or (self._result() if self._current else None)
 
     @property
     def results(self) -> Results:
@@ -100,30 +112,35 @@ class Course:
 
     def advance(self, seconds: float, until: float = np.inf) -> list[EpochResult]:
         """As `Run.advance`. `until`, and the epochs that are returned, are the first stage's."""
-        if run := self.first_run:
-            epochs = run.advance(seconds, until)
-            if run.finished:
-                self._end()
-            return epochs
+        first, epochs = self.first_run, []
         try:
             run = self._current[1] if self._current else self._begin(None)
-            run.advance(seconds)
-            if run.finished:
+            if run:
+                epochs = run.advance(seconds, until if first else np.inf)
+            if not run or run.finished:
                 self._end()
         except (Diverged, Invalid) as error:
+            later = self._stages[self._past.stages + 1 :]
+            if not (self.results or any(stage.is_setting for stage in later)):
+                raise
             self._end(str(error))
-        return []
+        return epochs if first else []
 
     def stop(self, reason: str) -> None:
-        """End now. The first stage keeps its best so far; half of another would mislead."""
-        if run := self.first_run:
-            run.stop()
+        """End now. With no result yet, a run keeps its best; else half of one would mislead."""
+        while not self.results:
+            if run := self._current[1] if self._current else self._begin(None):
+                run.stop()
             self._end()
         while not self.finished:
-            self._end(reason)
+            is_due = self._current or self._stages[self._past.stages].is_wanted(self.results)
+            self._end(reason if is_due else None)
 
-    def _begin(self, checkpoint: bytes | None) -> Run:
-        problem = self._stages[self._past.stages].pose(self.results)
+    def _begin(self, checkpoint: bytes | None) -> Run | None:
+        stage = self._stages[self._past.stages]
+        if not stage.is_wanted(self.results):
+            return None
+        problem = stage.pose(self.results)
         self._current = problem, problem.start(checkpoint)
         return self._current[1]
 
@@ -139,7 +156,7 @@ class Course:
         past, name = self._past, self._stages[self._past.stages].name
         if failure:
             past.failures[name] = failure
-        elif result := self._result():
+        elif self._current and (result := self._result()):
             past.results[name] = result
         past.epochs, past.seconds = self.epoch, self.seconds
         past.stages, self._current = past.stages + 1, None

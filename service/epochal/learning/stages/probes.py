@@ -42,8 +42,9 @@ class Probe(NamedTuple):
     unseen: Labelled
 
     def pose(self, problem: Problem) -> Problem:
-        model = problem.spec.model.model_copy(update={"ensemble": 1})
-        return problem.on(self.parts, problem.spec.model_copy(update={"model": model}))
+        spec = problem.spec.settings[0]
+        model = spec.model.model_copy(update={"ensemble": 1})
+        return problem.on(self.parts, spec.model_copy(update={"model": model, "folds": 0}))
 
     def measure(self, network: Model, tested: Evaluation) -> tuple[Figures, bool]:
         """The figures of the probe's `network`, and whether they are clearly worse."""
@@ -93,7 +94,7 @@ def plan_probes(problem: Problem) -> Iterator[Probe]:
 
 
 def _plan(problem: Problem, kind: Kind, column: str) -> Probe:
-    spec, parts, whole = problem.spec, problem.parts, problem.parts.whole()
+    spec, parts, whole = problem.spec, problem.parts.unfolded(), problem.parts.whole()
     source, random = whole.source, np.random.default_rng(spec.split_seed)
     draws = random.random(source.info.rows)
     if kind == "later_rows":

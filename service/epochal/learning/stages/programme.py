@@ -1,19 +1,23 @@
 """Which stages a job has, and what their results come to."""
 
-from functools import partial
+import math
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import msgspec
 
-from epochal.learning.evaluation.evaluate import evaluate
+from epochal.learning.evaluation.evaluate import Evaluation, evaluate
 from epochal.learning.evaluation.report import report
 from epochal.learning.evaluation.summary import summarize
 from epochal.learning.lineage import Learned
 from epochal.learning.preparation.problem import Problem
 from epochal.learning.stages import refit
+from epochal.learning.stages.blending import Blending
 from epochal.learning.stages.course import Course, Result, Results, Stage
 from epochal.learning.stages.probes import Probe, plan_probes, suspects
 from epochal.model.trained import Model
+from epochal.specs.reports import Weighted
 
 
 class Conclusion(NamedTuple):
@@ -26,38 +30,66 @@ class Conclusion(NamedTuple):
     summary: dict[str, Any]
     """All three as they are stored."""
     warnings: list[str]
+    validation: Evaluation | None
+    """The scored model's rows and estimates out of fold, or else those of its validation rows."""
 
 
 class Programme:
-    """The model that is scored; then the same on all rows, if asked for; then the probes."""
+    """Each setting of the scored model; the same on all rows, if asked for; then the probes."""
 
     def __init__(self, problem: Problem, *, probing: bool = True) -> None:
-        self._problem, parts = problem, problem.parts
+        self._problem, parts, spec = problem, problem.parts, problem.spec
         self._probes = [*plan_probes(problem)] if probing and not problem.parent else []
-        work = parts.train.size * problem.spec.model.ensemble
-        self._stages = [Stage("scored", 1, lambda _: problem)]
-        if problem.spec.refit and (more := parts.whole().size / parts.train.size) > 1:
-            self._stages.append(Stage("refit", more, partial(refit.pose, problem)))
+        self._blendings: dict[tuple[int, ...], tuple[Blending, Result]] = {}
+        passes = [each.training.epochs * each.members for each in spec.settings]
+        self._settings = range(len(passes))
+        rows = parts.train.size * (1 - 1 / spec.folds if spec.folds else 1)
+        self._stages = [
+            Stage(f"setting {at}", passes[at] * rows, partial(self._setting, at), is_setting=True)
+            for at in self._settings
+        ]
+        if spec.refit and (all_rows := parts.whole().size) > parts.train.size:
+            self._stages += [
+                Stage(
+                    f"refit {at}",
+                    passes[at] * all_rows,
+                    partial(self._refit, at),
+                    partial(self._has_weight, at),
+                )
+                for at in self._settings
+            ]
+        epochs = spec.settings[0].training.epochs
         self._stages += [
-            Stage(probe.kind, probe.parts.train.size / work, partial(self._probe, probe))
+            Stage(probe.kind, epochs * probe.parts.train.size, partial(self._probe, probe))
             for probe in self._probes
         ]
 
     def start(self, checkpoint: bytes | None = None) -> Course:
-        return Course(self._stages, checkpoint)
+        return Course(self._stages, self._join, checkpoint)
+
+    def complete(self) -> Conclusion:
+        """The whole job at once, for a caller that stores nothing on the way."""
+        course = self.start()
+        while not course.finished:
+            course.advance(math.inf)
+        return self.conclude(course)
 
     def conclude(self, course: Course) -> Conclusion:
         spec, parts, results = self._problem.spec, self._problem.parts, course.results
-        scored = Model.from_bytes(results["scored"].content)
-        found = report(scored, parts)
+        blending, served = self._blend(results)
+        scored = Model.from_bytes(served.content)
+        found = report(scored, parts, blending.validation)
         warnings = [*found.warnings, *self._left_undone(course)]
+        names = [f"refit {share.setting}" for share in scored.blend.shares]
+        refitted = [results[name] for name in names] if results.keys() >= {*names} else []
         metrics: dict[str, Any] = {
             "validation": found.validation,
             "test": found.test,
             "new_groups": found.test if spec.group_column and not spec.test_dataset else None,
             "later_rows": found.test if spec.time_column and not spec.test_dataset else None,
             "worse": [],
-            "refit": "refit" in results,
+            "refit": bool(refitted),
+            "portfolio": [self._weighted(at, results) for at in range(len(spec.portfolio))],
         }
         if probes := [probe for probe in self._probes if probe.kind in results]:
             tested = evaluate(scored, parts.test)
@@ -67,27 +99,68 @@ class Programme:
                 if worse:
                     metrics["worse"].append(probe.kind)
                     warnings.append(probe.warning(metrics[probe.kind], tested.figures))
-        served, learned, encoding = results["scored"], self._problem.learned, scored.encoding
-        if scored.trend and found.validation:  # The epochs were scored without it.
-            served = msgspec.structs.replace(
-                served, val_score=getattr(found.validation, spec.metric)
-            )
-        if refitted := results.get("refit"):
+        learned, encoding = self._problem.learned, scored.encoding
+        if refitted:
             served, learned, encoding = refit.serve(self._problem, served, refitted)
             warnings.append(refit.warning(parts))
         summary = summarize(encoding, parts.whole() if refitted else parts.train, spec)
         metrics, insight, stored = msgspec.to_builtins((metrics, found.insight, summary))
-        return Conclusion(served, learned, scored, metrics, insight, stored, warnings)
+        return Conclusion(
+            served, learned, scored, metrics, insight, stored, warnings, blending.validation
+        )
+
+    def _setting(self, setting: int, _: Results) -> Problem:
+        return replace(self._problem, setting=setting)
+
+    def _join(self, results: Results) -> Result | None:
+        return self._blend(results)[1] if results else None
+
+    def _blend(self, results: Results) -> tuple[Blending, Result]:
+        """Of the settings that have a result. Its epoch and loss are those of the first."""
+        done = {at: results[name] for at in self._settings if (name := f"setting {at}") in results}
+        if (key := tuple(done)) not in self._blendings:
+            networks = {at: Model.from_bytes(done[at].content).blend.networks[0] for at in done}
+            blending, first = Blending(self._problem, networks), done[key[0]]
+            score = first.val_score
+            # The epochs were scored without the trend, and calibrated on their own rows.
+            if (self._problem.trend or not blending.is_plain) and blending.validation:
+                score = blending.validation.score(self._problem.spec.metric)
+            result = Result(blending.model.to_bytes(), first.epoch, first.val_loss, score)
+            self._blendings = {key: (blending, result)}
+        return self._blendings[key]
+
+    def _has_weight(self, setting: int, results: Results) -> bool:
+        return bool(self._blend(results)[0].weights.get(setting))
+
+    def _weighted(self, setting: int, results: Results) -> Weighted:
+        if (result := results.get(f"setting {setting}")) is None:
+            return Weighted(0.0, None, None)
+        return Weighted(self._blend(results)[0].weights[setting], result.epoch, result.val_score)
+
+    @cached_property
+    def _on_all_rows(self) -> Problem:
+        return refit.on_all_rows(self._problem)
+
+    def _refit(self, setting: int, results: Results) -> Problem:
+        return refit.pose(self._on_all_rows, setting, results[f"setting {setting}"])
 
     def _probe(self, probe: Probe, _: Results) -> Problem:
         return probe.pose(self._problem)
 
     def _left_undone(self, course: Course) -> list[str]:
-        warnings = [
-            f"The served model was not refitted on all rows. {reason}"
-            if name == "refit"
-            else f"`metrics.{name}` was not measured. {reason}"
-            for name, reason in course.failures.items()
+        left_out: dict[str, list[str]] = {}
+        warnings = []
+        for name, reason in course.failures.items():
+            kind, _, setting = name.partition(" ")
+            if kind == "setting":
+                left_out.setdefault(reason, []).append(setting)
+            elif kind == "refit":
+                warnings.append(f"The served model was not refitted on all rows. {reason}")
+            else:
+                warnings.append(f"`metrics.{name}` was not measured. {reason}")
+        warnings = [*dict.fromkeys(warnings)] + [
+            f"The model is without `portfolio[{', '.join(settings)}]`. {reason}"
+            for reason, settings in left_out.items()
         ]
         if self._problem.parent:
             warnings += [

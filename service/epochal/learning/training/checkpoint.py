@@ -15,12 +15,18 @@ A job whose checkpoint has an older format starts again.
 """
 
 
+class Place(msgspec.Struct):
+    """Where a learner stands inside an epoch."""
+
+    member: int = 0
+    row: int = 0
+
+
 class Progress(msgspec.Struct):
     """Where a run stands. The schedule and all randomness follow from this and the spec."""
 
     epoch: int = 0
-    member: int = 0
-    row: int = 0
+    places: list[Place] = []
     finished: bool = False
     seconds: float = 0.0
     epoch_began: float = 0.0

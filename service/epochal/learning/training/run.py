@@ -3,13 +3,16 @@
 import math
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
-from epochal.engine import Examples, Network, Rows, Scorer, Trainer
+from epochal.engine import Examples, Network, Rows, score_of
 from epochal.errors import Diverged, Invalid
 from epochal.learning.training.checkpoint import Progress, dump_checkpoint, restore_checkpoint
+from epochal.learning.training.folds import Folds
+from epochal.learning.training.learner import Learner, subset
 from epochal.learning.training.stopping import BLOW_UP, diverged, stops_early
 from epochal.specs.job import JobSpec, is_better
 
@@ -33,7 +36,10 @@ class Best(NamedTuple):
 
 
 class Run:
-    """In each epoch, every member in turn passes over the training rows; then they are scored.
+    """The networks of one setting, trained epoch by epoch and scored together.
+
+    With `folds` there is a learner for each, and they keep in step. So one epoch is chosen for
+    all, by every row's out-of-fold prediction, where each fold's own choice would flatter it.
 
     `start` gives the first weights, and competes as epoch 0. `distort(epoch, member)` gives the
     training rows of an epoch, counted from 1. The score is of what `serve` makes of the validation
@@ -48,6 +54,7 @@ class Run:
         validation: Examples | None,
         outputs: int,
         *,
+        folds: Folds | None = None,
         start: Network | None = None,
         checkpoint: bytes | None = None,
         distort: Callable[[int, int], Rows] | None = None,
@@ -58,29 +65,33 @@ class Run:
         model = spec.model
         if model.output == "linear" and model.loss == "cross_entropy":
             raise Invalid("a linear output needs the loss squared_error.", "model.loss")
-        self._spec, self._rows, self._distort, self._serve = spec, train.rows, distort, serve
+        self._spec, self._serve = spec, serve
         self._last_epoch = last_epoch or spec.training.epochs
-        self._count, self._members = len(train.rows), model.ensemble
         self._score_scale = float(target_scale) if spec.metric == "rmse" else 1.0
-        widths = (train.rows.width, *model.hidden, outputs)
-        self._network = network = Network.untrained(
-            widths, model.activation, model.output, model.init, model.ensemble, spec.seed
-        )
-        self._trainer = Trainer(network, train, model, spec.training, spec.seed)
-        self._scorer = self._scorer_of(validation) if validation and len(validation.rows) else None
-        self._best_parameters = np.zeros_like(network.parameters)
+        self._threads = 1
+        self._pool: ThreadPoolExecutor | None = None
+        self._targets = validation.targets if validation else train.targets[:0]
+        self._order: np.ndarray | None = None
+        """Puts the folds' outputs back in the order of their rows."""
+        if folds:
+            self._learners = self._bag(train, validation, outputs, folds)
+        else:
+            self._learners = [Learner(spec, train, validation, outputs, distort)]
+        self._network = self._learners[0].network
+        self._best_parameters = np.concatenate([it.network.parameters for it in self._learners])
         self._best: Best | None = None
         self._failure: Diverged | None = None
-        self._begun = False
-        self._scored_rows = 0
-        # Guessed low at first, then measured.
-        self._rows_per_second = 1e9 / network.parameters.size
-        self._arrays = {**self._trainer.state._asdict(), "best": self._best_parameters}
+        self._arrays = {"best": self._best_parameters}
+        for fold, learner in enumerate(self._learners):
+            state = learner.trainer.state._asdict()
+            self._arrays |= {f"{name}.{fold}" if fold else name: state[name] for name in state}
         if checkpoint is None:
-            self._at = Progress()
-            self._set_out(train, start)
+            self._at = Progress(places=[learner.at for learner in self._learners])
+            self._set_out(start)
         else:
             self._at = restore_checkpoint(checkpoint, self._arrays)
+            for learner, place in zip(self._learners, self._at.places, strict=True):
+                learner.at = place
 
     @property
     def finished(self) -> bool:
@@ -94,10 +105,8 @@ class Run:
     @property
     def position(self) -> float:
         """Epochs done, to the last whole batch. An epoch is not done until it is scored."""
-        at = self._at
-        rows = at.row - at.row % self._trainer.batch
-        within = (at.member + rows / self._count) / self._members
-        return min(at.epoch + within, math.nextafter(at.epoch + 1, 0))
+        within = min(learner.share for learner in self._learners)
+        return min(self.epoch + within, math.nextafter(self.epoch + 1, 0))
 
     @property
     def progress(self) -> float:
@@ -114,9 +123,9 @@ class Run:
 
     @property
     def best(self) -> Best | None:
-        at, like = self._at, self._network
+        at = self._at
         if self._best is None and at.best_epoch is not None:
-            network = Network(like.widths, like.activation, like.output, self._best_parameters)
+            network = self._network.like(self._best_parameters)
             self._best = Best(at.best_epoch, network, at.best_loss, at.best_score)
         return self._best
 
@@ -140,7 +149,7 @@ class Run:
             try:
                 if complete:
                     results.append(self._end_epoch())
-                elif not math.isfinite(self._trainer.state.loss[0]):
+                elif not math.isfinite(sum(learner.train_loss for learner in self._learners)):
                     raise self._diverged()
             except Diverged as error:
                 self._failure = error
@@ -152,100 +161,106 @@ class Run:
 
     def score(self) -> float | None:
         """The validation score of the weights as they are now."""
-        return self._score(self._trainer.scored_parameters)[1]
+        return self._score()[1]
 
     def stop(self) -> None:
         """End the run now. If no epoch was completed, the weights so far are its best."""
-        if self._at.epoch == 0 and (self._at.member or self._at.row or self._at.best_epoch is None):
-            parameters = self._trainer.scored_parameters
-            self._consider(parameters, *self._score(parameters))
-        self._at.finished = True
+        at = self._at
+        if at.epoch == 0 and (
+            any(it.member or it.row for it in at.places) or at.best_epoch is None
+        ):
+            self._consider(*self._score())
+        at.finished = True
 
-    def _scorer_of(self, examples: Examples) -> Scorer:
-        spec = self._spec
-        return Scorer(self._network, examples, spec.model, spec.training, spec.metric)
+    def _bag(
+        self, train: Examples, validation: Examples | None, outputs: int, folds: Folds
+    ) -> list[Learner]:
+        spec, sides, learners = self._spec, [*folds.sides()], []
+        # A thread to a fold needs no waiting within a batch.
+        self._threads = min(spec.training.threads, folds.number)
+        if self._threads > 1:
+            self._pool = ThreadPoolExecutor(self._threads, "epochal-fold")
+        training = spec.training.model_copy(update={"threads": 1})
+        if folds.judge:
+            self._targets = train.targets[folds.held]
+            self._order = np.argsort(np.concatenate([left_out for _, left_out in sides]))
+        for fold, (learned, left_out) in enumerate(sides):
+            seed = int(np.random.SeedSequence([spec.seed, fold]).generate_state(1)[0])
+            own = spec.model_copy(update={"training": training, "seed": seed})
+            judges = subset(train, left_out) if folds.judge and len(left_out) else validation
+            learners.append(Learner(own, subset(train, learned), judges, outputs, None))
+        return learners
 
-    def _set_out(self, train: Examples, start: Network | None) -> None:
-        parameters, count = self._network.parameters, self._count
-        chosen = np.arange(0, count, -(-count // 256))
-        rows, targets = train.rows.take(chosen), train.targets[chosen]
-        sample = self._scorer_of(Examples(rows, targets, logarithmic=train.logarithmic))
-        sample.mark(parameters, 0, sample.count)
-        self._at.untrained_loss = max(0.01, sample.loss())
-        if start is not None:
-            if (start.widths, start.members) != (self._network.widths, self._members):
-                raise Invalid("that model's layers differ from this job's.", "init_from")
-            parameters[:] = start.parameters
-            sample.mark(parameters, 0, sample.count)
-            self._at.untrained_loss = max(self._at.untrained_loss, sample.loss())
-            self._consider(parameters, *self._score(parameters))
+    def _set_out(self, start: Network | None) -> None:
+        learners, members = self._learners, len(self._best_parameters)
+        if start and (start.widths, start.members) != (self._network.widths, members):
+            raise Invalid("that model's layers differ from this job's.", "init_from")
+        starts = np.split(start.parameters, len(learners)) if start else [None] * len(learners)
+        self._at.untrained_loss = max(0.01, *map(Learner.set_out, learners, starts))
+        if start:
+            self._consider(*self._score())
             self._at.checked_score = self._at.best_score
-        self._trainer.scored_parameters[:] = parameters
 
     def _work(self, seconds: float, until: float) -> bool:
         """Train or score for about this long. Returns whether the epoch's work is complete."""
-        at, count = self._at, self._count
-        budget = max(1, int(seconds * self._rows_per_second))
-        if at.member < self._members:
-            if not self._begun:
-                rows = self._distort(at.epoch + 1, at.member) if self._distort else self._rows
-                self._trainer.begin(rows, at.epoch, at.member)
-                self._begun = True
-            goal = min(count, ((until - at.epoch) * self._members - at.member) * count)
-            started, first = time.perf_counter(), at.row
-            at.row = self._trainer.train(first, max(first + 1, min(first + budget, int(goal))))
-            self._rows_per_second = (at.row - first) / (time.perf_counter() - started + 1e-9)
-            if at.row == count:
-                at.member, at.row, self._begun = at.member + 1, 0, False
-            return at.member == self._members and self._scorer is None
-        assert self._scorer is not None
-        first = self._scored_rows
-        last = min(self._scorer.count, first + max(64, 2 * budget // self._members))
-        self._scorer.mark(self._trainer.scored_parameters, first, last)
-        self._scored_rows = last % self._scorer.count
-        return last == self._scorer.count
+        epoch, goal = self.epoch, until - self.epoch
+        due = [it for it in self._learners if not it.complete and (goal >= 1 or it.share < goal)]
+        # Rounding may leave the position short of `until` although every share has reached it.
+        due = due or [it for it in self._learners if not it.complete]
+        seconds /= -(-len(due) // self._threads)
+        spread = self._pool.map if self._pool else map
+        list(spread(lambda learner: learner.work(epoch, seconds, goal), due))
+        return all(learner.complete for learner in self._learners)
 
-    def _score(self, parameters: np.ndarray) -> tuple[float | None, float | None]:
-        if self._scorer:
-            self._scorer.mark(parameters, 0, self._scorer.count)
+    def _score(self) -> tuple[float | None, float | None]:
+        for learner in self._learners:
+            learner.mark_all()
         return self._totals()
 
     def _totals(self) -> tuple[float | None, float | None]:
-        if self._scorer is None:
+        if not (scorers := [learner.scorer for learner in self._learners if learner.scorer]):
             return None, None
-        loss = self._scorer.loss()
-        score = self._scorer.score(self._serve) if math.isfinite(loss) else loss
+        rows = sum(scorer.count for scorer in scorers)
+        loss = score = sum(scorer.loss() * (scorer.count / rows) for scorer in scorers)
+        if math.isfinite(loss):
+            each = [scorer.outputs for scorer in scorers]
+            if self._order is None:
+                outputs = sum(each[1:], each[0]) / len(each) if each[1:] else each[0]
+            else:
+                outputs = np.concatenate(each)[self._order]
+            served = self._serve(outputs) if self._serve else outputs
+            score = score_of(self._spec.metric, served, self._targets)
         if not math.isfinite(loss + score):
             raise self._diverged()
         return loss, score * self._score_scale
 
     def _end_epoch(self) -> EpochResult:
-        at, state = self._at, self._trainer.state
-        train_loss = state.loss.item() / (self._count * self._members)
-        if not train_loss <= BLOW_UP * at.untrained_loss:
+        at, losses = self._at, [learner.train_loss for learner in self._learners]
+        if not all(loss <= BLOW_UP * at.untrained_loss for loss in losses):
             raise self._diverged()
-        val_loss, val_score = self._totals()
-        self._consider(self._trainer.scored_parameters, val_loss, val_score, at.epoch + 1)
-        at.epoch, at.member, state.loss[0] = at.epoch + 1, 0, 0.0
+        train_loss, (val_loss, val_score) = sum(losses) / len(losses), self._totals()
+        self._consider(val_loss, val_score, at.epoch + 1)
+        at.epoch += 1
+        for learner in self._learners:
+            learner.end_epoch()
         at.finished = at.epoch >= self._last_epoch or (
             val_score is not None and stops_early(self._spec, at, val_score)
         )
         seconds, at.epoch_began = at.seconds - at.epoch_began, at.seconds
         return EpochResult(at.epoch, train_loss, val_loss, val_score, seconds)
 
-    def _consider(
-        self, parameters: np.ndarray, loss: float | None, score: float | None, epoch: int = 0
-    ) -> None:
-        """Keep these weights unless the best so far is better."""
+    def _consider(self, loss: float | None, score: float | None, epoch: int = 0) -> None:
+        """Keep the weights as they are now, unless the best so far is better."""
         at, metric = self._at, self._spec.metric
+        parameters = [learner.trainer.scored_parameters for learner in self._learners]
         if score is None:
-            if not np.isfinite(parameters).all():
+            if not all(np.isfinite(each).all() for each in parameters):
                 raise self._diverged()
         elif at.best_score is None or is_better(metric, score, at.best_score):
             at.improved_epoch = epoch
         elif score != at.best_score:
             return
-        self._best_parameters[:] = parameters
+        np.concatenate(parameters, out=self._best_parameters)
         at.best_epoch, at.best_loss, at.best_score, self._best = epoch, loss, score, None
 
     def _diverged(self) -> Diverged:

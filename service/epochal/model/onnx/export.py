@@ -10,6 +10,7 @@ from onnx import helper
 
 from epochal.data.signature import Block, Graph
 from epochal.engine import LEAK, Network
+from epochal.model.blend import Share
 from epochal.model.onnx.graph import GraphBuilder
 from epochal.model.trained import Model
 
@@ -37,9 +38,9 @@ ACTIVATIONS: dict[str, Step] = {
 
 
 def to_onnx(model: Model) -> bytes:
-    op, network = GraphBuilder(model.input_tensors, model.output_tensors), model.network
+    op = GraphBuilder(model.input_tensors, model.output_tensors)
     blocks = model.encoding.to_onnx(op)
-    mean = op("Mean", *(_member(op, blocks, network, index) for index in range(network.members)))
+    mean = op("Sum", *(_share(op, blocks, share) for share in model.blend.shares))
     results = model.decoding.to_onnx(op, mean)
     if model.trend:
         results = [model.trend.to_onnx(op, results[0], model.encoding.variables, blocks)]
@@ -47,6 +48,11 @@ def to_onnx(model: Model) -> bytes:
     if model.classes:
         helper.set_model_props(graph, {"classes": msgspec.json.encode(model.classes).decode()})
     return bytes(graph.SerializeToString())
+
+
+def _share(op: Graph, blocks: list[Block], share: Share) -> str:
+    members = (_member(op, blocks, share.network, index) for index in range(share.network.members))
+    return op("Mul", op("Mean", *members), np.float32(share.weight))
 
 
 def _member(op: Graph, blocks: list[Block], network: Network, index: int) -> str:

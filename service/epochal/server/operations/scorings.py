@@ -119,7 +119,7 @@ def score(service: Service, attempt: Attempt, cache: SlotCache) -> bool:
 
 def _part_rows(model: Model, kept_columns: int) -> int:
     by_size = PART_CELLS // (kept_columns + model.decoding.width)
-    by_work = PART_MULTIPLICATIONS // model.network.parameters.size
+    by_work = PART_MULTIPLICATIONS // model.multiplications
     return max(1, min(PART_ROWS, by_size, by_work))
 
 

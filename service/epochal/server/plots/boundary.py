@@ -54,8 +54,7 @@ def draw_boundary(model: Model, points: Sequence[Sequence[Any]], dark: bool) -> 
 
 
 def _grid_side(model: Model) -> int:
-    network = model.network
-    cells = min(_MOST_PRODUCTS / network.parameters.size, _MOST_OUTPUTS / network.widths[-1])
+    cells = min(_MOST_PRODUCTS / model.multiplications, _MOST_OUTPUTS / model.decoding.width)
     return int(np.clip(math.sqrt(cells), _LEAST_SIDE, _MOST_SIDE))
 
 

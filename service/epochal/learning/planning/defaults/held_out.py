@@ -11,10 +11,18 @@ _FEWEST_ROWS_TO_TEST = 10
 _FEWEST_ROWS_TO_VALIDATE = 100
 
 
+def needs_validation(given: Fields, outline: Outline) -> bool:
+    """Whether the given fields call for validation rows, which folds can't stand in for."""
+    named = any(given.get(name) for name in ("validation_dataset", "time_column"))
+    # An alias is won on rows that the model has not learned, and a bagged one learns all others.
+    contested = given.get("alias") and not (
+        _test_share(given, outline) or given.get("test_dataset")
+    )
+    return bool("validation" in given or named or given.get("samples_per_class") or contested)
+
+
 def shares(given: Fields, outline: Outline) -> Fields:
-    traits, rows = outline.traits, outline.info.rows
-    spare = not traits.published and rows >= _FEWEST_ROWS_TO_TEST
-    test = given.get("test", TEST_SHARE if spare and not given.get("test_dataset") else 0.0)
+    traits, rows, test = outline.traits, outline.info.rows, _test_share(given, outline)
     if traits.validation_rows is not None:
         share = traits.validation_rows / (rows - (traits.test_rows or 0))
         return {"test": test, "validation": 0.0 if given.get("validation") == 0 else share}
@@ -22,11 +30,18 @@ def shares(given: Fields, outline: Outline) -> Fields:
         default = 0.0
     elif traits.published:
         default = PUBLISHED_VALIDATION
+    elif given.get("folds") and not needs_validation(given, outline):
+        default = 0.0
     else:
         default = _validation_share(round(rows * (1 - test)))
         if given.get("alias") or given.get("training", {}).get("early_stopping"):
             default = default or SMALL_VALIDATION
     return {"test": test, "validation": given.get("validation", default)}
+
+
+def _test_share(given: Fields, outline: Outline) -> float:
+    spare = not outline.traits.published and outline.info.rows >= _FEWEST_ROWS_TO_TEST
+    return float(given.get("test", TEST_SHARE if spare and not given.get("test_dataset") else 0))
 
 
 def _validation_share(rows: int) -> float:

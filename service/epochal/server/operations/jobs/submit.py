@@ -62,7 +62,7 @@ def plan_job(connection: Connection, request: JobSpec, limits: Limits) -> Planne
             ids["split_seed"] = spec_of(connection, models.get(connection, holder_id)).split_seed
     plan = resolve(request.model_copy(update=ids), found["dataset"].outline, parent)
     spec = plan.spec
-    limits.check("max_epochs", spec.training.epochs, "training.epochs")
+    limits.check("max_epochs", max(it.training.epochs for it in spec.settings), "training.epochs")
     limits.check("max_threads", spec.training.threads, "training.threads")
     limits.check("max_parameters", plan.parameters, "Parameters of model.hidden and model.ensemble")
     limits.check("max_job_memory_bytes", plan.memory_bytes, "Estimated memory, in bytes")

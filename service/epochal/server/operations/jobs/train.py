@@ -110,7 +110,7 @@ class _Training:
     def _finish(self) -> None:
         course, ledger = self._course, self._ledger
         found = self._programme.conclude(course)
-        served, learned, scored, metrics, insight, summary, warnings = found
+        served, learned, scored, metrics, insight, summary, warnings, _ = found
         candidate = Candidate(served, self._spec.metric, learned)
         ledger.warnings += warnings
         while True:

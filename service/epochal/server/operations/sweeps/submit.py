@@ -65,6 +65,8 @@ def _plan_base(connection: Connection, base: JobSpec, limits: Limits) -> tuple[J
             "/v1/aliases, or post the best job's spec with this alias to contest it.",
             "base.alias",
         )
+    if "folds" not in base.model_fields_set and not base.init_from:
+        base = with_params(base, {"folds": 0})
     with _within_base():
         plan = plan_job(connection, base, limits)
         if not can_be_judged(plan.spec, plan.dataset.outline):
