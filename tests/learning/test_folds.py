@@ -146,6 +146,17 @@ def test_a_setting_without_weight_is_dropped_and_test_rows_are_left_alone(lab, t
     assert (sides[bagged.problem.parts.test.rows] == TEST).all()
 
 
+def test_networks_that_memorise_noise_copies_and_all_are_not_flattered(lab):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.normal(size=(300, 6))).assign(y=random.integers(2, size=300))
+    training = {"epochs": 30, "weight_decay": 0.0}
+    fields = {"folds": 3, "model": {"hidden": [64, 64], "dropout": 0.0}, "training": training}
+    settings = [{"training": {"epochs": epochs}} for epochs in (30, 1, 2, 3, 4, 5)]
+    twice = lab.upload(pd.concat([rows, rows]).add_prefix("x"))
+    figures = job(lab, twice, target="xy", portfolio=settings, **fields).metrics["validation"]
+    assert figures["log_loss"] > 0.985 * figures["baseline"]["log_loss"]
+
+
 def test_neither_resuming_nor_threads_change_the_model(lab, table, bagged):
     programme = Programme(lab.prepare(table, **CHURN | {"training": {"epochs": 6, "threads": 2}}))
     course, shares, epochs = programme.start(), [], []

@@ -156,6 +156,9 @@ class Encoding(Protocol):
 
     def encode(self, values: NDArray[Any]) -> "Rows": ...
 
+    def emphasis(self, values: NDArray[Any], targets: NDArray[Any]) -> Floats:
+        """How much each input would be made to count, if it were fitted to these rows."""
+
     def measures(self, values: NDArray[Any]) -> Iterator[Measure]:
         """Of these `Inputs.values`: each column, or what stands in for columns."""
 

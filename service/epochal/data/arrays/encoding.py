@@ -96,6 +96,9 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
             self._check_values(array)
         return _brightened(array, warnings)
 
+    def emphasis(self, values: NDArray[Any], targets: NDArray[Any]) -> NDArray[np.float64]:
+        return np.ones(self.width)
+
     def encode(self, values: NDArray[Any]) -> Rows:
         if self.pixels:
             return Rows.from_dense(values, scale=1 / 255)

@@ -63,7 +63,14 @@ class Problem:
             return None
         # Networks that know later rows can't judge a forecast, nor thinned classes the true ones.
         judge = not (self.validation or spec.time_column or spec.samples_per_class)
-        return Folds(spec.folds, train.own_folds, judge)
+        folds = Folds(spec.folds, train.own_folds, judge)
+        # The encoding turned up the columns that follow the targets of all rows, if only by chance.
+        # Each fold turns them by its own rows instead, or those that it leaves out would seem easy.
+        values, targets = train.read(self.encoding), _evened(self.decoding, self.train.targets)
+        emphasis = self.encoding.emphasis
+        own = np.array([emphasis(values[rows], targets[rows]) for rows, _ in folds.sides()])
+        gains = (own / emphasis(values, targets)).astype(np.float32)
+        return folds if (gains == 1).all() else folds._replace(gains=gains)
 
     @cached_property
     def held(self) -> Labelled:
@@ -101,6 +108,11 @@ class Problem:
             target_scale=self.decoding.scale,
             last_epoch=self.last_epoch,
         )
+
+    def of_setting(self, setting: int) -> "Problem":
+        problem = replace(self, setting=setting)
+        vars(problem)["folds"] = self.folds  # Not worked out again.
+        return problem
 
     def on(self, parts: Parts, spec: JobSpec | None = None) -> "Problem":
         """The same task, fitted afresh to other rows."""
@@ -199,9 +211,7 @@ def _pose(spec: JobSpec, selection: Selection, parts: Parts, parent: Model | Non
 def _encode(spec: JobSpec, selection: Selection, parts: Parts, parent: Model | None) -> Problem:
     dataset = parts.train.source
     decoding = _decoding(spec, parts, parent)
-    targets = decoding.encode(parts.train.targets)
-    if decoding.logarithmic:  # A few large values would otherwise judge every column.
-        targets = fit_quantity(roots := np.sqrt(targets.clip(0), dtype=np.float64)).encode(roots)
+    targets = _evened(decoding, decoding.encode(parts.train.targets))
     inherited, clusters = parent.encoding if parent else None, clusters_of(parts.train)
     encoding = dataset.fit(selection, parts.train.rows, targets, inherited, clusters)
     if spec.training.augmentation and not encoding.picture:
@@ -214,6 +224,13 @@ def _encode(spec: JobSpec, selection: Selection, parts: Parts, parent: Model | N
     train = examples(parts.train)
     validation = examples(parts.validation) if parts.validation.size else None
     return Problem(spec, parts, encoding, decoding, train, validation, parent, [], [], selection)
+
+
+def _evened(decoding: Decoding, targets: NDArray[Any]) -> NDArray[Any]:
+    """For the encoding. In a long tail, a few large values would otherwise judge every column."""
+    if not decoding.logarithmic:
+        return targets
+    return fit_quantity(roots := np.sqrt(targets.clip(0), dtype=np.float64)).encode(roots)
 
 
 def _decoding(spec: JobSpec, parts: Parts, parent: Model | None) -> Decoding:

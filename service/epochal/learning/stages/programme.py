@@ -1,7 +1,6 @@
 """Which stages a job has, and what their results come to."""
 
 import math
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -110,7 +109,7 @@ class Programme:
         )
 
     def _setting(self, setting: int, _: Results) -> Problem:
-        return replace(self._problem, setting=setting)
+        return self._problem.of_setting(setting)
 
     def _join(self, results: Results) -> Result | None:
         return self._blend(results)[1] if results else None

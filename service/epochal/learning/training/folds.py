@@ -17,6 +17,8 @@ class Folds(NamedTuple):
     """For each training row."""
     judge: bool
     """Whether the rows that a fold's networks leave out are what they are scored on."""
+    gains: NDArray[np.float32] | None = None
+    """[folds, inputs]: what each fold's inputs are multiplied by, while it trains."""
 
     @property
     def held(self) -> Indices:

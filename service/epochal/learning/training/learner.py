@@ -26,7 +26,12 @@ class Learner:
         validation: Examples | None,
         outputs: int,
         distort: Callable[[int, int], Rows] | None,
+        gains: np.ndarray | None = None,
     ) -> None:
+        """It trains on inputs times `gains`, but takes and gives weights for the plain ones."""
+        self._gains = gains
+        if gains is not None:
+            train, validation = _scaled(train, gains), validation and _scaled(validation, gains)
         model, widths = spec.model, (train.rows.width, *spec.model.hidden, outputs)
         self._spec, self._train, self._distort = spec, train, distort
         self._count, self._members = len(train.rows), model.ensemble
@@ -67,6 +72,8 @@ class Learner:
         loss = sample.loss()
         if start is not None:
             parameters[:] = start
+            if self._gains is not None:
+                self._rescale(parameters, 1 / self._gains)
             sample.mark(parameters, 0, sample.count)
         self.trainer.scored_parameters[:] = parameters
         return max(loss, sample.loss())
@@ -102,9 +109,26 @@ class Learner:
     def end_epoch(self) -> None:
         self.at.member, self._scored_rows, self.trainer.state.loss[0] = 0, 0, 0.0
 
+    def copy_weights(self, parameters: np.ndarray) -> None:
+        """Those to score and serve."""
+        parameters[:] = self.trainer.scored_parameters
+        if self._gains is not None:
+            self._rescale(parameters, self._gains)
+
+    def _rescale(self, parameters: np.ndarray, factors: np.ndarray) -> None:
+        for member in parameters:
+            first_weights, _ = self.network.layout.unpadded(member)[0]
+            first_weights *= factors[:, None]
+
     def _scorer_of(self, examples: Examples) -> Scorer:
         spec = self._spec
         return Scorer(self.network, examples, spec.model, spec.training, spec.metric)
+
+
+def _scaled(examples: Examples, gains: np.ndarray) -> Examples:
+    storage, width = examples.rows.storage, examples.rows.width
+    factors = np.tile(gains, len(examples.rows)) if storage.dense else gains[storage.indices]
+    return examples._replace(rows=Rows(storage._replace(values=storage.values * factors), width))
 
 
 def subset(examples: Examples, chosen: np.ndarray) -> Examples:

@@ -188,7 +188,8 @@ class Run:
             seed = int(np.random.SeedSequence([spec.seed, fold]).generate_state(1)[0])
             own = spec.model_copy(update={"training": training, "seed": seed})
             judges = subset(train, left_out) if folds.judge and len(left_out) else validation
-            learners.append(Learner(own, subset(train, learned), judges, outputs, None))
+            gains = None if folds.gains is None else folds.gains[fold]
+            learners.append(Learner(own, subset(train, learned), judges, outputs, None, gains))
         return learners
 
     def _set_out(self, start: Network | None) -> None:
@@ -260,7 +261,9 @@ class Run:
             at.improved_epoch = epoch
         elif score != at.best_score:
             return
-        np.concatenate(parameters, out=self._best_parameters)
+        rooms = np.split(self._best_parameters, len(self._learners))
+        for learner, room in zip(self._learners, rooms, strict=True):
+            learner.copy_weights(room)
         at.best_epoch, at.best_loss, at.best_score, self._best = epoch, loss, score, None
 
     def _diverged(self) -> Diverged:

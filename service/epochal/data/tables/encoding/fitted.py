@@ -8,12 +8,14 @@ from typing import Any, Self
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import asdict, replace
+from numpy.typing import NDArray
 
 from epochal.data.protocols import Columns, Floats, Inputs, Measure, Source, TableSchema, Variable
 from epochal.data.signature import Block, Graph, Tensor
 from epochal.data.tables.encoding.features import BLANK, Category, Feature, Number, cells_of
 from epochal.data.tables.encoding.lookout import Lookout, Usual
 from epochal.data.tables.encoding.onnx_nodes import feature_nodes
+from epochal.data.tables.encoding.relevance import ROWS_PER_FEATURE, relevance, signal_of
 from epochal.data.tables.encoding.scorers import Scorer, Words
 from epochal.data.tables.encoding.sparse import SparseEncoder
 from epochal.engine import Rows
@@ -153,6 +155,13 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
         columns, warnings = source.columns(self.schema)
         cells = self.cells(columns)
         return Inputs(cells.T, *self._lookout.inspect(cells, columns, warnings))
+
+    def emphasis(self, values: Floats, targets: NDArray[Any]) -> Floats:
+        if len(targets) >= ROWS_PER_FEATURE * len(self.features):
+            return np.ones(self.width)
+        ordered = [isinstance(feature, Number) for feature in self.features]
+        weights = relevance(values.T, ordered, signal_of(targets))
+        return np.repeat(weights, [feature.width for feature in self.features])
 
     def encode(self, values: Floats) -> Rows:
         return self._encoder.encode(np.ascontiguousarray(values.T))
