@@ -14,7 +14,7 @@ from epochal.learning.evaluation.intervals import Draws
 def test_class_figures_equal_those_recomputed_from_predictions(churn, customers):
     rows = customers.iloc[churn.problem.parts.test.rows]
     actual, figures = rows["churn"], churn.report.test
-    predicted, classes, probabilities, _ = churn.model.predict(rows)
+    predicted, classes, probabilities, *_ = churn.model.predict(rows)
     assert figures["accuracy"] == metrics.accuracy_score(actual, predicted) > 0.8
     assert figures["log_loss"] == pytest.approx(metrics.log_loss(actual, probabilities), 1e-5)
     assert figures["auc"] == pytest.approx(metrics.roc_auc_score(actual, probabilities[:, 1]))

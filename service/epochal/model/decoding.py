@@ -41,6 +41,12 @@ class Prediction(NamedTuple):
     probabilities: NDArray[np.float32] | None
     """[rows, classes]"""
     warnings: list[str]
+    lower: list[float] | None = None
+    upper: list[float] | None = None
+    """With `coverage`, for regression: each row's interval."""
+    sets: list[list[Label]] | None = None
+    """With `coverage`, for classification: each row's labels, the likeliest first."""
+    reasons: list[list[Any]] | None = None
 
 
 class Classes(Struct, frozen=True, tag="classes"):

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from epochal.data.protocols import Encoding, Inputs, Source
 from epochal.data.signature import Tensor
 from epochal.data.sources import Values
+from epochal.errors import Invalid
 from epochal.model import file
 from epochal.model.blend import Blend
 from epochal.model.decoding import Decoding, Label, Prediction
@@ -30,15 +31,24 @@ class Model:
         shapes = ("-".join(map(str, network.widths)) for network in self.blend.networks)
         return f"<Model: {self.task}, {' + '.join(shapes)}>"
 
-    def predict(self, rows: Any) -> Prediction:
-        """Predict from raw rows: a list of lists or of objects, an array or a data frame."""
-        return self.predict_from(Values(rows))
+    def predict(self, rows: Any, *, coverage: float | None = None) -> Prediction:
+        """Predict from raw rows: a list of lists or of objects, an array or a data frame.
 
-    def predict_from(self, source: Source) -> Prediction:
-        return self.answer(self.encoding.read(source))
+        `coverage` adds intervals or sets of labels, which hold the truth for that share of rows.
+        """
+        return self.predict_from(Values(rows), coverage=coverage)
 
-    def answer(self, inputs: Inputs) -> Prediction:
+    def predict_from(self, source: Source, *, coverage: float | None = None) -> Prediction:
+        return self.answer(self.encoding.read(source), coverage=coverage)
+
+    def answer(self, inputs: Inputs, *, coverage: float | None = None) -> Prediction:
+        self.check_coverage(coverage)
         return self.decoding.answer(self.estimate(inputs.values), inputs.warnings)
+
+    def check_coverage(self, coverage: float | None) -> None:
+        """Refuses a level that this model cannot give."""
+        if coverage is not None:
+            raise Invalid("this model has no record of its errors on held-out rows.", "coverage")
 
     def estimate(self, values: NDArray[Any]) -> NDArray[Any]:
         """For each row of `Inputs.values`, the classes' probabilities or the target's value."""
