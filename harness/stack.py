@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -105,6 +106,9 @@ class Command:
 
     def kill(self):
         if self.process.returncode is None:
+            with suppress(psutil.Error, IndexError, KeyError):  # A killed supervisor leaves it.
+                metrics = self.descendants()[0].environ()["PROMETHEUS_MULTIPROC_DIR"]
+                shutil.rmtree(metrics, ignore_errors=True)
             self.signal_all(signal.SIGKILL)
             self.process.wait()
 

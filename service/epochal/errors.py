@@ -26,6 +26,10 @@ class NotFound(EpochalError):
     status = 404
 
 
+class Stalled(EpochalError):
+    status = 408
+
+
 class Conflict(EpochalError):
     status = 409
 

@@ -23,7 +23,8 @@ class Limits(BaseModel):
     max_threads: PositiveInt = 64
     max_trials: PositiveInt = 1_000
     max_queued_jobs: PositiveInt = 10_000
-    max_waiting_clients: PositiveInt = 500
+    max_waiting_clients: PositiveInt = 10_000
+    max_spooled_bytes: PositiveInt = 8_000 * MB
 
     def check(self, name: str, amount: int, what: str, error: type[EpochalError] = Invalid) -> None:
         """Refuse `amount` of `what` if it is past the limit called `name`."""

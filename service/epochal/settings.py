@@ -22,6 +22,7 @@ class Settings(BaseSettings, Limits):
     data_dir: Path | None = None
     lease_seconds: float = Field(30, ge=0.5, le=86_400)
     checkpoint_seconds: float = Field(1, gt=0)
+    client_timeout_seconds: float = Field(75, ge=0.5, le=86_400)
     model_cache_bytes: PositiveInt = 1_000 * MB
     api_key: SecretStr | None = None
     predict_key: SecretStr | None = None

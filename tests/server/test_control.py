@@ -186,4 +186,3 @@ def test_limits_are_named(api, request_, status, limit):
     reply = api.post("/v1/jobs", **request_)
     assert reply.status_code == status
     assert limit in reply.json()["detail"]
-    assert reply.headers["Connection"] == "close"

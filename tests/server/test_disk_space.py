@@ -245,7 +245,7 @@ def test_only_work_that_was_parked_and_fits_is_resumed(tmp_path):
 
 def test_a_user_fills_the_disk_deletes_and_trains_again(disk):
     with open_stack(home=disk.path, checkpoint_seconds=0.02) as stack:
-        api = stack.api
+        api, stack.env["TMPDIR"] = stack.api, str(disk.path)
         stack.serve()
         first = api.train(WIDE)
         until(lambda: (disk.path / "epochal.db").stat().st_size < 5 * api.model(first)["bytes"])

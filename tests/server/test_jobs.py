@@ -151,4 +151,6 @@ def test_events_give_each_epoch_once_and_end_with_the_job(api):
     assert [int(e["id"]) for e in events if e["event"] == "metrics"] == list(range(1, 451))
     assert (events[-1]["event"], events[-1]["data"]["status"]) == ("job", "succeeded")
     resumed = read_events(api, job, **{"Last-Event-ID": "448"})
-    assert [event.get("id") for event in resumed] == ["449", "450", None]
+    assert [event.get("id") for event in resumed] == ["449", "450", "451"]
+    ended = api.get(f"/v1/jobs/{job['id']}/events", headers={"Last-Event-ID": "451"})
+    assert ended.status_code == 204

@@ -65,12 +65,9 @@ def test_dead_children_are_restarted_and_none_outlives_the_supervisor():
         assert "died 3 times" in job["error"]
         assert "SIGKILL" in job["error"]
 
-        (granian,) = (
-            p for p in server.descendants() if "epochal.server.processes.web" in p.cmdline()
-        )
-        orphans = granian.children()
-        granian.kill()
-        wait_until_gone(orphans)
+        (web,) = (p for p in server.descendants() if "epochal.server.processes.web" in p.cmdline())
+        web.kill()
+        wait_until_gone([web])
         until(stack.is_ready)
         stack.api.train({"dataset": "xor"})
 

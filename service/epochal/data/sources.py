@@ -10,8 +10,9 @@ import numpy as np
 
 from epochal.data.protocols import ArraySchema, Columns, Source, TableSchema
 from epochal.data.tables.reading.by_schema import read_columns
+from epochal.data.tables.reading.one_row import read_one_row
 from epochal.data.tables.reading.records import all_cells, cells_by_column
-from epochal.errors import Invalid, UnsupportedMedia
+from epochal.errors import Invalid, TooLarge, UnsupportedMedia
 from epochal.frames import is_frame, to_polars
 from epochal.limits import Limits
 
@@ -57,6 +58,26 @@ def table_file(body: bytes, limits: Limits) -> Source:
     return TableFile(
         lambda options, names: read_grid(io.BytesIO(body), options, limits, names, in_request=True)
     )
+
+
+class TableBody(NamedTuple):
+    """As `table_file`, but quick for a single row."""
+
+    body: bytes
+    limits: Limits
+    only_one_row: bool = False
+    """Refuse any other file as too large."""
+
+    def columns(self, schema: TableSchema) -> tuple[Columns, list[str]]:
+        return read_one_row(self.body, schema) or self._file().columns(schema)
+
+    def numbers(self, schema: ArraySchema) -> tuple[Any, list[str]]:
+        return self._file().numbers(schema)
+
+    def _file(self) -> Source:
+        if self.only_one_row:
+            raise TooLarge
+        return table_file(self.body, self.limits)
 
 
 class Picture(NamedTuple):

@@ -23,7 +23,6 @@ from epochal.server.api import (
 )
 from epochal.server.api.bodies import Request
 from epochal.server.api.context import Context
-from epochal.server.api.express import ExpressLane
 from epochal.server.api.problems import problem_response, refuse_invalid
 from epochal.server.operations.service import Service
 from epochal.specs.resources import Problem
@@ -59,7 +58,6 @@ def create_app(service: Service) -> OpenAPI:
     app.request_class = Request
     app.extensions["epochal"] = Context(service)
 
-    app.before_request(monitoring.start_timer)
     app.before_request(proxies.refuse_bad_prefix)
     app.before_request(access.guard_request)
     app.after_request(monitoring.record_request)
@@ -69,5 +67,4 @@ def create_app(service: Service) -> OpenAPI:
     app.register_blueprint(docs.routes)
     app.register_blueprint(dashboard.routes)
     app.wsgi_app = proxies.behind_proxy(app.wsgi_app)  # type: ignore[assignment]
-    app.wsgi_app = ExpressLane(app)  # type: ignore[method-assign]
     return app

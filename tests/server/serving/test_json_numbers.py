@@ -4,7 +4,6 @@ import json
 import math
 from decimal import Decimal
 
-import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -16,7 +15,8 @@ NUMBER = r"-?(0|[1-9][0-9]{0,21})(\.[0-9]{1,22})?([eE][-+]?[0-9]{1,3})?"
 
 
 def read(text):
-    return read_numbers(msgspec.json.decode(text, type=msgspec.Raw))
+    found = read_numbers(text.encode())
+    return found.values if found and found.end == len(text) else None
 
 
 def assert_same_bits(numbers, spellings):
@@ -86,6 +86,13 @@ def test_all_else_is_left_to_the_library(text):
 @pytest.mark.parametrize(
     "text", ["[1", "[1]]", "[1,]", "[1 2]", "[01]", "[-]", "[--1]", "[.5]", "[1.]", "[1e]", "[1e+]"]
 )
-def test_msgspec_refuses_what_the_reader_takes_for_granted(text):
-    with pytest.raises(msgspec.DecodeError):
-        read(text)
+def test_what_is_not_json_is_left(text):
+    assert read(text) is None
+
+
+@settings(max_examples=2000)
+@given(st.lists(st.sampled_from([*"[[],,0012-+.e \n\x0b", "0,", "1,", "1]"]), max_size=9))
+def test_nothing_is_read_that_json_refuses(pieces):
+    text = f"[{''.join(pieces)}]"
+    if (numbers := read(text)) is not None:
+        np.testing.assert_array_equal(numbers, np.array(json.loads(text), float), strict=True)

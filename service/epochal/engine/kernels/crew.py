@@ -20,7 +20,7 @@ from epochal.engine.kernels.passes import Pass, begin_pass
 from epochal.engine.kernels.stored import Storage, chunk_of
 from epochal.engine.kernels.structs import struct
 
-CORES: int = numba.config.NUMBA_DEFAULT_NUM_THREADS  # type: ignore[attr-defined]
+CORES: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 """How many this process may use. More threads than cores would only wait for each other."""
 
 

@@ -6,8 +6,8 @@ from typing import IO
 from flask import Response, request
 from pydantic import Field
 
-from epochal.errors import Invalid, TooLarge, Unavailable
-from epochal.server.api.bodies import body_chunks
+from epochal.errors import Invalid, Unavailable
+from epochal.server.api.bodies import await_body, body_chunks
 from epochal.server.api.context import service
 from epochal.server.api.routing import BINARY, Id, blueprint, no_content, reply
 from epochal.server.operations import datasets, uploads
@@ -47,9 +47,7 @@ def upload_dataset(query: Upload) -> Response:
 def _multipart_file() -> IO[bytes] | None:
     if request.mimetype != "multipart/form-data":
         return None
-    limits = service().settings
-    limits.check("max_upload_bytes", request.content_length or 0, "Body bytes", TooLarge)
-    request.max_content_length = limits.max_upload_bytes
+    await_body("max_upload_bytes")
     if "file" not in request.files:
         raise Invalid("a multipart upload needs the file in this field.", "file")
     return request.files["file"].stream

@@ -3,7 +3,14 @@
 from flask import Response
 
 from epochal.server.api.context import service
-from epochal.server.api.routing import Id, Idempotency, blueprint, no_content, reply, waiting
+from epochal.server.api.routing import (
+    Id,
+    Idempotency,
+    blueprint,
+    no_content,
+    reply,
+    reply_when_ended,
+)
 from epochal.server.operations import evaluations
 from epochal.server.operations.evaluations import EVALUATIONS
 from epochal.specs.evaluation import Evaluation, EvaluationSpec
@@ -29,8 +36,7 @@ def list_evaluations(query: StatusFilter) -> Response:
 @routes.get("/<id>", responses={200: Evaluation})
 def get_evaluation(path: Id, query: Wait) -> Response:
     """Get an evaluation, or wait for it to end"""
-    with waiting(query):
-        return reply(EVALUATIONS.get(service(), path.id, query.wait))
+    return reply_when_ended(EVALUATIONS.get(service(), path.id), service().work_watch, query)
 
 
 @routes.delete("/<id>", responses={204: None})

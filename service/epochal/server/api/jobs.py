@@ -1,13 +1,14 @@
 """/v1/jobs"""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 
 from flask import Response
 from pydantic import Field
 
 from epochal.errors import EpochalError
-from epochal.server.api.context import context, service
+from epochal.server.api.context import service
+from epochal.server.api.deferrals import Pause
 from epochal.server.api.routing import (
     Headers,
     Id,
@@ -15,16 +16,18 @@ from epochal.server.api.routing import (
     blueprint,
     no_content,
     reply,
-    waiting,
+    reply_when_ended,
 )
 from epochal.server.operations.jobs import manage, submit
-from epochal.server.operations.jobs.events import follow_job
+from epochal.server.operations.jobs.events import Batch, follow_job
 from epochal.server.operations.jobs.manage import JOBS
 from epochal.specs.job import JobSpec
 from epochal.specs.queries import JobFilter, MetricsQuery, Paging, Wait
-from epochal.specs.resources import Checkpoint, EpochMetrics, Job, Page
+from epochal.specs.resources import ENDED, Checkpoint, EpochMetrics, Job, Page
 
 routes = blueprint("jobs", "/v1/jobs")
+
+QUIET_SECONDS = 5
 
 
 class LastEvent(Headers):
@@ -48,8 +51,7 @@ def list_jobs(query: JobFilter) -> Response:
 @routes.get("/<id>", responses={200: Job})
 def get_job(path: Id, query: Wait) -> Response:
     """Get a job, or wait for it to end"""
-    with waiting(query):
-        return reply(JOBS.get(service(), path.id, query.wait))
+    return reply_when_ended(JOBS.get(service(), path.id), service().work_watch, query)
 
 
 @routes.delete("/<id>", responses={204: None})
@@ -89,32 +91,37 @@ def resume_job(path: Id) -> Response:
     return reply(JOBS.resume(service(), path.id))
 
 
-@routes.get("/<id>/events", responses={200: {"content": {"text/event-stream": {}}}})
+@routes.get("/<id>/events", responses={200: {"content": {"text/event-stream": {}}}, 204: None})
 def stream_events(path: Id, header: LastEvent) -> Response:
     """Follow a job as server-sent events
 
     A `metrics` event for each epoch, whose id is the epoch, and a `job` event at each change.
-    The stream ends with the job.
+    The stream ends with the job, on an event whose id is past the last epoch. Giving that id back
+    gets a 204, which stops an EventSource from reconnecting.
     """
-    JOBS.get(service(), path.id)
-    counted = ExitStack()
-    counted.enter_context(context().waiting_client())
-    response = Response(
-        _event_stream(follow_job(service(), path.id, header.epoch)),
+    job = JOBS.get(service(), path.id)
+    if job.status in ENDED and header.epoch > job.progress.epoch:
+        return no_content()
+    pause = Pause(service().work_watch, path.id, QUIET_SECONDS)
+    return Response(
+        _event_stream(follow_job(service(), path.id, header.epoch), pause),  # type: ignore[arg-type]
         mimetype="text/event-stream",
         headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"},
     )
-    response.call_on_close(counted.close)
-    return response
 
 
-def _event_stream(batches: Iterator[list[EpochMetrics | Job]]) -> Iterator[str]:
+def _event_stream(batches: Iterator[Batch], pause: Pause) -> Iterator[str | Pause]:
     # The status line has gone out, so an outage can only end the stream. Clients reconnect.
     with suppress(EpochalError):
-        for batch in batches:
-            yield "".join(map(_event, batch)) or ": waiting\n\n"
+        for events, is_latest in batches:
+            yield "".join(map(_event, events)) or ": waiting\n\n"
+            if is_latest:
+                yield pause
 
 
 def _event(item: EpochMetrics | Job) -> str:
-    head = "event: job" if isinstance(item, Job) else f"id: {item.epoch}\nevent: metrics"
+    if isinstance(item, Job):
+        head = f"id: {item.progress.epoch + 1}\n" * (item.status in ENDED) + "event: job"
+    else:
+        head = f"id: {item.epoch}\nevent: metrics"
     return f"{head}\ndata: {item.model_dump_json()}\n\n"

@@ -5,8 +5,10 @@ from typing import Literal
 from flask import Response
 
 from epochal.server.api.context import context, service
+from epochal.server.api.deferrals import alone
 from epochal.server.api.routing import BINARY, Ref, blueprint, download, no_content, reply
 from epochal.server.operations import models
+from epochal.server.serving.spool import Spool
 from epochal.specs.predictions import PredictionRows
 from epochal.specs.queries import ModelFilter, Query
 from epochal.specs.resources import Insight, Page, StoredModel
@@ -50,13 +52,15 @@ def get_example(path: Ref) -> Response:
 
 
 @routes.get("/<ref>/export", responses={200: {"content": {"application/octet-stream": BINARY}}})
+@alone
 def export_model(path: Ref, query: Export) -> Response:
     """Download a model with all that prediction needs"""
-    if query.format == "onnx":
-        from epochal.model.onnx.export import to_onnx  # Slow to import, and seldom needed.
+    if query.format == "safetensors":
+        model_id, file = models.open_model_file(service(), path.ref)
+        return download(*file, f"{model_id}.safetensors")
+    from epochal.model.onnx.export import to_onnx  # Slow to import, and seldom needed.
 
-        model_id, model, *_ = context().models.get(path.ref)
-        content = to_onnx(model)
-    else:
-        model_id, content = models.model_content(service(), path.ref)
-    return download(content, f"{model_id}.{query.format}")
+    model_id, model, *_ = context().models.get(path.ref)
+    exports = context().exports
+    graph = exports[model_id] = exports.get(model_id) or Spool(service().settings, [to_onnx(model)])
+    return download(graph.pieces(), len(graph), f"{model_id}.onnx")

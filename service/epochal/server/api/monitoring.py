@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from functools import cache
 from typing import get_args
+from wsgiref.types import WSGIEnvironment
 
 from flask import Response, jsonify, request
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Histogram, generate_latest
@@ -12,6 +13,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from epochal.server.api.context import service
+from epochal.server.api.deferrals import STARTED
 from epochal.server.api.routing import blueprint, reply
 from epochal.server.operations import monitoring
 from epochal.specs.queries import Paging
@@ -29,20 +31,17 @@ _request_seconds = Histogram(
 _series = cache(_request_seconds.labels)
 
 
-def start_timer() -> None:
-    request.environ["epochal.started"] = time.perf_counter()
-
-
 def record_request(response: Response) -> Response:
-    # Labels come from the routes alone, so that requests cannot add series without end.
-    rule = request.url_rule
-    method, route = (request.method, rule.rule) if rule else ("other", "other")
-    record(method, route, response.status_code, request.environ["epochal.started"])
+    record(
+        request.environ, request.url_rule.rule if request.url_rule else None, response.status_code
+    )
     return response
 
 
-def record(method: str, route: str, status: int, started: float) -> None:
-    _series(method, route, status).observe(time.perf_counter() - started)
+def record(environ: WSGIEnvironment, route: str | None, status: int) -> None:
+    # Labels come from the routes alone, so that requests cannot add series without end.
+    labels = (environ["REQUEST_METHOD"], route) if route else ("other", "other")
+    _series(*labels, status).observe(time.perf_counter() - environ[STARTED])
 
 
 class StoredGauges(Collector):

@@ -1,21 +1,19 @@
 """/v2: the Open Inference Protocol. A name is a model id or an alias; a version is an id."""
 
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NoReturn
 from wsgiref.types import WSGIEnvironment
 
 import orjson
 from flask import Response, request
 from pydantic import BaseModel, Field
 
-from epochal.server.api.bodies import request_body
 from epochal.server.api.context import context, service
-from epochal.server.api.express import express
+from epochal.server.api.express import express, hand_over
 from epochal.server.api.routing import BINARY, blueprint, described, reply
 from epochal.server.operations import monitoring
 from epochal.server.serving.infer import HEADER_LENGTH, Infer, check_version
 from epochal.server.serving.model_cache import Served
-from epochal.server.serving.reply import Reply
 from epochal.specs.open_inference import (
     InferenceError,
     InferenceRequest,
@@ -52,15 +50,8 @@ def _find(path: Named) -> Served:
     return served
 
 
-def _question(
-    environ: WSGIEnvironment, body: bytes, name: str, version: str | None = None
-) -> Infer:
-    return Infer(name, version, body, environ.get("HTTP_INFERENCE_HEADER_CONTENT_LENGTH"))
-
-
-def _infer(path: Named) -> Reply:
-    question = _question(request.environ, request_body(), **path.model_dump())
-    return context().predictor.answer(question)
+def _question(environ: WSGIEnvironment, name: str, version: str | None = None) -> Infer:
+    return Infer(name, version, environ.get("HTTP_INFERENCE_HEADER_CONTENT_LENGTH"))
 
 
 @routes.get("", responses={200: ServerMetadata})
@@ -107,9 +98,9 @@ def check_model_ready(path: Named) -> Response:
 
 @routes.post("/models/<name>/infer", **_INFER)
 @express(_question)
-def run_inference(path: Named) -> Reply:
+def run_inference(path: Named) -> NoReturn:
     """Predict from tensors"""
-    return _infer(path)
+    hand_over(_question(request.environ, **path.model_dump()))
 
 
 @routes.get("/models/<name>/versions/<version>", responses={200: ModelMetadata})
@@ -126,6 +117,6 @@ def check_version_ready(path: Versioned) -> Response:
 
 @routes.post("/models/<name>/versions/<version>/infer", **_INFER)
 @express(_question)
-def run_version(path: Versioned) -> Reply:
+def run_version(path: Versioned) -> NoReturn:
     """Predict from tensors, if the name still stands for this version"""
-    return _infer(path)
+    hand_over(_question(request.environ, **path.model_dump()))

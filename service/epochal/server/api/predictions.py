@@ -1,15 +1,13 @@
 """/v1/models/{ref}/predict"""
 
+from typing import NoReturn
 from wsgiref.types import WSGIEnvironment
 
 from flask import request
 
-from epochal.server.api.bodies import request_body
-from epochal.server.api.context import context
-from epochal.server.api.express import express
+from epochal.server.api.express import express, hand_over
 from epochal.server.api.routing import BINARY, Ref, blueprint, described
 from epochal.server.serving.predict import Predict
-from epochal.server.serving.reply import Reply
 from epochal.specs.predictions import PredictionOptions, PredictionRows
 from epochal.specs.resources import Predictions
 
@@ -29,18 +27,16 @@ _REPLY = {
 }
 
 
-def _question(
-    environ: WSGIEnvironment, body: bytes, ref: str, options: PredictionOptions = DEFAULTS
-) -> Predict:
+def _question(environ: WSGIEnvironment, ref: str, options: PredictionOptions = DEFAULTS) -> Predict:
     content_type, accept = environ.get("CONTENT_TYPE", ""), environ.get("HTTP_ACCEPT", "")
-    return Predict(ref, body, content_type, accept, options)
+    return Predict(ref, content_type, accept, options)
 
 
 @routes.post("/<ref>/predict", request_body=_BODY, responses={200: _REPLY})
 @express(_question)
-def predict(path: Ref, query: PredictionOptions) -> Reply:
+def predict(path: Ref, query: PredictionOptions) -> NoReturn:
     """Predict from raw rows, as JSON or CSV, or from a picture
 
     The reply is CSV if `Accept` prefers `text/csv`.
     """
-    return context().predictor.answer(_question(request.environ, request_body(), path.ref, query))
+    hand_over(_question(request.environ, path.ref, query))

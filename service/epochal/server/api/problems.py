@@ -1,7 +1,8 @@
 """One error shape: RFC 9457 problems, or the Open Inference Protocol's form under /v2."""
 
 from http import HTTPStatus
-from typing import NoReturn
+from typing import NoReturn, cast
+from wsgiref.types import WSGIEnvironment
 
 import orjson
 from flask import Response, request
@@ -10,8 +11,11 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed
 
 from epochal.errors import EpochalError
 from epochal.server.logs import log
+from epochal.server.serving.reply import Reply
 from epochal.specs.resources import Problem
 from epochal.specs.validation import as_invalid
+
+PROBLEM_TYPE = "application/problem+json"
 
 
 def refuse_invalid(error: ValidationError) -> NoReturn:
@@ -19,29 +23,35 @@ def refuse_invalid(error: ValidationError) -> NoReturn:
 
 
 def problem_response(error: Exception) -> Response:
-    status, detail = _explain(error)
-    if request.path.startswith("/v2"):
-        response = Response(orjson.dumps({"error": detail}), status, mimetype="application/json")
+    content, headers, status = problem_reply(error, request.environ)
+    return Response(cast(list[bytes], content), status, headers)
+
+
+def problem_reply(error: Exception, environ: WSGIEnvironment) -> Reply:
+    """This needs no Flask request."""
+    status, detail = _explain(error, environ)
+    if environ["PATH_INFO"].lstrip("/").startswith("v2"):
+        body, headers = orjson.dumps({"error": detail}), {"Content-Type": "application/json"}
     else:
         title, field = HTTPStatus(status).phrase, getattr(error, "field", None)
-        body = Problem(title=title, status=status, detail=detail, field=field).model_dump_json()
-        response = Response(body, status, mimetype="application/problem+json")
-    if request.content_length or "Transfer-Encoding" in request.headers:
-        # The server drops a connection whose body is unread, so the client must not reuse it.
-        response.headers["Connection"] = "close"
+        problem = Problem(title=title, status=status, detail=detail, field=field)
+        body, headers = problem.model_dump_json().encode(), {"Content-Type": PROBLEM_TYPE}
+    if status == 408 or "HTTP_EXPECT" in environ:
+        headers["Connection"] = "close"  # The rest of the body may never come.
     if status == 401:
-        response.headers["WWW-Authenticate"] = "Bearer"
+        headers["WWW-Authenticate"] = "Bearer"
     elif status in (429, 503):
-        response.headers["Retry-After"] = "1"
+        headers["Retry-After"] = "1"
     elif isinstance(error, MethodNotAllowed):
-        response.headers["Allow"] = ", ".join(error.valid_methods or [])
-    return response
+        headers["Allow"] = ", ".join(error.valid_methods or [])
+    return Reply([body], headers, status)
 
 
-def _explain(error: Exception) -> tuple[int, str]:
+def _explain(error: Exception, environ: WSGIEnvironment) -> tuple[int, str]:
     if isinstance(error, EpochalError):
         return error.status, str(error)
     if isinstance(error, HTTPException) and error.code:
         return error.code, f"{error.description} /docs lists the routes."
-    log.error("request failed", method=request.method, path=request.path, exc_info=error)
+    method, path = environ["REQUEST_METHOD"], environ["PATH_INFO"]
+    log.error("request failed", method=method, path=path, exc_info=error)
     return 500, "Epochal met a fault of its own. The server's log has the details."

@@ -1,7 +1,6 @@
 """What the blueprints share: path and header parameters, and the forms of reply."""
 
 from collections.abc import Iterable
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from flask import Response, request
@@ -9,8 +8,10 @@ from flask_openapi import APIBlueprint
 from flask_openapi.utils import parse_body
 from pydantic import BaseModel, ConfigDict, Field
 
-from epochal.server.api.context import context
+from epochal.server.api.deferrals import WAITED, NeedsPause, Pause
+from epochal.server.store.watch import Watch
 from epochal.specs.queries import Query, Wait
+from epochal.specs.resources import ENDED
 
 BINARY = {"schema": {"type": "string", "format": "binary"}}
 
@@ -63,12 +64,16 @@ def no_content() -> Response:
 
 
 def download(
-    content: Iterable[bytes] | bytes, filename: str, mimetype: str = "application/octet-stream"
+    chunks: Iterable[bytes], size: int, filename: str, mimetype: str = "application/octet-stream"
 ) -> Response:
-    response = Response(content, mimetype=mimetype)
+    # Flask's own wrapper would hold on to each chunk for as long as the client takes over it.
+    response = Response(chunks, mimetype=mimetype, direct_passthrough=True)
+    response.content_length = size  # So that a client can tell if it was cut short.
     response.headers.set("Content-Disposition", "attachment", filename=filename)
     return response
 
 
-def waiting(query: Wait) -> AbstractContextManager[None]:
-    return context().waiting_client() if query.wait else nullcontext()
+def reply_when_ended(resource: Any, watch: Watch, query: Wait) -> Response:
+    if query.wait and resource.status not in ENDED and WAITED not in request.environ:
+        raise NeedsPause(Pause(watch, resource.id, query.wait, until_ended=True))
+    return reply(resource)

@@ -11,7 +11,7 @@ from epochal.server.api.routing import (
     download,
     no_content,
     reply,
-    waiting,
+    reply_when_ended,
 )
 from epochal.server.operations import scorings
 from epochal.server.operations.scorings import SCORINGS
@@ -40,8 +40,7 @@ def list_scorings(query: StatusFilter) -> Response:
 @routes.get("/<id>", responses={200: Scoring})
 def get_scoring(path: Id, query: Wait) -> Response:
     """Get a scoring run, or wait for it to end"""
-    with waiting(query):
-        return reply(SCORINGS.get(service(), path.id, query.wait))
+    return reply_when_ended(SCORINGS.get(service(), path.id), service().work_watch, query)
 
 
 @routes.delete("/<id>", responses={204: None})
@@ -62,7 +61,5 @@ def cancel_scoring(path: Id) -> Response:
 )
 def download_result(path: Id) -> Response:
     """Download the predictions, in the dataset's row order"""
-    result = scorings.open_result(service(), path.id)
-    response = download(result.chunks, f"{path.id}.{result.format}", MEDIA_TYPES[result.format])
-    response.content_length = result.size  # So that a client can tell if it was cut short.
-    return response
+    format, file = scorings.open_result(service(), path.id)
+    return download(*file, f"{path.id}.{format}", MEDIA_TYPES[format])

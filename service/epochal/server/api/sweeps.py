@@ -3,7 +3,14 @@
 from flask import Response
 
 from epochal.server.api.context import service
-from epochal.server.api.routing import Id, Idempotency, blueprint, no_content, reply, waiting
+from epochal.server.api.routing import (
+    Id,
+    Idempotency,
+    blueprint,
+    no_content,
+    reply,
+    reply_when_ended,
+)
 from epochal.server.operations.sweeps import manage, submit
 from epochal.specs.queries import Paging, Wait
 from epochal.specs.resources import Page
@@ -28,8 +35,7 @@ def list_sweeps(query: Paging) -> Response:
 @routes.get("/<id>", responses={200: Sweep})
 def get_sweep(path: Id, query: Wait) -> Response:
     """Get a sweep and its leaderboard, or wait for it to end"""
-    with waiting(query):
-        return reply(manage.get_sweep(service(), path.id, query.wait))
+    return reply_when_ended(manage.get_sweep(service(), path.id), service().sweep_watch, query)
 
 
 @routes.delete("/<id>", responses={204: None})

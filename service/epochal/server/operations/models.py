@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 
 from epochal.errors import Conflict, Invalid, NotFound
 from epochal.model.trained import Model
+from epochal.server.operations.downloads import Download, open_download
 from epochal.server.operations.service import Service
 from epochal.server.store import aliases, models, work
 from epochal.server.store.sql import Row
@@ -47,11 +48,11 @@ def get_insight(service: Service, ref: str) -> Insight:
         return Insight(models.insight(connection, models.get(connection, ref)["id"]))
 
 
-def model_content(service: Service, ref: str) -> tuple[str, bytes]:
+def open_model_file(service: Service, ref: str) -> tuple[str, Download]:
     """A model's id and its safetensors file."""
     with service.database.read() as connection:
         model_id = models.get(connection, ref)["id"]
-        return model_id, models.content(connection, model_id)
+        return model_id, open_download(service, connection, model_id)
 
 
 def delete_model(service: Service, ref: str) -> None:

@@ -1,20 +1,18 @@
 """Scoring runs: the kind of work that predicts every row of a dataset."""
 
 import time
-from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
-from epochal.data.protocols import Inputs
 from epochal.data.tables.reading.names import match_names
-from epochal.errors import Conflict, Invalid, Outage, blaming
-from epochal.model.trained import Model
+from epochal.errors import Conflict, Invalid, blaming
 from epochal.server.operations.attempt import Attempt, SlotCache
 from epochal.server.operations.datasets import DatasetRef, find_dataset
+from epochal.server.operations.downloads import Download, open_download
 from epochal.server.operations.models import find_model, load_model
 from epochal.server.operations.service import Service
 from epochal.server.operations.uploads import reading_rows
 from epochal.server.operations.work import Kind
+from epochal.server.serving.parts import predict_in_parts
 from epochal.server.store import blobs, queue, work
 from epochal.server.store.idempotency import Submission
 from epochal.server.store.sql import Row
@@ -23,17 +21,6 @@ from epochal.specs.scoring import Scoring, ScoringSpec
 from epochal.wording import first_warnings
 
 SCORINGS = Kind("scoring", Scoring)
-
-# A part is a fraction of a second's work, and a few megabytes.
-PART_ROWS = 20_000
-PART_CELLS = 500_000
-PART_MULTIPLICATIONS = 10**10
-
-
-class Result(NamedTuple):
-    format: str
-    size: int
-    chunks: Iterator[bytes]
 
 
 def submit_scoring(service: Service, request: ScoringSpec, idempotency_key: str | None) -> Scoring:
@@ -80,17 +67,16 @@ def score(service: Service, attempt: Attempt, cache: SlotCache) -> bool:
     inputs = model.encoding.read(sent)
     kept = sent.shown(spec.keep or [])
     del sent
-    total, step = len(inputs.values), _part_rows(model, kept.width)
+    total, rows = len(inputs.values), slice(0, run["rows"])
     warnings = first_warnings(inputs.warnings)
 
-    for start in range(run["rows"], total, step):
+    for prediction in predict_in_parts(model, inputs, rows.stop, kept.width):
         if attempt.should_stop:
             return False
-        rows = slice(start, min(start + step, total))
-        prediction = model.answer(Inputs(inputs.values[rows], []))
+        rows = slice(rows.stop, rows.stop + len(prediction.predictions))
         frame = results.results_frame(prediction, kept[rows])
         if spec.format == "csv":
-            part = to_csv(results.with_short_times(frame), spec.verbatim, header=start == 0)
+            part = to_csv(results.with_short_times(frame), spec.verbatim, header=rows.start == 0)
         else:
             part = results.to_parquet(frame)
         with attempt.transaction() as connection:
@@ -117,28 +103,11 @@ def score(service: Service, attempt: Attempt, cache: SlotCache) -> bool:
     return True
 
 
-def _part_rows(model: Model, kept_columns: int) -> int:
-    by_size = PART_CELLS // (kept_columns + model.decoding.width)
-    by_work = PART_MULTIPLICATIONS // model.multiplications
-    return max(1, min(PART_ROWS, by_size, by_work))
-
-
-def open_result(service: Service, scoring_id: str) -> Result:
+def open_result(service: Service, scoring_id: str) -> tuple[str, Download]:
+    """The file, after its format."""
     with service.database.read() as connection:
         run = work.get(connection, "scoring", scoring_id)
         if run["status"] != "succeeded":
             remedy = "Submit it again." if run["status"] in ENDED else "Wait for it with ?wait=60."
             raise Conflict(f"{scoring_id} is {run['status']}, so it has no result. {remedy}")
-        count, size = blobs.measure(connection, scoring_id)
-    return Result(run["spec"]["format"], size, _read_chunks(service, scoring_id, count))
-
-
-def _read_chunks(service: Service, scoring_id: str, count: int) -> Iterator[bytes]:
-    """After a deletion or in an outage these end early, short of the size that was announced."""
-    with suppress(Outage):
-        for number in range(count):
-            with service.database.read() as connection:  # A slow download holds no connection.
-                chunk = blobs.get_chunk(connection, scoring_id, number)
-            if chunk is None:
-                return
-            yield chunk
+        return run["spec"]["format"], open_download(service, connection, scoring_id)

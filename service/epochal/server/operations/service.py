@@ -12,5 +12,7 @@ class Service:
         self.settings = settings
         self.database = Database(settings)
         self.waker = Waker(settings)
-        self.work_watch = Watch(self.database, work.c.id, work.c.status, work.c.fraction)
+        self.work_watch = Watch(
+            self.database, work.c.id, work.c.status, work.c.requested, work.c.fraction
+        )
         self.sweep_watch = Watch(self.database, sweeps.c.id, sweeps.c.status)

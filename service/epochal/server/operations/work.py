@@ -1,5 +1,6 @@
 """The rules that every kind of queued work follows, from its submission to its deletion."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
@@ -10,7 +11,6 @@ from sqlalchemy import Connection
 from epochal.errors import Busy, Conflict
 from epochal.limits import Limits
 from epochal.server.operations.service import Service
-from epochal.server.operations.waiting import wait_for
 from epochal.server.store import datasets, queue, work, workers
 from epochal.server.store.idempotency import Submission
 from epochal.server.store.sql import Row
@@ -55,13 +55,9 @@ class Kind(Generic[Reply]):
         service.waker.wake()
         return reply
 
-    def get(self, service: Service, work_id: str, wait: float = 0) -> Reply:
-        def read() -> tuple[Reply, bool]:
-            with service.database.read() as connection:
-                row = work.get(connection, self.name, work_id)
-                return self._describe(connection, [row])[0], row["status"] in ENDED
-
-        return wait_for(service.work_watch, work_id, wait, read)
+    def get(self, service: Service, work_id: str) -> Reply:
+        with service.database.read() as connection:
+            return self._describe(connection, [work.get(connection, self.name, work_id)])[0]
 
     def page(self, service: Service, wanted: Paging) -> Page[Reply]:
         """What `wanted` adds to `Paging` are filters: `tag`, `dataset`, or columns of `work`."""
@@ -81,12 +77,15 @@ class Kind(Generic[Reply]):
             check_stoppable(row, status)
             queue.request_stop(connection, row, status)
 
-        def has_stopped() -> tuple[bool, bool]:
-            with database.read() as connection:
-                stopped = work.get(connection, self.name, work_id)["requested"] is None
-            return stopped, stopped
+        stopped = threading.Event()
 
-        if not wait_for(service.work_watch, work_id, GRACE_SECONDS, has_stopped):
+        def hear(latest: Row | None) -> None:
+            if latest and latest["requested"] is None:
+                stopped.set()
+
+        with service.work_watch.telling(hear, work_id):
+            has_stopped = row["status"] != "running" or stopped.wait(GRACE_SECONDS)
+        if not has_stopped:
             with database.write() as connection:
                 queue.release(connection, queue.owned(row), crashed=False)
         return self.get(service, work_id)

@@ -25,9 +25,16 @@ class Child:
     """Runs `python -m module arguments`, which calls `exit_with_parent` as it starts."""
 
     def __init__(
-        self, module: str, *arguments: object, env: dict[str, str], patience: float
+        self,
+        module: str,
+        *arguments: object,
+        env: dict[str, str],
+        patience: float,
+        shared: socket.socket | None = None,
     ) -> None:
-        """`patience` is the number of seconds for which one of its processes may be frozen."""
+        """It may be frozen for `patience` seconds. A `shared` socket is its last argument."""
+        self._shared = [shared.fileno()] if shared else []
+        arguments = (*arguments, *self._shared)
         # -P keeps the user's own files, in the current folder, from shadowing our imports.
         self._command = [sys.executable, "-P", "-m", module, *map(str, arguments)]
         self._env, self._patience = env, patience
@@ -39,7 +46,9 @@ class Child:
         # Beats come in on this line, and its closing tells the child that we are gone.
         self._line, its_end = socket.socketpair()
         with its_end:
-            self.process = subprocess.Popen(self._command, stdin=its_end.fileno(), env=self._env)
+            self.process = subprocess.Popen(
+                self._command, stdin=its_end.fileno(), env=self._env, pass_fds=self._shared
+            )
         self.is_responsive = True
         with suppress(psutil.NoSuchProcess):
             self._pulses[self.process.pid] = Pulse(self.process.pid)

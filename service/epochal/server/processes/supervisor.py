@@ -30,6 +30,13 @@ LEAST_PATIENCE_SECONDS = 2
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
+# By default glibc returns each batch's buffers to the kernel, and faulting them in again for the
+# next batch takes longer than predicting it. What it keeps instead, it keeps in each arena.
+MALLOC = {
+    "MALLOC_MMAP_THRESHOLD_": "16777216",
+    "MALLOC_TOP_PAD_": "16777216",
+    "MALLOC_ARENA_MAX": "2",
+}
 
 
 @dataclass(frozen=True)
@@ -49,7 +56,7 @@ def supervise(
     if slot_count is None:
         slot_count = capacity.default_slots(web.workers if web else 0)
     webhook = Webhook(settings) if settings.webhook_url else None
-    address = _check_address(settings, web) if web else None
+    listener = _listen(settings, web) if web else None
     service = Service(settings)
     migrate(service.database)
 
@@ -74,13 +81,19 @@ def supervise(
     # On a thread of its own, so that a hanging database never delays a restart or the end.
     reconciling = _in_background(lambda: reconciler.run_until(stopping))
 
-    with TemporaryDirectory(prefix="epochal-metrics-") as metrics_dir:
+    # Metrics are mapped files, and on a full disk a write to one would kill its process.
+    in_memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    with TemporaryDirectory(prefix="epochal-metrics-", dir=in_memory) as metrics_dir:
         env = {"NUMBA_NUM_THREADS": str(capacity.cores), **os.environ, **ONE_THREAD}
         env["PROMETHEUS_MULTIPROC_DIR"] = metrics_dir
         patience = max(settings.lease_seconds, LEAST_PATIENCE_SECONDS)
         start = partial(Child, env=env, patience=patience)
-        if web:
-            children[start("epochal.server.processes.web", address, web.port, web.workers)] = None
+        if web and listener:
+            # The socket outlives each API process, so a restart refuses no connection.
+            for _ in range(web.workers):
+                children[
+                    start("epochal.server.processes.web", env=MALLOC | env, shared=listener)
+                ] = None
             shown = f"[{web.host}]" if ":" in web.host else web.host
             log.info("serving", url=f"http://{shown}:{web.port}")
         for number in range(slot_count):
@@ -105,18 +118,17 @@ def check_worker() -> None:
             raise Unavailable("No worker on this host has a slot that responds.")
 
 
-def _check_address(settings: Settings, web: Web) -> str:
-    """The IP address to listen on."""
+def _listen(settings: Settings, web: Web) -> socket.socket:
     if not is_loopback(web.host) and settings.api_key is None:
         raise Invalid(
             f"{web.host} can be reached from other machines, so it needs a key. "
             "Set EPOCHAL_API_KEY, or leave --host at 127.0.0.1."
         )
-    # Granian shares a port with any other Granian, which would split requests between two servers.
     family = socket.AF_INET6 if ":" in web.host else socket.AF_INET
     try:
-        with socket.create_server((web.host, web.port), family=family) as probe:
-            return str(probe.getsockname()[0])
+        return socket.create_server(
+            (web.host, web.port), family=family, dualstack_ipv6=web.host == "::"
+        )
     except OSError as error:
         raise Conflict(
             f"Cannot listen on {web.host}:{web.port}: {error.strerror}. "

@@ -4,8 +4,7 @@ from functools import cache
 
 from prometheus_client import Counter
 
-from epochal.data.protocols import Source
-from epochal.model.decoding import Prediction
+from epochal.data.protocols import Inputs, Source
 from epochal.server.serving.model_cache import Served
 
 _COUNTERS = [
@@ -20,9 +19,8 @@ _COUNTERS = [
 ]
 
 
-def counted_prediction(served: Served, ref: str, rows: Source) -> Prediction:
+def read_and_count(served: Served, ref: str, rows: Source) -> Inputs:
     inputs = served.model.encoding.read(rows)
-    prediction = served.model.answer(inputs)
     # Only an alias that exists gets here, and ids share a label: requests cannot add series.
     predicted, odd = _series("" if ref == served.id else ref)
     predicted.inc(len(inputs.values))
@@ -30,7 +28,7 @@ def counted_prediction(served: Served, ref: str, rows: Source) -> Prediction:
         for counter, count in zip(odd, inputs.oddities, strict=True):
             if count:
                 counter.inc(count)
-    return prediction
+    return inputs
 
 
 @cache

@@ -1,8 +1,10 @@
 """CSV that is safe to open in a spreadsheet."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
+import orjson
 import polars as pl
 
 FORMULA = "^(?:[\t\r\n]|\\s*[-+=@\uff0b\uff0d\uff1d\uff20])"
@@ -14,10 +16,24 @@ def to_csv(
     columns: pl.DataFrame | Mapping[str, Any], verbatim: bool = False, header: bool = True
 ) -> bytes:
     """Write UTF-8 CSV. Unless `verbatim`, text that could run as a formula gets a leading `'`."""
+    if not isinstance(columns, pl.DataFrame) and all(len(cells) == 1 for cells in columns.values()):
+        rows = [list(columns)] * header + [[cells[0] for cells in columns.values()]]
+        return b"".join(b",".join(_cell(cell, verbatim) for cell in row) + b"\n" for row in rows)
     frame = pl.DataFrame(columns)
     # The header is written as a row, since escaping could make two names the same.
     parts = [pl.DataFrame([frame.columns], orient="row")] if header else []
     return b"".join(_write(part, verbatim) for part in [*parts, frame])
+
+
+def _cell(value: Any, verbatim: bool) -> bytes:
+    """As `_write` would, which takes longer over one row than predicting it does."""
+    if not isinstance(value, str):
+        return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).replace(b"null", b"")
+    if not verbatim and re.match(FORMULA, value) and not re.fullmatch(SIGNED_NUMBER, value):
+        value = "'" + value
+    if not value or re.search('[",\r\n]', value):
+        value = '"' + value.replace('"', '""') + '"'
+    return str(value).encode()
 
 
 def _write(frame: pl.DataFrame, verbatim: bool) -> bytes:

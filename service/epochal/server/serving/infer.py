@@ -1,67 +1,54 @@
 """One inference request of /v2, from its body to its reply."""
 
-from typing import Any, NamedTuple, TypedDict
+import re
+from itertools import islice
+from typing import Any, NamedTuple
 
-from msgspec import Raw
-from msgspec.json import Decoder
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
+from epochal.data.protocols import Inputs
 from epochal.data.signature import Tensor
 from epochal.errors import Invalid, Malformed, NotFound
 from epochal.limits import Limits
 from epochal.model.decoding import Prediction
 from epochal.model.trained import Model
-from epochal.server.serving.counters import counted_prediction
-from epochal.server.serving.json_text import parse_json, parse_request, skim, to_json
+from epochal.server.serving.counters import read_and_count
+from epochal.server.serving.json_numbers import read_numbers
+from epochal.server.serving.json_text import parse_request
 from epochal.server.serving.model_cache import Served
-from epochal.server.serving.reply import Reply
-from epochal.server.serving.tensors import Tensors, inputs_by_name, to_binary
-from epochal.specs.open_inference import InferenceRequest, InputTensor
+from epochal.server.serving.parts import predict_in_parts
+from epochal.server.serving.reply import JSON, Reply, joined, to_json
+from epochal.server.serving.spool import Spool
+from epochal.server.serving.tensors import Tensors, Written, inputs_by_name, to_binary
+from epochal.specs.open_inference import InferenceRequest
 from epochal.specs.validation import as_invalid
 from epochal.wording import listed
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
-
-
-def _unchecked(message: type[BaseModel], **types: Any) -> Any:
-    """The type of a dict with the fields of `message`, which may hold anything but for `types`."""
-    fields = dict.fromkeys(message.model_fields, Any) | types
-    return TypedDict(message.__name__, fields, total=False)  # type: ignore[operator]
-
-
-_TENSOR = _unchecked(InputTensor, data=Raw)
-_ALL_BUT_DATA = Decoder(_unchecked(InferenceRequest, inputs=list[_TENSOR]))  # type: ignore[valid-type]
+_DATA = re.compile(rb'"data"[ \t\r\n]*:[ \t\r\n]*(?=\[)')
 
 
 class Infer(NamedTuple):
     ref: str
     version: str | None
-    body: bytes
-    """JSON, then the binary tensors."""
     header_length: str | None
-    """Where the JSON ends, as the request gives it."""
+    """Where the JSON ends and the binary tensors begin, as the request gives it."""
 
-    def answer(self, served: Served, limits: Limits) -> Reply:
+    def answer(self, served: Served, body: bytes, limits: Limits, hurried: bool) -> Reply:
         check_version(self.ref, self.version, served)
-        model, length = served.model, self._json_length()
-        asked = _read_request(self.body[:length], limits)
-        inputs = inputs_by_name(asked.inputs, memoryview(self.body)[length:])
+        model, length = served.model, self._json_length(len(body))
+        asked = _read_request(body[:length], limits, len(model.input_tensors))
+        tensors = inputs_by_name(asked.inputs, memoryview(body)[length:])
         outputs = _outputs(asked, model)
-        try:
-            rows = Tensors(inputs, model.input_tensors, limits)
-            prediction = counted_prediction(served, self.ref, rows)
-        except Malformed:
-            parse_json(self.body[:length])  # This finds the fault at its place in the body.
-            raise
+        inputs = read_and_count(served, self.ref, Tensors(tensors, model.input_tensors, limits))
         head: dict[str, Any] = {"model_name": self.ref, "model_version": served.id}
         if asked.id is not None:
             head["id"] = asked.id
-        if prediction.warnings:
-            head["parameters"] = {"warnings": "\n".join(prediction.warnings)}
-        return _reply(head, outputs, prediction)
+        if inputs.warnings:
+            head["parameters"] = {"warnings": "\n".join(inputs.warnings)}
+        return _reply(head, outputs, model, inputs, limits)
 
-    def _json_length(self) -> int:
-        size = len(self.body)
+    def _json_length(self, size: int) -> int:
         try:
             length = size if self.header_length is None else int(self.header_length)
         except ValueError:
@@ -76,12 +63,32 @@ def check_version(ref: str, version: str | None, served: Served) -> None:
         raise NotFound(f"The version of {ref!r} is {served.id}. Ask for that, or for none.")
 
 
-def _read_request(text: bytes, limits: Limits) -> InferenceRequest:
-    fields = skim(text, _ALL_BUT_DATA) or parse_request(text)
+def _lift_numbers(text: bytes, most: int) -> tuple[bytes, list[Written]]:
+    """Take up to `most` arrays of numbers out of `text`, leaving a string with each one's place."""
+    rest, lifted, start = [], list[Written](), 0
+    for key in islice(_DATA.finditer(text), most):
+        if numbers := read_numbers(text, key.end()):
+            rest += [text[start : key.end()], b'"\\u0000%d"' % len(lifted)]
+            lifted.append(Written(numbers.values, memoryview(text)[key.end() : numbers.end]))
+            start = numbers.end
+    return b"".join([*rest, text[start:]]), lifted
+
+
+def _read_request(text: bytes, limits: Limits, tensor_count: int) -> InferenceRequest:
+    rest, lifted = _lift_numbers(text, tensor_count)
+    try:
+        fields = parse_request(rest, limits)
+    except Malformed:
+        parse_request(text, limits)  # This finds the fault at its place in the body.
+        raise
     tensors = fields.get("inputs")
     if not isinstance(tensors, list) or not all(isinstance(item, dict) for item in tensors):
         raise Invalid("give a list of tensors: name, shape, datatype and data.", "inputs")
     limits.check("max_columns", len(tensors), "Input tensors")
+    places = {f"\0{place}": written for place, written in enumerate(lifted)}
+    for tensor in tensors:
+        if isinstance(data := tensor.get("data"), str):
+            tensor["data"] = places.get(data)
     try:
         return InferenceRequest.model_validate(fields)
     except ValidationError as error:
@@ -104,23 +111,41 @@ def _outputs(asked: InferenceRequest, model: Model) -> list[tuple[Tensor, bool]]
 
 
 def _reply(
-    head: dict[str, Any], outputs: list[tuple[Tensor, bool]], prediction: Prediction
+    head: dict[str, Any],
+    outputs: list[tuple[Tensor, bool]],
+    model: Model,
+    inputs: Inputs,
+    limits: Limits,
 ) -> Reply:
-    head["outputs"], binaries = [], []
-    for (name, datatype, shape), binary in outputs:
-        values: Any = prediction.predictions
-        if name == "probabilities" and prediction.probabilities is not None:
-            values = prediction.probabilities.ravel()
-        shape = [len(prediction.predictions), *shape[1:]]
-        output: dict[str, Any] = {"name": name, "datatype": datatype, "shape": shape}
-        if binary:
-            binaries.append(to_binary(values, datatype))
-            output["parameters"] = {"binary_data_size": len(binaries[-1])}
-        else:
-            output["data"] = values
-        head["outputs"].append(output)
-    text = to_json(head)
+    binaries = {tensor.name: Spool(limits) for tensor, binary in outputs if binary}
+
+    def split(prediction: Prediction) -> dict[str, Any]:
+        """Writes the binary tensors, and gives the others."""
+        values = {tensor.name: _values(tensor, prediction) for tensor, _ in outputs}
+        for (name, datatype, _), binary in outputs:
+            if binary:
+                binaries[name].write(to_binary(values.pop(name), datatype))
+        return values
+
+    data = joined(map(split, predict_in_parts(model, inputs)), limits)
+    head["outputs"] = [
+        {"name": tensor.name, "datatype": tensor.datatype}
+        | {"shape": [len(inputs.values), *tensor.shape[1:]]}
+        | (
+            {"parameters": {"binary_data_size": len(binaries[tensor.name])}}
+            if binary
+            else {"data": data[tensor.name]}
+        )
+        for tensor, binary in outputs
+    ]
+    text = to_json(head, limits)
     if not binaries:
-        return Reply(text, {"Content-Type": "application/json"})
-    headers = {"Content-Type": "application/octet-stream", HEADER_LENGTH: str(len(text))}
-    return Reply(b"".join([text, *binaries]), headers)
+        return Reply(text, JSON)
+    headers = {"Content-Type": "application/octet-stream", HEADER_LENGTH: str(sum(map(len, text)))}
+    return Reply([*text, *binaries.values()], headers)
+
+
+def _values(tensor: Tensor, prediction: Prediction) -> Any:
+    if tensor.name == "probabilities" and prediction.probabilities is not None:
+        return prediction.probabilities.ravel()
+    return prediction.predictions

@@ -5,9 +5,8 @@ This reads the plain cases, exactly as `float` would, and leaves all others to t
 """
 
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -16,7 +15,8 @@ MAX_DEPTH = 8
 MAX_DIGITS = 18  # An int64 holds them.
 MAX_POWER = 250  # Within it, no step of `_scaled` overflows or underflows.
 
-_OPEN, _CLOSE, _COMMA, _SPACE, _MINUS, _POINT, _ZERO, _NINE, _E, _CAPITAL_E = b"[], -.09eE"
+_OPEN, _CLOSE, _COMMA, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _E, _CAPITAL_E = b"[],+-.09eE"
+_SPACE, _NEWLINE, _RETURN, _TAB = b" \n\r\t"
 # Each power of ten as the nearest float, and what that misses it by.
 _POWERS = np.array(
     [
@@ -26,80 +26,98 @@ _POWERS = np.array(
 )
 
 
-def read_numbers(valid: msgspec.Raw) -> NDArray[np.float64] | None:
-    """The array of JSON that msgspec has checked. None if it is ragged or holds anything else."""
-    text = np.frombuffer(valid, np.uint8)
-    numbers, shape = np.empty(len(text) // 2), np.zeros(MAX_DEPTH, np.int64)
-    count, depth = _read(text, numbers, shape)
-    return numbers[:count].reshape(shape.tolist()[:depth]) if count else None
+class Numbers(NamedTuple):
+    values: NDArray[np.float64]
+    end: int
+    """Where in the text the array ends."""
+
+
+def read_numbers(text: bytes, start: int = 0) -> Numbers | None:
+    """The array that begins at `start`. None unless it is JSON, regular and all numbers."""
+    codes = np.frombuffer(text, np.uint8)[start : text.rfind(b"]") + 1]
+    numbers, shape = np.empty(len(codes) // 2), np.zeros(MAX_DEPTH, np.int64)
+    count, depth, length = _read(codes, numbers, shape)
+    if not count:
+        return None
+    numbers.resize(shape.tolist()[:depth], refcheck=False)  # Gives back the rest of its memory.
+    return Numbers(numbers, start + length)
 
 
 def warm_up() -> None:
-    read_numbers(msgspec.Raw(b"[0]"))
+    read_numbers(b"[0]")
 
 
 @njit(cache=True, nogil=True)
-def _read(text: Any, numbers: Any, shape: Any) -> tuple[int, int]:
-    """Fill `numbers` and `shape`, and return the length of each, or zeros to give up."""
-    if not len(text) or text[0] != _OPEN:  # So a bracket ends the text, and stops each loop.
-        return 0, 0
+def _read(text: Any, numbers: Any, shape: Any) -> tuple[int, int, int]:
+    """Fill `numbers` and `shape`, and return their lengths and the array's, or zeros to give up.
+
+    The text ends in a bracket, which stops each loop and makes it safe to look one byte ahead.
+    """
+    if not len(text) or text[0] != _OPEN:
+        return 0, 0, 0
     starts = np.zeros(MAX_DEPTH, np.int64)  # the count at which each open array began
-    at = count = depth = deepest = 0
-    while at < len(text):
+    at = depth = deepest = 1
+    count, item_is_due = 0, True
+    while depth:
+        if at == len(text):
+            return 0, 0, 0
         byte = _byte(text, at)
-        if byte == _ZERO and _byte(text, at + 1) == _COMMA and depth == deepest:  # most pixels
-            numbers[np.uintp(count)] = _signed(0.0, text, at)
+        if item_is_due and byte == _ZERO and _byte(text, at + 1) == _COMMA and depth == deepest:
+            numbers[np.uintp(count)] = 0.0  # most pixels
             count, at = count + 1, at + 2
-        elif _is_digit(byte):
-            value, end = _number(text, at)
+        elif item_is_due and (_is_digit(byte) or byte == _MINUS):
+            value, at = _number(text, at + (byte == _MINUS))
             if np.isnan(value) or depth != deepest:
-                return 0, 0
-            numbers[np.uintp(count)] = _signed(value, text, at)
-            count, at = count + 1, end
-        elif byte == _OPEN:
+                return 0, 0, 0
+            numbers[np.uintp(count)] = -value if byte == _MINUS else value
+            item_is_due = _byte(text, at) == _COMMA
+            count, at = count + 1, at + item_is_due
+        elif byte in (_SPACE, _NEWLINE, _RETURN, _TAB):
+            at += 1
+        elif item_is_due and byte == _OPEN:
             if depth == MAX_DEPTH or (count and depth == deepest):
-                return 0, 0
+                return 0, 0, 0
             starts[depth] = count
             depth += 1
             deepest = max(deepest, depth)
             at += 1
-        elif byte == _CLOSE:
+        elif not item_is_due and byte == _CLOSE:
             depth -= 1
             size = count - starts[depth]
-            if not size or shape[depth] not in (0, size):
-                return 0, 0
+            if shape[depth] not in (0, size):
+                return 0, 0, 0
             shape[depth] = size
             at += 1
-        elif byte in (_COMMA, _MINUS) or byte <= _SPACE:
-            at += 1
+        elif not item_is_due and byte == _COMMA:
+            at, item_is_due = at + 1, True
         else:
-            return 0, 0
+            return 0, 0, 0
     for axis in range(deepest - 1):  # from how many numbers an array holds, to how many items
         shape[axis] //= shape[axis + 1]
-    return count, deepest
+    return count, deepest, at
 
 
 @njit(forceinline=True)
 def _number(text: Any, at: int) -> tuple[float, int]:
     """The unsigned number that starts `at`, or NaN to give up, and where it ends."""
+    first = at
     digits, at = _digits(text, at, 0)
+    is_json = at == first + 1 or (at > first and _byte(text, first) != _ZERO)
     power = 0
     if _byte(text, at) == _POINT:
         point = at
         digits, at = _digits(text, at + 1, digits)
         power = point + 1 - at
+        is_json &= power < 0
     if _byte(text, at) == _E or _byte(text, at) == _CAPITAL_E:
         sign = _byte(text, at + 1)
-        exponent, at = _digits(text, at + 1 + (not _is_digit(sign)), 0)
+        first = at + 1 + (sign in (_PLUS, _MINUS))
+        exponent, at = _digits(text, first, 0)
         power += -exponent if sign == _MINUS else exponent
-    if _is_digit(_byte(text, at)) or abs(power) > MAX_POWER:
+        is_json &= at > first
+    if not is_json or _is_digit(_byte(text, at)) or abs(power) > MAX_POWER:
         return np.nan, at
     return _scaled(digits, power) if digits and power else float(digits), at
-
-
-@njit(forceinline=True)
-def _signed(value: float, text: Any, start: int) -> float:
-    return -value if _byte(text, start - 1) == _MINUS else value
 
 
 @njit(forceinline=True)

@@ -1,30 +1,51 @@
 """A body of the form {"inputs": [row, ...]}, as a source of rows."""
 
 import math
+import re
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-from msgspec import Raw, Struct
+from msgspec import DecodeError, Raw, Struct
 from msgspec.json import Decoder
 
 from epochal.data.protocols import ArraySchema, Columns, TableSchema
 from epochal.data.sources import Values
 from epochal.errors import Invalid, Malformed, TooLarge
-from epochal.limits import Limits
+from epochal.limits import MB, Limits
 from epochal.server.serving.json_numbers import read_numbers
-from epochal.server.serving.json_text import parse_json, parse_request, skim
+from epochal.server.serving.json_text import check_values, parse_json, parse_request
 
-LARGE_BODY_BYTES = 4_000_000
+LARGE_BODY_BYTES = 2 * MB
 
-Rows = TypeVar("Rows")
-
-
-class _Body(Struct, Generic[Rows], forbid_unknown_fields=True):
-    inputs: Rows
+_OPENING = re.compile(rb'[ \t\r\n]*\{[ \t\r\n]*"inputs"[ \t\r\n]*:[ \t\r\n]*')
+_CLOSING = re.compile(rb"[ \t\r\n]*\}[ \t\r\n]*")
+_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 
 
-_ALL_ROWS = Decoder(_Body[Raw])
-_EACH_ROW = Decoder(_Body[list[Raw]])
+class _Body(Struct, forbid_unknown_fields=True):
+    inputs: list[Raw]
+
+
+_EACH_ROW = Decoder(_Body)
+
+
+class _Unparsed(Sequence[Any]):
+    """Parses a row when it is asked for, so that few are held, and other threads get their turn."""
+
+    def __init__(self, body: bytes) -> None:
+        self._body, self._rows = body, _EACH_ROW.decode(body).inputs
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, row: Any) -> Any:
+        try:
+            return parse_json(bytes(self._rows[row]))
+        except Malformed:
+            # After as many blanks as came before it, the fault is at its place in the body.
+            text = bytes(self._rows[row])
+            return parse_json(self._body[: self._body.index(text)].translate(_BLANKS) + text)
 
 
 class JsonRows(NamedTuple):
@@ -37,21 +58,24 @@ class JsonRows(NamedTuple):
         return self._values().columns(schema)
 
     def numbers(self, schema: ArraySchema) -> tuple[Any, list[str]]:
-        skimmed = skim(self.body, _ALL_ROWS)
-        if skimmed is None or (numbers := read_numbers(skimmed.inputs)) is None:
+        opening = _OPENING.match(self.body)
+        found = opening and read_numbers(self.body, opening.end())
+        if not found or not _CLOSING.fullmatch(self.body, found.end):
+            del found
             return self._values().numbers(schema)
-        self._check_count(numbers)
+        self._check_count(numbers := found.values)
         shape = numbers.shape
         if shape[-1] == 1 and shape[1:-1] in ((math.prod(schema.shape),), tuple(schema.shape)):
             return numbers[..., 0], []  # A grey image may come with an axis for its one channel.
         return numbers, []
 
     def _values(self) -> Values:
-        if len(self.body) > LARGE_BODY_BYTES and (skimmed := skim(self.body, _EACH_ROW)):
-            self._check_count(skimmed.inputs)
-            # One row at a time, so that other requests are served in between.
-            with suppress(Malformed):  # Below, the fault is found at its place in the body.
-                return Values([parse_json(bytes(row)) for row in skimmed.inputs])
+        if len(self.body) > LARGE_BODY_BYTES:
+            check_values(self.body, self.limits)
+            # `parse_json` takes more than this, and says more of what it refuses.
+            with suppress(DecodeError, RecursionError):
+                self._check_count(unparsed := _Unparsed(self.body))
+                return Values(unparsed)
         fields = self._parse()
         if not isinstance(rows := fields.pop("inputs", None), list):
             raise Invalid('send {"inputs": [row, ...]}, with a list even for one row.', "inputs")
@@ -62,7 +86,7 @@ class JsonRows(NamedTuple):
 
     def _parse(self) -> dict[str, Any]:
         try:
-            return parse_request(self.body)
+            return parse_request(self.body, self.limits)
         except Malformed as error:
             if self.labelled:
                 raise

@@ -1,14 +1,15 @@
-"""JSON in requests and replies."""
+"""JSON in requests."""
 
-from typing import Any, TypeVar
+from typing import Any
 
-import msgspec
-import orjson
+import numpy as np
 from pydantic_core import from_json
 
-from epochal.errors import Invalid, Malformed
+from epochal.errors import Invalid, Malformed, TooLarge
+from epochal.limits import MB, Limits
 
-Outline = TypeVar("Outline")
+VALUE_BYTES = 16
+"""What a value counts as, since it takes so much more room parsed than written."""
 
 
 def parse_json(text: bytes) -> Any:
@@ -21,22 +22,21 @@ def parse_json(text: bytes) -> Any:
         raise Malformed(f"The body is not valid JSON: {error}.") from None
 
 
-def parse_request(text: bytes) -> dict[str, Any]:
+def parse_request(text: bytes, limits: Limits) -> dict[str, Any]:
+    check_values(text, limits)
     if not isinstance(fields := parse_json(text), dict):
         raise Invalid('send a JSON object, as in {"inputs": [...]}.', "inputs")
     return fields
 
 
-def skim(text: bytes, decoder: msgspec.json.Decoder[Outline]) -> Outline | None:
-    """Check all of `text`, but build no objects for its `Raw` parts.
-
-    None leaves it to `parse_json`, which takes more, and says more of what it refuses.
-    """
-    try:
-        return decoder.decode(text)
-    except (ValueError, RecursionError):
-        return None
-
-
-def to_json(fields: dict[str, Any]) -> bytes:
-    return orjson.dumps(fields, option=orjson.OPT_SERIALIZE_NUMPY)
+def check_values(text: bytes, limits: Limits) -> None:
+    """Refuse a text before each of its values becomes an object. A list or an object is several."""
+    if 3 * VALUE_BYTES * len(text) <= limits.max_body_bytes:
+        return
+    commas = brackets = 0
+    for start in range(0, len(text), MB):
+        codes = np.frombuffer(text, np.uint8)[start : start + MB]
+        commas += int(np.count_nonzero(codes == ord(",")))
+        brackets += int(np.count_nonzero(codes | 32 == ord("{")))  # and [
+    what = f"Bytes of the body's values, at {VALUE_BYTES} each"
+    limits.check("max_body_bytes", VALUE_BYTES * max(commas, 3 * brackets), what, TooLarge)

@@ -10,11 +10,12 @@ from cachetools import LRUCache
 from epochal.errors import Outage
 from epochal.model.trained import Model
 from epochal.server.logs import log
-from epochal.server.store import models
+from epochal.server.store import aliases, models
 from epochal.server.store.database import Database
 
 REFRESH_SECONDS = 0.25
 MAX_REFS = 2000
+LARGE_BYTES = 10_000_000
 PLOT_BYTES = 300_000
 """Room for the plots that may be drawn of a model."""
 
@@ -41,15 +42,15 @@ class ModelCache:
         self._ids: LRUCache[str, str] = LRUCache(MAX_REFS)
         self._drops = 0
         self._memory = threading.Lock()
-        self._loading = threading.Lock()
+        self._loading = threading.Lock(), threading.Lock()
         database.listeners.append(self._drop)
         threading.Thread(target=self._keep_fresh, name="model-cache", daemon=True).start()
 
     def get(self, ref: str) -> Served:
         """The id that `ref` stands for, with that very model."""
-        return self._cached(ref) or self._load(ref)
+        return self.cached(ref) or self._load(ref)
 
-    def _cached(self, ref: str) -> Served | None:
+    def cached(self, ref: str) -> Served | None:
         with self._memory:
             try:
                 return self._models[self._ids[ref]]
@@ -57,17 +58,17 @@ class ModelCache:
                 return None
 
     def _load(self, ref: str) -> Served:
-        with self._loading:
-            if served := self._cached(ref):
-                return served
-            drops = self._drops
-            with self._database.read() as connection:
-                row = models.get(connection, ref)
-                with self._memory:
-                    served = self._models.get(row["id"])
-                if served is None:
-                    model = Model.from_bytes(models.content(connection, row["id"]))
-                    served = Served(row["id"], model, {})
+        drops = self._drops
+        with self._database.read() as connection:
+            row = models.get(connection, ref)
+        # Loading takes several times a model's size, but a small one need not wait for a large one.
+        with self._loading[row["bytes"] > LARGE_BYTES]:
+            with self._memory:
+                served = self._models.get(row["id"])
+            if served is None:
+                with self._database.read() as connection:
+                    content = models.content(connection, row["id"])
+                served = Served(row["id"], Model.from_bytes(content), {})
             with self._memory:
                 self._models[served.id] = served
                 if self._drops == drops:  # Else what was read may be stale already.
@@ -85,18 +86,24 @@ class ModelCache:
         while True:
             time.sleep(REFRESH_SECONDS)
             try:
-                if changed := self._changed_refs():
-                    self._drop(changed)
+                self._refresh()
             except Outage:
                 pass  # While the database is down nothing can change, so warm models go on serving.
             except Exception:
                 log.exception("checking aliases failed")
 
-    def _changed_refs(self) -> list[str]:
+    def _refresh(self) -> None:
+        """Also learns every alias of the models in memory, for when the database is down."""
         with self._memory:
-            known = dict(self._ids)
-        if not known:
-            return []
+            known, loaded, drops = dict(self._ids), list(self._models), self._drops
+        if not loaded:
+            return
         with self._database.read() as connection:
-            current = models.resolve_all(connection, list(known))
-        return [ref for ref, model_id in known.items() if current.get(ref) != model_id]
+            current = models.resolve_all(connection, {*known, *loaded})
+            named = aliases.names_by_model(connection, loaded)
+        with self._memory:
+            if self._drops == drops:
+                self._ids.update({name: id for id in loaded for name in named[id]})
+        known |= {id: id for id in loaded}
+        if changed := [ref for ref, model_id in known.items() if current.get(ref) != model_id]:
+            self._drop(changed)

@@ -2,20 +2,24 @@
 
 import json
 from codecs import BOM_UTF8
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from werkzeug.datastructures import MIMEAccept
 from werkzeug.http import parse_accept_header
 
 from epochal.data.protocols import Source
-from epochal.data.sources import Picture, table_file
+from epochal.data.sources import Picture, TableBody
+from epochal.errors import TooLarge
 from epochal.limits import Limits
 from epochal.model.decoding import Prediction
-from epochal.server.serving.counters import counted_prediction
+from epochal.server.serving.counters import read_and_count
+from epochal.server.serving.csv_output import to_csv
 from epochal.server.serving.json_rows import JsonRows
-from epochal.server.serving.json_text import to_json
 from epochal.server.serving.model_cache import Served
-from epochal.server.serving.reply import Reply
+from epochal.server.serving.parts import predict_in_parts
+from epochal.server.serving.reply import JSON, Reply, held, joined, to_json
+from epochal.server.serving.results import result_columns
 from epochal.specs.predictions import PredictionOptions
 
 # Browsers on Windows give a .csv file Excel's type.
@@ -29,26 +33,29 @@ WARNINGS_HEADER_BYTES = 3000
 
 class Predict(NamedTuple):
     ref: str
-    body: bytes
     content_type: str
     accept: str
     options: PredictionOptions
 
-    def answer(self, served: Served, limits: Limits) -> Reply:
-        prediction = counted_prediction(served, self.ref, self._rows(limits))
+    def answer(self, served: Served, body: bytes, limits: Limits, hurried: bool) -> Reply:
+        """If `hurried`, what could take long is refused as too large."""
+        inputs = read_and_count(served, self.ref, self._rows(body, limits, hurried))
+        parts = predict_in_parts(served.model, inputs)
         if _prefers_csv(self.accept):
-            return _csv_reply(served.id, prediction, self.options.verbatim)
-        return _json_reply(served.id, prediction)
+            return _csv_reply(served.id, parts, inputs.warnings, self.options.verbatim, limits)
+        return _json_reply(served, parts, inputs.warnings, limits)
 
-    def _rows(self, limits: Limits) -> Source:
+    def _rows(self, body: bytes, limits: Limits, hurried: bool) -> Source:
         media_type = self.content_type.partition(";")[0].strip().lower()
         if media_type in FILE_TYPES:
-            return table_file(self.body, limits)
+            return TableBody(body, limits, only_one_row=hurried)
         if media_type.startswith("image/"):
-            return Picture(self.body, limits, self.options.digit)
+            if hurried:
+                raise TooLarge
+            return Picture(body, limits, self.options.digit)
         # Whatever the type, so that a bare `curl -d` works.
         return JsonRows(
-            self.body.removeprefix(BOM_UTF8), limits, labelled=media_type == "application/json"
+            body.removeprefix(BOM_UTF8), limits, labelled=media_type == "application/json"
         )
 
 
@@ -59,22 +66,32 @@ def _prefers_csv(accept: str) -> bool:
     return parse_accept_header(accept, MIMEAccept).best_match(offers) in offers[1:]
 
 
-def _json_reply(model_id: str, prediction: Prediction) -> Reply:
-    fields: dict[str, Any] = {"model_id": model_id, "predictions": prediction.predictions}
-    if prediction.classes is not None:
-        fields |= {"classes": prediction.classes, "probabilities": prediction.probabilities}
-    fields["warnings"] = prediction.warnings
-    return Reply(to_json(fields), {"Content-Type": "application/json"})
+def _by_row(prediction: Prediction) -> dict[str, Any]:
+    if prediction.probabilities is None:
+        return {"predictions": prediction.predictions}
+    return {"predictions": prediction.predictions, "probabilities": prediction.probabilities}
 
 
-def _csv_reply(model_id: str, prediction: Prediction, verbatim: bool) -> Reply:
-    # These load Polars.
-    from epochal.server.serving.csv_output import to_csv
-    from epochal.server.serving.results import results_frame
+def _json_reply(
+    served: Served, parts: Iterator[Prediction], warnings: list[str], limits: Limits
+) -> Reply:
+    by_row = joined((_by_row(part) for part in parts), limits)
+    fields: dict[str, Any] = {"model_id": served.id, "predictions": by_row["predictions"]}
+    if served.model.classes is not None:
+        fields["classes"] = served.model.classes
+    return Reply(to_json({**fields, **by_row, "warnings": warnings}, limits), JSON)
 
-    warnings = prediction.warnings[:20]
+
+def _csv_reply(
+    model_id: str, parts: Iterator[Prediction], warnings: list[str], verbatim: bool, limits: Limits
+) -> Reply:
+    warnings = warnings[:20]
     while len(json.dumps(warnings)) > WARNINGS_HEADER_BYTES:
         warnings.pop()
     headers = {"Epochal-Model-Id": model_id, "Epochal-Warnings": json.dumps(warnings)}
     headers["Content-Type"] = "text/csv; charset=utf-8"
-    return Reply(to_csv(results_frame(prediction), verbatim), headers)
+    texts = (
+        to_csv(result_columns(part), verbatim, header=number == 0)
+        for number, part in enumerate(parts)
+    )
+    return Reply([held(texts, limits)], headers)

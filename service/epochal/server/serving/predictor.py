@@ -1,36 +1,125 @@
-"""Where every prediction request is answered, whichever way it came in."""
+"""Where every prediction request is answered: at once if it is tiny, or else in its turn.
 
+What a body unpacks to cannot be told from its size. So a request is first tried within a small
+allowance of memory, and if that is too little, again within a larger one.
+"""
+
+import asyncio
+import io
 import threading
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import lru_cache
+from weakref import WeakValueDictionary
 
-from epochal.limits import Limits
+from epochal.errors import EpochalError, TooLarge
+from epochal.limits import MB, Limits
+from epochal.server.serving.bodies import is_packed, unpack
 from epochal.server.serving.infer import Infer
-from epochal.server.serving.json_rows import LARGE_BODY_BYTES
-from epochal.server.serving.model_cache import ModelCache
+from epochal.server.serving.model_cache import ModelCache, Served
 from epochal.server.serving.predict import Predict
 from epochal.server.serving.reply import Reply
-
-SMALL_BODY_BYTES = 8_000
+from epochal.server.serving.spool import Spool
 
 Question = Predict | Infer
+
+INSTANT_BYTES = 16_000
+INSTANT_WORK = 4_000_000
+"""Multiplications that take up to about a millisecond, for which the event loop can be spared."""
+WORK_OF_A_VALUE = 1_000
+"""Reading an input or writing an output takes about as long as these."""
+MODEST_BYTES = 2 * MB
+BYTES_OF_A_PIXEL = 2
+GROWTH = 8
+THREADS = 6
+THREADS_FOR_A_MODEL = 2
 
 
 class Predictor:
     def __init__(self, models: ModelCache, limits: Limits) -> None:
         self._models, self._limits = models, limits
-        self._small_body = threading.Lock()
-        self._large_body = threading.Lock()
+        self.is_warm = False
+        """Nothing is left to compile or import, which would hold up the event loop."""
+        self._loading, self._modest, self._large = (ThreadPoolExecutor(THREADS) for _ in range(3))
+        self._turns: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
+        self._room = _Room(limits.max_body_bytes)
+        self._within = lru_cache(1000)(self._narrow_limits)
 
-    def answer(self, question: Question) -> Reply:
-        served = self._models.get(question.ref)
-        with self._turn(question.body):
-            return question.answer(served, self._limits)
+    async def answer(self, question: Question, body: bytes | Spool, encoding: str | None) -> Reply:
+        packed = is_packed(encoding)
+        if (served := self._models.cached(question.ref)) is None:
+            served = await asyncio.wrap_future(self._loading.submit(self._models.get, question.ref))
+        if isinstance(body, bytes) and not packed and (reply := self._now(question, served, body)):
+            return reply
+        most = self._limits.max_body_bytes
+        allowance = min(most, max(MODEST_BYTES, len(body)))
+        while True:
+            pool = self._large if allowance > MODEST_BYTES else self._modest
+            # A slow model's requests wait for each other, and leave threads for the other models.
+            turn = self._turns.setdefault((served.id, pool), asyncio.Semaphore(THREADS_FOR_A_MODEL))
+            async with turn:
+                attempt = pool.submit(self._attempt, question, served, body, packed, allowance)
+                outcome = await asyncio.wrap_future(attempt)
+            if isinstance(outcome, Reply):
+                return outcome
+            if allowance == most or not isinstance(outcome, TooLarge):
+                raise outcome
+            allowance = min(most, GROWTH * allowance)
 
-    def _turn(self, body: bytes) -> AbstractContextManager[object]:
-        """Large bodies take turns: parsed, each fills many times its size in memory.
+    def _now(self, question: Question, served: Served, body: bytes) -> Reply | None:
+        """Passing a request to a thread and back takes longer than predicting a few rows."""
+        model = served.model
+        work = model.multiplications + WORK_OF_A_VALUE * (20 + model.decoding.width)
+        if not self.is_warm or len(body) > INSTANT_BYTES or work > INSTANT_WORK:
+            return None
+        try:
+            limits = self._within(MODEST_BYTES, INSTANT_WORK // work)
+            return question.answer(served, body, limits, hurried=True)
+        except TooLarge:
+            return None
 
-        So does small JSON, for which passing the GIL between cores costs more than the work.
-        """
-        if len(body) < SMALL_BODY_BYTES and body.startswith(b"{"):
-            return self._small_body
-        return self._large_body if len(body) > LARGE_BODY_BYTES else nullcontext()
+    def _attempt(
+        self, question: Question, served: Served, body: bytes | Spool, packed: bool, allowance: int
+    ) -> Reply | EpochalError:
+        limits = self._within(allowance, self._limits.max_request_rows)
+        file = io.BytesIO(body) if isinstance(body, bytes) else body.rewound()
+        with self._room.taken(allowance if allowance > MODEST_BYTES else 0):
+            try:
+                if packed:
+                    file, packing = io.BytesIO(), file
+                    file.writelines(unpack(packing, packed, limits, "max_body_bytes"))
+                content = file.getvalue() if isinstance(file, io.BytesIO) else file.read()
+                return question.answer(served, content, limits, hurried=False)
+            except EpochalError as error:
+                # Its frames hold all that was parsed, which must not outlast the turn.
+                error.__cause__ = error.__context__ = None
+                return error.with_traceback(None)
+
+    def _narrow_limits(self, allowance: int, rows: int) -> Limits:
+        limits = self._limits
+        changes = {"max_request_rows": min(rows, limits.max_request_rows)}
+        if allowance < limits.max_body_bytes:
+            pixels = min(limits.max_image_pixels, allowance // BYTES_OF_A_PIXEL)
+            changes |= {"max_body_bytes": allowance, "max_image_pixels": pixels}
+        return limits.model_copy(update=changes)
+
+
+class _Room:
+    """Shares an amount among threads, first come first served."""
+
+    def __init__(self, amount: int) -> None:
+        self._left, self._queue, self._freed = amount, threading.Lock(), threading.Condition()
+
+    @contextmanager
+    def taken(self, amount: int) -> Iterator[None]:
+        if amount:
+            with self._queue, self._freed:
+                self._freed.wait_for(lambda: self._left >= amount)
+                self._left -= amount
+        try:
+            yield
+        finally:
+            with self._freed:
+                self._left += amount
+                self._freed.notify()

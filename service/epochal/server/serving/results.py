@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,13 +11,19 @@ from epochal.data.tables.reading.names import column_names
 from epochal.model.decoding import Prediction, spell
 
 
-def results_frame(prediction: Prediction, kept: pl.DataFrame | None = None) -> pl.DataFrame:
-    """The `kept` columns, `prediction`, and `probability_<label>` for each class."""
-    columns = kept.get_columns() if kept is not None else []
-    columns.append(pl.Series("prediction", prediction.predictions))
+def result_columns(prediction: Prediction) -> dict[str, Any]:
+    """`prediction`, and `probability_<label>` for each class."""
+    names, columns = ["prediction"], list[Any]([prediction.predictions])
     if prediction.classes is not None and prediction.probabilities is not None:
-        for label, shares in zip(prediction.classes, prediction.probabilities.T, strict=True):
-            columns.append(pl.Series(f"probability_{spell(label)}", np.ascontiguousarray(shares)))
+        names += [f"probability_{spell(label)}" for label in prediction.classes]
+        columns.extend(np.ascontiguousarray(prediction.probabilities.T))
+    return dict(zip(column_names(names), columns, strict=True))
+
+
+def results_frame(prediction: Prediction, kept: pl.DataFrame) -> pl.DataFrame:
+    """The `kept` columns, then the prediction's."""
+    own = (pl.Series(name, cells) for name, cells in result_columns(prediction).items())
+    columns = [*kept.get_columns(), *own]
     names = column_names(column.name for column in columns)
     return pl.DataFrame(dict(zip(names, columns, strict=True)))
 

@@ -7,7 +7,6 @@ from itertools import chain
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
-from msgspec import Raw
 from numpy.typing import NDArray
 
 from epochal.data.protocols import ArraySchema, Columns, TableSchema
@@ -16,8 +15,7 @@ from epochal.data.tables.reading.by_schema import Cells, LeftOut, read_columns
 from epochal.data.tables.reading.names import match_present
 from epochal.errors import Invalid, TooLarge
 from epochal.limits import Limits
-from epochal.server.serving.json_numbers import read_numbers
-from epochal.server.serving.json_text import parse_json
+from epochal.server.serving.json_text import VALUE_BYTES, parse_json
 from epochal.specs.open_inference import Datatype, InputTensor
 
 DTYPES = {
@@ -25,6 +23,13 @@ DTYPES = {
     for name in get_args(Datatype)
     if name != "BYTES"
 }
+
+
+class Written(NamedTuple):
+    """A tensor's `data`, if that is an array of numbers in JSON."""
+
+    numbers: NDArray[np.float64]
+    text: memoryview
 
 
 class Input(NamedTuple):
@@ -37,9 +42,9 @@ class Input(NamedTuple):
         if self.content is not None and self.tensor.datatype != "BYTES":
             return self._binary_numbers(self.content)
         data = self.tensor.data
-        if isinstance(data, Raw) and (numbers := read_numbers(data)) is not None:
-            self._check_count(numbers.size)
-            return numbers.ravel()
+        if isinstance(data, Written):
+            self._check_count(data.numbers.size)
+            return data.numbers.ravel()
         cells = self.cells()
         with suppress(TypeError, ValueError, OverflowError):
             if (numbers := np.array(cells, np.float64)).ndim == 1:
@@ -50,7 +55,7 @@ class Input(NamedTuple):
         """The values, flat, as Python's own."""
         if self.content is None:
             data = self.tensor.data
-            cells: list[Any] = parse_json(bytes(data)) if isinstance(data, Raw) else data
+            cells: list[Any] = parse_json(bytes(data.text)) if isinstance(data, Written) else data
             if not isinstance(cells, list):
                 raise self.invalid("needs a list as its `data`, or a `binary_data_size`")
             while cells and all(isinstance(cell, list) for cell in cells):
@@ -107,6 +112,8 @@ class Tensors(NamedTuple):
         if shape[1:] not in ([width], list(schema.shape)):
             raise given.invalid(f"has shape {shape}, but the model takes [rows, {width}]")
         rows = self._row_count(given)
+        if given.tensor.datatype != "UINT8":  # The others are widened.
+            self._check_values(rows * width, 2)
         return given.numbers().reshape(rows, -1), []
 
     def columns(self, schema: TableSchema) -> tuple[Columns, list[str]]:
@@ -118,6 +125,8 @@ class Tensors(NamedTuple):
         optional = [name for name, it in zip(names, schema.wanted, strict=True) if it.name in texts]
         found = match_present(names, optional, inputs, schema.names, "The request")
         rows = self._row_count(inputs[next(iter(found.values()))])
+        count = sum(math.prod(given.tensor.shape) for given in inputs.values())
+        self._check_values(count, VALUE_BYTES)
         cells: list[Cells] = []
         for name, column in zip(names, schema.wanted, strict=True):
             if name not in found:
@@ -133,6 +142,10 @@ class Tensors(NamedTuple):
                 cells.append(given.cells())
         others = (given.cells() for given in inputs.values() if given.tensor.datatype == "BYTES")
         return read_columns(cells, schema.wanted, others)[:2]
+
+    def _check_values(self, count: int, bytes_each: int) -> None:
+        what = f"Bytes of the tensors' values, at {bytes_each} each"
+        self.limits.check("max_body_bytes", count * bytes_each, what, TooLarge)
 
     def _row_count(self, given: Input) -> int:
         rows = given.tensor.shape[0]

@@ -21,8 +21,8 @@ from epochal.data.tables.reading.cells import (
     read_quantity,
 )
 from epochal.data.tables.reading.dates import unix_unit
-from epochal.data.tables.reading.numbers import EITHER_MARK
-from epochal.specs.dataset import Column, ColumnType, Notation, ReadOptions
+from epochal.data.tables.reading.numbers import EITHER_MARK, marks_in
+from epochal.specs.dataset import Column, ColumnType, DecimalMark, Notation, ReadOptions
 from epochal.wording import quoted
 
 if TYPE_CHECKING:
@@ -205,18 +205,16 @@ def _shown_mark(
     ]
     if not (doubtful := [column for cells, column in written if _matching(cells, EITHER_MARK, 1)]):
         return None
-    from epochal.data.tables.reading.series import decimal_evidence
-
     shown = {
         (mark, column.notation.decimal)
         for cells, column in written
         if not column.notation.mixed
-        for mark in decimal_evidence(_series(cells))[0]
+        for mark in _marks(cells)
     }
     if not shown:  # Columns that the model doesn't know may hold anything, so they only confirm.
         own = {column.notation.decimal for column in doubtful}
-        texts = (_series(cells) for cells in others if not isinstance(cells, np.ndarray))
-        beside = {mark for cells in texts for mark in decimal_evidence(cells)[0]}
+        texts = (cells for cells in others if not isinstance(cells, np.ndarray))
+        beside = {mark for cells in texts for mark in _marks(cells)}
         return own.pop() if len(own) == 1 and beside == own else None
     if len(marks := {mark for mark, _ in shown}) != 1:
         return None
@@ -230,6 +228,14 @@ def _shown_mark(
         for name in changed
     ]
     return mark
+
+
+def _marks(cells: Any) -> set[DecimalMark]:
+    if isinstance(cells, list) and len(cells) == 1:
+        return marks_in([cell for cell in cells if type(cell) is str])[0]
+    from epochal.data.tables.reading.series import decimal_evidence
+
+    return decimal_evidence(_series(cells))[0]
 
 
 def _doubt_about_points(cells: Any, column: Column, separator: str | None) -> list[str]:

@@ -63,6 +63,19 @@ def is_number(text: str) -> bool:
     return number(text, ".") is not None or number(text, ",") is not None
 
 
+def marks_in(texts: list[str | None]) -> tuple[set[DecimalMark], str | None]:
+    """The decimal marks that some texts must have, and a text that could have either."""
+    marks: set[DecimalMark] = set()
+    doubtful = None
+    for text in filter(None, texts):
+        point, comma = number(text, "."), number(text, ",")
+        if (point is None) != (comma is None):
+            marks.add("," if point is None else ".")
+        elif point != comma:
+            doubtful = doubtful or text
+    return marks, doubtful
+
+
 def unit_of(text: str) -> str:
     """The word that follows a number, if that is what `text` is."""
     match = WITH_UNIT.fullmatch(text[-80:])

@@ -1,7 +1,8 @@
 """Rows that come one by one: JSON's, or Python's own."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby, zip_longest
+from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any
 
@@ -16,25 +17,26 @@ def cells_by_column(rows: Sequence[Any], schema: TableSchema) -> list[list[Any]]
     cells: dict[str, list[Any]] = {column.name: [] for column in schema.wanted}
     start = 0
     for shape, run in groupby(rows, _shape):
-        alike = list(run)
         keys = _keys(shape, [*cells], schema, f"Row {start + 1}")
-        for name, values in cells.items():
-            if name in keys:
-                values.extend(map(itemgetter(keys[name]), alike))
-            else:
-                cells[name] = values if isinstance(values, LeftOut) else LeftOut(values)
-                cells[name].extend([None] * len(alike))
-        start += len(alike)
+        while alike := list(islice(run, 1000)):  # Rows may be made only as they are asked for.
+            for name, values in cells.items():
+                if name in keys:
+                    values.extend(map(itemgetter(keys[name]), alike))
+                else:
+                    cells[name] = values if isinstance(values, LeftOut) else LeftOut(values)
+                    cells[name].extend([None] * len(alike))
+            start += len(alike)
     return [*cells.values()]
 
 
-def all_cells(rows: Sequence[Any]) -> Iterator[list[Any]]:
-    """Every column of the first row, wanted or not, each only when it is asked for."""
-    if isinstance(rows[0], dict):
-        for key in rows[0]:
-            yield [row.get(key) for row in rows if isinstance(row, dict)]
-    else:
-        yield from map(list, zip_longest(*(row for row in rows if not isinstance(row, dict))))
+def all_cells(rows: Sequence[Any]) -> Iterator[list[str]]:
+    """The different texts of every column, wanted or not, gathered only if they are asked for."""
+    texts: defaultdict[Any, dict[str, None]] = defaultdict(dict)
+    for row in rows:
+        for key, cell in row.items() if isinstance(row, dict) else enumerate(row):
+            if type(cell) is str:
+                texts[key][cell] = None
+    yield from map(list, texts.values())
 
 
 def _shape(row: Any) -> Any:

@@ -16,7 +16,7 @@ from epochal.data.tables.reading.cells import (
     read_quantity,
 )
 from epochal.data.tables.reading.dates import moment, readings
-from epochal.data.tables.reading.numbers import EITHER_MARK, clock, number
+from epochal.data.tables.reading.numbers import EITHER_MARK, clock, marks_in
 from epochal.specs.dataset import ColumnType, DateOrder, DecimalMark, Notation
 
 SAMPLE = 400
@@ -134,26 +134,14 @@ def sample(cells: pl.Series) -> list[str]:
 
 def decimal_evidence(cells: pl.Series) -> tuple[set[DecimalMark], str | None]:
     """The decimal marks that some cells must have, and a cell that could have either."""
-    marks, doubtful = _marks_in(cells.head(FEW).to_list())
+    marks, doubtful = marks_in(cells.head(FEW).to_list())
     if marks or len(cells) <= FEW:
         return marks, doubtful
     marked = cells.filter(cells.str.contains_any([".", ","]))
     if marked.is_empty():
         return marks, doubtful
     either = marked.str.contains(EITHER_MARK)
-    return _marks_in([*marked.filter(~either).head(SAMPLE), *marked.filter(either).head(FEW)])
-
-
-def _marks_in(texts: list[str | None]) -> tuple[set[DecimalMark], str | None]:
-    marks: set[DecimalMark] = set()
-    doubtful = None
-    for text in filter(None, texts):
-        point, comma = number(text, "."), number(text, ",")
-        if (point is None) != (comma is None):
-            marks.add("," if point is None else ".")
-        elif point != comma:
-            doubtful = doubtful or text
-    return marks, doubtful
+    return marks_in([*marked.filter(~either).head(SAMPLE), *marked.filter(either).head(FEW)])
 
 
 def order_evidence(cells: pl.Series) -> tuple[dict[DateOrder, str], str | None]:

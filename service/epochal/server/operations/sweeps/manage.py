@@ -11,7 +11,6 @@ from epochal.learning.search.ranking import ranked, winner
 from epochal.server.operations.jobs.manage import JOBS
 from epochal.server.operations.service import Service
 from epochal.server.operations.sweeps.advance import cancel_trials, read_trials
-from epochal.server.operations.waiting import wait_for
 from epochal.server.operations.work import check_ended, check_stoppable, no_worker_warning
 from epochal.server.store import models, sweeps
 from epochal.server.store.sql import Row
@@ -22,13 +21,9 @@ from epochal.specs.sweep import Sweep, SweepSummary
 PAUSED = "A trial is paused and keeps its place. Resume or cancel its job, for the sweep to end."
 
 
-def get_sweep(service: Service, sweep_id: str, wait: float = 0) -> Sweep:
-    def read() -> tuple[Sweep, bool]:
-        with service.database.read() as connection:
-            sweep = Sweep(**_describe(connection, sweeps.get(connection, sweep_id)))
-        return sweep, sweep.status in ENDED
-
-    return wait_for(service.sweep_watch, sweep_id, wait, read)
+def get_sweep(service: Service, sweep_id: str) -> Sweep:
+    with service.database.read() as connection:
+        return Sweep(**_describe(connection, sweeps.get(connection, sweep_id)))
 
 
 def list_sweeps(service: Service, paging: Paging) -> Page[SweepSummary]:

@@ -35,7 +35,7 @@ class Size:
         if rows > self.rows or columns > self.columns:
             self.rows, self.columns = max(rows, self.rows), max(columns, self.columns)
             self.room.check_cells(self.rows, self.columns, CELL_BYTES)
-        if self.text > self.room.limits.max_upload_bytes:
+        if self.text > self.room.most_bytes:
             self.room.check_bytes(self.text)
 
     def next_sheet(self) -> None:
