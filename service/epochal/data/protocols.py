@@ -2,17 +2,19 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from epochal.data.signature import Block, Graph, Tensor
 from epochal.specs.dataset import Column
+from epochal.specs.sections import Numbers
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from epochal.data.view import View
     from epochal.engine import Rows
 
 Floats = NDArray[np.float64]
@@ -158,6 +160,11 @@ class Encoding(Protocol):
 
     def emphasis(self, values: NDArray[Any], targets: NDArray[Any]) -> Floats:
         """How much each input would be made to count, if it were fitted to these rows."""
+
+    def views(
+        self, values: NDArray[Any], count: int, kinds: Collection[Numbers]
+    ) -> tuple[Self, dict[Numbers, "View"]]:
+        """With any more inputs that they need. `values` are of some of `count` training rows."""
 
     def measures(self, values: NDArray[Any]) -> Iterator[Measure]:
         """Of these `Inputs.values`: each column, or what stands in for columns."""

@@ -12,6 +12,7 @@ MOST_FOLDS = 20
 MOST_SETTINGS = 32
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
+Numbers = Literal["knots", "steps", "whitened"]
 
 
 class ModelSpec(Spec):
@@ -27,6 +28,8 @@ class ModelSpec(Spec):
     """How the first weights are drawn."""
     ensemble: int = Field(1, ge=1, le=MOST_MEMBERS)
     """Number of networks whose outputs are averaged, in each fold and setting."""
+    numbers: Numbers = "knots"
+    """How a table's numbers are shown to the network while it trains."""
 
 
 class Patience(Spec):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from msgspec import Struct
@@ -21,8 +21,10 @@ from epochal.data.protocols import (
     Source,
 )
 from epochal.data.signature import Block, Graph, Tensor
+from epochal.data.view import View
 from epochal.engine import Rows
 from epochal.errors import Invalid
+from epochal.specs.sections import Numbers
 
 BOUND = 100.0
 """Standard scores are clipped to this size."""
@@ -98,6 +100,11 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
 
     def emphasis(self, values: NDArray[Any], targets: NDArray[Any]) -> NDArray[np.float64]:
         return np.ones(self.width)
+
+    def views(
+        self, values: NDArray[Any], count: int, kinds: Collection[Numbers]
+    ) -> tuple[Self, dict[Numbers, View]]:
+        return self, {}
 
     def encode(self, values: NDArray[Any]) -> Rows:
         if self.pixels:

@@ -28,6 +28,11 @@ def check_fields(spec: JobSpec, outline: Outline, target: Column) -> None:
         _refuse(model.output == "linear", "model.output", reason)
         _refuse(spec.metric == "rmse", "metric", reason)
     _check_augmentation(spec, outline)
+    _refuse(
+        model.numbers != "knots" and outline.info.kind != "table",
+        "model.numbers",
+        "it needs a table",
+    )
     _refuse(training.momentum and training.optimizer != "sgd", "training.momentum", "it needs sgd")
 
     if outline.traits.published:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from epochal.data.dataset import Outline, Selection
+from epochal.data.tables.encoding.views import count_steps
 from epochal.data.tables.reading.names import tidy
 from epochal.engine import training_bytes
 from epochal.errors import blaming
@@ -18,6 +19,7 @@ from epochal.learning.planning.defaults.tasks import TASK_FIELDS, infer_task
 from epochal.learning.planning.layering import inherit, merge
 from epochal.specs.job import Fields, JobSpec
 
+_STEP_BYTES = 8
 _COPIES = 7
 """Of a finished setting's weights, at most: as files, in a checkpoint, and in the model."""
 
@@ -44,6 +46,10 @@ class Plan(NamedTuple):
             kept = min(kept, spec.samples_per_class * target.distinct)
         return max(1, round(kept))
 
+    @property
+    def size(self) -> portfolio.Size:
+        return portfolio.Size(self.train_rows, len(self.selection.used), self.selection.width)
+
     def widths(self, spec: JobSpec) -> tuple[int, ...]:
         """Of a setting's networks, from about how many inputs they get to their outputs."""
         outputs = self.selection.target.distinct if spec.task == "classification" else 1
@@ -66,6 +72,9 @@ class Plan(NamedTuple):
         data *= 2 if spec.refit else 1  # The rows are encoded once more.
         # Each fold has its own copy of the rows, and settings train one after another.
         data += spec.folds * rows * (self.selection.row_bytes + outputs)
+        if any(it.model.numbers == "steps" for it in settings):
+            numbers = sum(column.type in ("number", "date") for column in self.selection.used)
+            data += (spec.folds + 2) * rows * numbers * count_steps(numbers, rows) * _STEP_BYTES
         training = max(
             training_bytes(self.widths(it), it.model, it.training, rows) for it in settings
         )
@@ -119,12 +128,11 @@ def _bagged(
         "ensemble" in given.get("model", {}) or needs_validation(given, outline)
     ):
         return None
-    if (folds := given.get("folds", portfolio.FOLDS)) < 2:
+    usual = portfolio.count_folds(outline.info.rows, given.get("preset") == "accurate")
+    if (folds := given.get("folds", usual)) < 2:
         return None
     spec = _fill(given | {"folds": folds}, outline, selection, None)
-    rows = Plan(spec, outline, selection).train_rows
-    size = portfolio.Size(rows, len(selection.used), selection.width)
-    changes = portfolio.affordable(spec, size, folds)
+    changes = portfolio.affordable(spec, Plan(spec, outline, selection).size, folds)
     if not (changes or "folds" in given or given.get("portfolio")):
         return None
     settings = given.get("portfolio", portfolio.settings(changes, spec, given))
@@ -142,8 +150,8 @@ def _defaults(draft: Plan, parent: Parent | None) -> Fields:
     layers = [usual.fields(facts)]
     if spec.folds:
         layers.append({"model": {"ensemble": 1}})
-        if outline.traits.subject == "records":
-            layers.append({"model": {"hidden": portfolio.hidden(draft.train_rows)}})
+        if outline.traits.subject == "records" and spec.folds > 1:
+            layers.append(portfolio.bagged(layers[0], draft.size, spec.folds, facts.accurate))
     if parent:
         layers.append({"model": parent.spec.model.model_dump(include={"loss", "init"})})
     if spec.preset in RECIPES:

@@ -1,7 +1,7 @@
 """Everything between a dataset and the engine: split it, fit the encoding, encode."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from epochal.data.dataset import Selection
 from epochal.data.protocols import Encoding
+from epochal.data.view import View
 from epochal.engine import Examples, Network, Rows
 from epochal.errors import Invalid
 from epochal.learning.labelled import Labelled
@@ -31,8 +32,10 @@ from epochal.model.decoding import Classes, Decoding, Outputs, Quantity, fit_qua
 from epochal.model.trained import Model
 from epochal.model.trend import Trend
 from epochal.specs.job import JobSpec
+from epochal.specs.sections import Numbers
 
 _SAMPLE = 1_000
+_VIEWED = 10_000
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,8 @@ class Problem:
     """The record of the job's own model: a problem `on` other rows has none."""
     setting: int = 0
     """The place in the portfolio of the setting that `start` trains."""
+    views: Mapping[Numbers, View] = field(default_factory=dict)
+    """What networks see of the examples while they train. Without any, all of the inputs."""
 
     @cached_property
     def folds(self) -> Folds | None:
@@ -95,12 +100,17 @@ class Problem:
         return np.empty((0, self.decoding.width), np.float32)
 
     def start(self, checkpoint: bytes | None = None) -> Run:
+        train, validation, folds = self.train, self.validation, self.folds
+        if view := self._view:
+            train, validation = view.of(train), validation and view.of(validation)
+            if folds and folds.gains is not None:
+                folds = folds._replace(gains=view.gains(folds.gains))
         return Run(
             self._own_spec,
-            self.train,
-            self.validation,
+            train,
+            validation,
             self.decoding.width,
-            folds=self.folds,
+            folds=folds,
             start=self.parent.blend.network_of(self.setting) if self.parent else None,
             checkpoint=checkpoint,
             distort=self._distorter(),
@@ -119,7 +129,8 @@ class Problem:
         return _pose(spec or self.spec, self.selection, parts, self.parent)
 
     def model(self, network: Network) -> Model:
-        """Of one setting's networks alone."""
+        """Of one setting's networks alone, as its run leaves them."""
+        network = self._view.folded(network) if self._view else network
         outputs = self.held_outputs(network) if isinstance(self.decoding, Classes) else None
         return self.served(Blend((Share(network, 1.0, self.setting),)), outputs)
 
@@ -145,6 +156,10 @@ class Problem:
     @cached_property
     def _own_spec(self) -> JobSpec:
         return self.spec.settings[self.setting]
+
+    @property
+    def _view(self) -> View | None:
+        return self.views.get(self._own_spec.model.numbers)
 
     def _serve(self, outputs: Outputs) -> NDArray[Any]:
         """What the metric is taken of, so that an epoch's score is that of its `model`."""
@@ -217,13 +232,21 @@ def _encode(spec: JobSpec, selection: Selection, parts: Parts, parent: Model | N
     if spec.training.augmentation and not encoding.picture:
         raise Invalid("it needs pixels of type uint8, from 0 to 255.", "training.augmentation")
 
+    kinds, views = {each.model.numbers for each in spec.settings}, dict[Numbers, View]()
+    # A parent's first layers are in terms of its encoding, so they go on with all of its inputs.
+    if kinds != {"knots"} and not parent:
+        values = parts.train.sample(_VIEWED).read(encoding)
+        encoding, views = encoding.views(values, parts.train.size, kinds)
+
     def examples(part: Labelled) -> Examples:
         rows = encoding.encode(part.read(encoding))
         return Examples(rows, decoding.encode(part.targets), logarithmic=decoding.logarithmic)
 
     train = examples(parts.train)
     validation = examples(parts.validation) if parts.validation.size else None
-    return Problem(spec, parts, encoding, decoding, train, validation, parent, [], [], selection)
+    return Problem(
+        spec, parts, encoding, decoding, train, validation, parent, [], [], selection, views=views
+    )
 
 
 def _evened(decoding: Decoding, targets: NDArray[Any]) -> NDArray[Any]:

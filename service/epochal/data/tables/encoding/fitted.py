@@ -18,8 +18,11 @@ from epochal.data.tables.encoding.onnx_nodes import feature_nodes
 from epochal.data.tables.encoding.relevance import ROWS_PER_FEATURE, relevance, signal_of
 from epochal.data.tables.encoding.scorers import Scorer, Words
 from epochal.data.tables.encoding.sparse import SparseEncoder
+from epochal.data.tables.encoding.views import fit_views
+from epochal.data.view import View
 from epochal.engine import Rows
 from epochal.specs.dataset import Column, ColumnType, DatasetInfo, ReadOptions
+from epochal.specs.sections import Numbers
 
 _CATEGORIES_SHOWN = 200
 _SOURCES = {
@@ -162,6 +165,12 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
         ordered = [isinstance(feature, Number) for feature in self.features]
         weights = relevance(values.T, ordered, signal_of(targets))
         return np.repeat(weights, [feature.width for feature in self.features])
+
+    def views(
+        self, values: NDArray[Any], count: int, kinds: Collection[Numbers]
+    ) -> tuple[Self, dict[Numbers, View]]:
+        features, views = fit_views(self.features, values, count, kinds)
+        return replace(self, features=features), views
 
     def encode(self, values: Floats) -> Rows:
         return self._encoder.encode(np.ascontiguousarray(values.T))

@@ -6,8 +6,6 @@ from epochal.learning.planning.defaults.subjects import rounded
 from epochal.learning.planning.layering import yielding
 from epochal.specs.job import Fields, JobSpec
 
-FOLDS = 5
-
 
 class Change(NamedTuple):
     """How a setting differs from the job's own `model` and `training`."""
@@ -17,25 +15,40 @@ class Change(NamedTuple):
     times: dict[str, float] = {}  # noqa: RUF012
     """Factors for fields of `training`."""
 
+    @property
+    def length(self) -> float:
+        return self.times.get("epochs", 1)
+
+
+_STEPS: Fields = {"numbers": "steps"}
+_SMOOTH: Fields = {"numbers": "whitened", "activation": "silu", "dropout": 0.0}
+_PENALISED: Fields = {"optimizer": "adam"}
+"""Its decay is a penalty, which silences useless inputs altogether. It takes far less of it."""
 
 PORTFOLIO = [
     Change(),
-    Change(training={"optimizer": "adam"}, times={"weight_decay": 0.001, "batch_size": 2}),
-    Change({"activation": "silu", "dropout": 0.0}, times={"weight_decay": 0.3, "epochs": 2}),
+    Change(_STEPS, times={"weight_decay": 0.4, "batch_size": 2, "epochs": 0.7}),
+    Change(_SMOOTH, _PENALISED, {"weight_decay": 0.002, "batch_size": 2}),
+    Change({"hidden": [32, 32]}, _PENALISED, {"weight_decay": 0.01, "epochs": 0.5}),
+    Change({"hidden": []}, times={"weight_decay": 3, "epochs": 0.5}),
 ]
 ACCURATE = [
     *PORTFOLIO,
-    Change(times={"weight_decay": 0.3}),
-    Change(times={"weight_decay": 4}),
-    Change({"hidden": []}),
-    Change({"hidden": [128], "activation": "tanh"}),
+    Change(
+        {"numbers": "whitened", "hidden": [64, 64, 64], "dropout": 0.0},
+        times={"weight_decay": 0.15, "batch_size": 2, "epochs": 1.5},
+    ),
+    Change({"activation": "silu"}, _PENALISED, {"weight_decay": 0.002}),
+    Change(_STEPS, times={"epochs": 0.3}),
 ]
 """Each list runs from the most useful, since a large table affords only its start."""
 
 _FEWEST_ROWS = 20
-_WORK = {False: 4e7, True: 2e8}
+_FEWEST_EPOCHS = 12
+_SCARCE_ROWS, _AMPLE_ROWS = 5_000, 100_000
+_WORK = {False: 1e7, True: 6e7}
 """Rows seen by all networks together, each counting for more if it has many columns."""
-_MOST_FIRST_WEIGHTS = 8_000_000
+_MOST_FIRST_WEIGHTS = {False: 8_000_000, True: 24_000_000}
 """In the first layers of all networks together."""
 
 
@@ -45,21 +58,39 @@ class Size(NamedTuple):
     columns: int
     inputs: int
 
+    def epoch_work(self, folds: int) -> float:
+        return (folds - 1) * self.rows * (1 + self.columns / 20)
 
-def hidden(rows: int) -> list[int]:
-    """Bagged, narrow networks do as well on a small table, in a third of the time."""
-    return [64, 64] if rows < 10_000 else [128, 128]
+
+def count_folds(rows: int, accurate: bool) -> int:
+    """More folds leave each network more of the rows, which counts where they are scarce."""
+    return 10 if accurate and rows < _SCARCE_ROWS else 5
+
+
+def bagged(usual: Fields, size: Size, folds: int, accurate: bool) -> Fields:
+    """Changes to a table's `usual` fields. Many narrow networks beat a few wide ones."""
+    lengths = sum(change.length for change in (ACCURATE if accurate else PORTFOLIO))
+    # Epochs give way first, then settings.
+    epochs = max(_FEWEST_EPOCHS, int(_WORK[accurate] / lengths / size.epoch_work(folds)))
+    width = 128 if size.rows >= _AMPLE_ROWS else 64
+    return {
+        "model": {"hidden": [width, width]},
+        "training": {"epochs": min(epochs, usual["training"]["epochs"])},
+    }
 
 
 def affordable(spec: JobSpec, size: Size, folds: int) -> list[Change]:
     """None of them where the table is too small or too large for folds."""
     accurate = spec.preset == "accurate"
-    each_epoch = (folds - 1) * size.rows * (1 + size.columns / 20)
     changes, work = list[Change](), 0.0
     for change in ACCURATE if accurate else PORTFOLIO:
-        work += each_epoch * spec.training.epochs * change.times.get("epochs", 1)
+        work += size.epoch_work(folds) * spec.training.epochs * change.length
         weights = (len(changes) + 1) * folds * size.inputs * max(spec.model.hidden, default=1)
-        if size.rows < _FEWEST_ROWS or work > _WORK[accurate] or weights > _MOST_FIRST_WEIGHTS:
+        if (
+            size.rows < _FEWEST_ROWS
+            or work > _WORK[accurate]
+            or weights > _MOST_FIRST_WEIGHTS[accurate]
+        ):
             break
         changes.append(change)
     return changes
