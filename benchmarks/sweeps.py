@@ -1,22 +1,30 @@
-"""What pruning saves in a 40-trial MNIST sweep, and what a second slot gains."""
+"""What pruning saves in a 40-trial MNIST sweep, and what a second slot gains.
+
+With --tables: how sweeps on small tables do on unseen rows, beside the default job.
+"""
 
 import argparse
 from datetime import datetime
 
+import numpy as np
+
 from benchmarks.service import print_table, running_service
+from benchmarks.table_sets import public_tables
 
 BASE = {"dataset": "mnist"}
 TRIALS = 40
+SMALL_TABLES = {"adult": 300, "Seoul": 300, "wine quality": 500, "bank": 1_000}
+"""How many rows are drawn from each. Others of its rows are the unseen ones."""
+UNSEEN_ROWS = 2_000
 
 
 def run(api, **fields):
-    """The ended sweep, with its seconds from submission and its winner's test accuracy."""
+    """The ended sweep, with its seconds from submission."""
     posted = api.post("/v1/sweeps", json={"base": BASE, **fields}).raise_for_status().json()
     sweep = api.read(f"/v1/sweeps/{posted['id']}", wait=850)
     assert sweep["status"] == "succeeded", sweep
     start, end = (datetime.fromisoformat(sweep[name]) for name in ("created_at", "finished_at"))
-    test = api.read(f"/v1/models/{sweep['best_model_id']}")["metrics"]["test"]["accuracy"]
-    return sweep | {"seconds": (end - start).total_seconds(), "test": test}
+    return sweep | {"seconds": (end - start).total_seconds()}
 
 
 def warm_up(api, slots):
@@ -38,7 +46,7 @@ def pruning(stack, seeds):
             if not prune:
                 whole, whole_cpu = seconds, cpu
             times = [f"{seconds:.1f} ({seconds / whole:.0%})", f"{cpu:.1f} ({cpu / whole_cpu:.0%})"]
-            scores = [f"{sweep[name]:.2%}" for name in ("best_score", "test")]
+            scores = [f"{sweep[name]:.2%}" for name in ("best_score", "test_score")]
             rows.append(
                 [seed, "on" if prune else "off", sweep["progress"]["pruned"], *times, *scores]
             )
@@ -52,11 +60,50 @@ def same_trials(api):
     return run(api, trials=24, sampler="random", prune=False)["seconds"]
 
 
+def small_table(stack, case, seed):
+    """For the default job and each kind of sweep: its own score, that on unseen rows, CPU time."""
+    api, size = stack.api, SMALL_TABLES[case.name]
+    rows = case.train.sample(size + UNSEEN_ROWS, shuffle=True, seed=seed)
+    seen, unseen = (api.upload(it.write_csv())["id"] for it in (rows[:size], rows[size:]))
+    base = {"dataset": seen, "test_dataset": unseen, "target": case.target, "task": case.task}
+    before, job = cpu_seconds(stack), api.train(base)
+    metrics, metric = api.model(job)["metrics"], job["spec"]["metric"]
+    yield metrics["validation"][metric], metrics["test"][metric], cpu_seconds(stack) - before
+    for fields in ({"folds": 0}, {}):
+        before, sweep = cpu_seconds(stack), run(api, base=base | fields, seed=seed)
+        yield sweep["best_score"], sweep["test_score"], cpu_seconds(stack) - before
+
+
+def small_tables(stack, seeds):
+    def row(name, runs):
+        own, unseen, cpu = np.transpose(runs, (2, 0, 1))
+        ratios = (unseen / unseen[:, :1], own / unseen)
+        error, claim = (np.exp(np.log(ratio).mean(axis=0)) for ratio in ratios)
+        kinds = zip(error, claim, cpu.mean(axis=0), strict=True)
+        return [name, *(f"{e:.3f}, {c:.3f}, {seconds:.1f} s" for e, c, seconds in kinds)]
+
+    def rows():
+        everything = []
+        for case in public_tables():
+            if size := SMALL_TABLES.get(case.name):
+                everything += (runs := [[*small_table(stack, case, seed)] for seed in seeds])
+                yield row(f"{case.name}, {size:,} rows", runs)
+        yield row("All", everything)
+
+    print("Error on unseen rows over the default job's; own score over that error; CPU time\n")
+    print_table(["Table", "Default job", "Sweep with `folds` 0", "Default sweep"], rows())
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0], help="of the sampler")
-    seeds = parser.parse_args().seeds
+    parser.add_argument("--tables", action="store_true", help="the seeds also draw their rows")
+    options = parser.parse_args()
+    seeds = options.seeds
     with running_service(workers=1) as stack:
+        if options.tables:
+            small_tables(stack, seeds)
+            return
         warm_up(stack.api, 1)
         pruning(stack, seeds)
         one = same_trials(stack.api)

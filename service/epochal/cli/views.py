@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from epochal.cli.output import ago, count, say, show_fields, show_table, warn
-from epochal.client.formatting import duration, figure, headline, rows_name, scores
+from epochal.client.formatting import duration, figure, headline, rows_name, score, scores
 
 Json = dict[str, Any]
 
@@ -102,6 +102,7 @@ def show_sweep(sweep: Json) -> None:
         "Trials": f"{done['ended']:,} of {done['trials']:,} ended, "
         f"{done['pruned']:,} pruned, {done['failed']:,} failed",
         "Best model": sweep["best_model_id"],
+        "On test rows": score(sweep["test_score"], sweep["metric"]),
         "Error": sweep["error"],
     }
     show_fields(fields)

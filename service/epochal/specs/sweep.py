@@ -110,7 +110,7 @@ class Trial(Resource):
     status: TrialStatus
     params: Params
     score: float | None
-    """Its best validation score so far."""
+    """Its best score so far, out of fold or on the validation rows."""
     rungs: list[float]
     """Its scores at the points where weak trials are pruned."""
     model_id: str | None
@@ -137,6 +137,9 @@ class SweepSummary(Resource):
     best_job_id: str | None
     best_model_id: str | None
     best_score: float | None
+    """The winner's validation score, which its being the best of many flatters."""
+    test_score: float | None
+    """The winner's score on the test rows, which took no part in choosing it."""
     warnings: list[str]
     error: str | None
     created_at: datetime

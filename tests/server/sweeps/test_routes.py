@@ -5,6 +5,8 @@ import random
 
 import pytest
 
+from epochal.learning.search.space import value_at, with_params
+from epochal.specs.job import JobSpec
 from harness.servers import until
 
 RATE = {"training.learning_rate": {"low": 0.001, "high": 0.1, "log": True}}
@@ -64,6 +66,50 @@ def test_a_table_needs_no_space_and_its_lowest_error_wins(api, sweeps):
     assert "training.learning_rate" in sweep["spec"]["space"]
 
 
+def test_a_small_table_is_scored_out_of_fold_and_beside_the_default_job(api, sweeps):
+    dataset = api.upload(table(150, seed=3))
+    base = {"dataset": dataset["id"], "target": "y", "training": {"epochs": 8}}
+    sweep = sweeps.run({"base": base, "trials": 6, "sampler": "random", "parallel": 1})
+    default = JobSpec.model_validate(api.train(base)["spec"])
+    metrics = api.read(f"/v1/models/{sweep['best_model_id']}")["metrics"]
+    assert metrics["validation"]["rows"] + metrics["test"]["rows"] == 150
+    assert sweep["best_score"] == pytest.approx(metrics["validation"]["rmse"])
+    assert sweep["test_score"] == metrics["test"]["rmse"]
+    assert sweeps.trials(sweep, "pruned")
+    for trial in sweep["trials"]:
+        spec = JobSpec.model_validate(api.read(f"/v1/jobs/{trial['job_id']}")["spec"])
+        own, *others = spec.settings
+        assert spec.folds == default.folds > 1
+        assert {path: value_at(own.model_dump(), path) for path in trial["params"]} == trial[
+            "params"
+        ]
+        assert [(it.model, it.training) for it in others] == [
+            (it.model, it.training) for it in default.settings
+        ]
+
+
+@pytest.mark.parametrize(
+    ("given", "path", "value", "bagged"),
+    [
+        ({}, "training.weight_decay", 0.5, True),
+        ({}, "model.hidden", [4], True),
+        ({"model": {"hidden": [4]}}, "model.dropout", 0.25, True),
+        ({"validation": 0.3}, "model.dropout", 0.25, False),
+        ({}, "model", {"ensemble": 2}, False),
+    ],
+)
+def test_a_users_own_space_holds_in_every_network(api, sweeps, given, path, value, bagged):
+    dataset = api.upload(table(150, seed=3))
+    base = {"dataset": dataset["id"], "target": "y", "training": {"epochs": 2}, **given}
+    sweep = sweeps.run({"base": base, "trials": 1, **one(path, choices=[value])})
+    spec = JobSpec.model_validate(api.read(f"/v1/jobs/{sweep['best_job_id']}")["spec"])
+    assert (bool(spec.folds), bool(spec.validation)) == (bagged, not bagged)
+    for setting in spec.settings:
+        assert with_params(setting, {path: value}).model_dump() == setting.model_dump()
+    if "hidden" in f"{given}{path}":
+        assert [setting.model.hidden for setting in spec.settings] == [[4]]
+
+
 def test_xor_is_judged_on_its_four_rows(sweeps):
     sweep = sweeps.run({"base": {"dataset": "xor"}, "trials": 2})
     assert (sweep["status"], sweep["best_score"]) == ("succeeded", 1)
@@ -105,6 +151,7 @@ def one(path, **dimension):
         (one("model.hidden", choices=[]), "space.model.hidden.choices", "at least 1"),
         (one("model.hidden.0", low=1, high=9), "space.model.hidden.0", "as a whole"),
         (one("validation", choices=[0.1, 0.2]), "space.validation", "compared"),
+        (one("folds", choices=[0, 5]), "space.folds", "compared"),
         (one("alias", choices=["a"]), "space.alias", "no effect"),
         (one("model.output", choices=["linear"]), "space.model.output", "regression"),
         (one("model.hidden", choices=[[10**5] * 2]), "space", "max_parameters"),

@@ -17,7 +17,11 @@ LATEST_RIVALS = 100
 
 
 def rung_position(spec: JobSpec, rung: int, *, images: bool) -> float:
-    """The epochs after which a trial meets this rung: infinite, past the last one."""
+    """The epochs after which a trial meets this rung: infinite, past the last one.
+
+    Rungs lie in a portfolio's first setting, so that a weak trial is spared all the others.
+    """
+    spec = spec.settings[0]
     rungs = IMAGE_RUNGS if images else RUNGS
     if rung >= len(rungs):
         return math.inf

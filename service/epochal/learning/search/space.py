@@ -12,7 +12,7 @@ from epochal.specs.validation import as_invalid
 
 SHARED = (
     *("dataset", "target", "task", "metric", "init_from"),
-    *("validation", "test", "split_seed", "time_column", "group_column"),
+    *("validation", "folds", "test", "split_seed", "time_column", "group_column"),
     *("validation_dataset", "test_dataset"),
     # Rows that are alike in the columns used stay on one side of the split.
     *("ignore", "keep"),
@@ -38,6 +38,15 @@ def with_params(base: JobSpec, params: Params) -> JobSpec:
         return JobSpec.model_validate(fields)
     except ValidationError as error:
         raise as_invalid(error) from None
+
+
+def varied(space: Space) -> set[str]:
+    """The paths that trials give a value, also through choices for a whole section."""
+    paths = {*space}
+    for path, values in space.items():
+        for choice in values.choices if isinstance(values, Choices) else []:
+            paths |= {f"{path}.{name}" for name in choice} if isinstance(choice, dict) else set()
+    return paths
 
 
 def value_at(fields: Any, path: str) -> Any:

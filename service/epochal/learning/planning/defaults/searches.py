@@ -3,10 +3,13 @@
 from epochal.data.dataset import Traits
 from epochal.errors import Invalid
 from epochal.learning.planning.defaults.subjects import SUBJECTS, rounded
-from epochal.specs.job import JobSpec
+from epochal.specs.job import Fields, JobSpec
+from epochal.specs.sections import Setting
 from epochal.specs.sweep import Choices, Range, Space
 
 DEFAULT_TRIALS = 20
+SMALL_TABLE = 10_000
+"""Below this many rows, even networks that the user describes are scored out of fold."""
 
 
 def default_space(given: JobSpec, resolved: JobSpec, traits: Traits) -> Space:
@@ -32,6 +35,20 @@ def default_space(given: JobSpec, resolved: JobSpec, traits: Traits) -> Space:
     if not space:
         raise Invalid("`base` sets all that the default space varies. Give a space.", "space")
     return space
+
+
+def beside_the_default(resolved: JobSpec, space: Space) -> list[Fields]:
+    """A portfolio of a trial's own values, then the default job's settings, which they don't reach.
+
+    One setting seldom beats several, and the luckiest of many would seem to. As one more member,
+    it earns weight only where it helps.
+    """
+    portfolio = [Setting().model_dump()]
+    for changes, own in zip(resolved.portfolio, resolved.settings, strict=True):
+        portfolio.append(fields := changes.model_dump())
+        for section, name in (path.split(".") for path in space):
+            fields[section][name] = getattr(getattr(own, section), name)
+    return portfolio
 
 
 def _around(value: float, below: float, above: float) -> Range:

@@ -26,7 +26,7 @@ class Ladder:
         self.scores: list[float] = []
         self.next_rung = math.inf
         """In epochs."""
-        if job["sweep_id"] and problem.validation:
+        if job["sweep_id"] and problem.held.size:
             with self._database.read() as connection:
                 if sweeps.get(connection, job["sweep_id"])["spec"]["prune"]:
                     # After a crash, the rungs that were passed stay passed.
@@ -44,8 +44,9 @@ class Ladder:
         self.scores.append(score)
         self._aim()
         if should_prune(metric, score, [scores[rung] for scores in others if len(scores) > rung]):
+            whole = "first setting" if self._spec.portfolio else "training"
             raise Pruned(
-                f"Pruned by {self._job['sweep_id']} after {run.progress:.0%} of its training: "
+                f"Pruned by {self._job['sweep_id']} after {run.progress:.0%} of its {whole}: "
                 f"its {metric} of {score:.4g} was behind most other trials' at that point."
             )
 

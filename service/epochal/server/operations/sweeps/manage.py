@@ -14,6 +14,7 @@ from epochal.server.operations.sweeps.advance import cancel_trials, read_trials
 from epochal.server.operations.work import check_ended, check_stoppable, no_worker_warning
 from epochal.server.store import models, sweeps
 from epochal.server.store.sql import Row
+from epochal.specs.job import Metric
 from epochal.specs.queries import Paging
 from epochal.specs.resources import ENDED, Page
 from epochal.specs.sweep import Sweep, SweepSummary
@@ -79,6 +80,15 @@ def _describe(connection: Connection, sweep: Row) -> dict[str, Any]:
         "best_job_id": best and best.job_id,
         "best_model_id": best and best.model_id,
         "best_score": best and best.score,
+        "test_score": best and _test_score(connection, best.model_id, metric),
         "warnings": warnings,
         "trials": trials,
     }
+
+
+def _test_score(connection: Connection, model_id: str | None, metric: Metric) -> float | None:
+    with suppress(NotFound):  # The model has been deleted.
+        if model_id and (figures := models.get(connection, model_id)["metrics"]["test"]):
+            score: float | None = figures.get(metric)
+            return score
+    return None

@@ -10,9 +10,14 @@ from sqlalchemy import Connection
 from epochal.errors import Invalid, Outage
 from epochal.learning.planning.checks import can_be_judged
 from epochal.learning.planning.defaults.held_out import SMALL_VALIDATION
-from epochal.learning.planning.defaults.searches import DEFAULT_TRIALS, default_space
+from epochal.learning.planning.defaults.searches import (
+    DEFAULT_TRIALS,
+    SMALL_TABLE,
+    beside_the_default,
+    default_space,
+)
 from epochal.learning.search.sampling import random_draws
-from epochal.learning.search.space import SHARED, check_space, grid_points, with_params
+from epochal.learning.search.space import SHARED, check_space, grid_points, varied, with_params
 from epochal.limits import Limits
 from epochal.server.operations.jobs.submit import PlannedJob, check_job, plan_job
 from epochal.server.operations.service import Service
@@ -40,13 +45,13 @@ def submit_sweep(service: Service, request: SweepSpec, idempotency_key: str | No
 def _add(service: Service, request: SweepSpec, submission: Submission) -> str:
     limits = service.settings
     with service.database.read() as connection:  # Too slow for a transaction.
-        base, plan = _plan_base(connection, request.base, limits)
+        base, plan = _plan_base(connection, request, limits)
         spec, warnings = _resolve(request, base, plan, limits)
         _check_some_trial_is_valid(connection, spec, limits)
     with _within_base():
         check_job(service, plan)
     stored = spec.model_dump(mode="json")
-    stored["base"] = base.model_dump(mode="json", exclude_unset=True)
+    stored["base"] = spec.base.model_dump(mode="json", exclude_unset=True)
     columns = {"name": spec.name, "dataset_name": plan.dataset.name, "spec": stored}
 
     def add() -> str:
@@ -57,17 +62,20 @@ def _add(service: Service, request: SweepSpec, submission: Submission) -> str:
         return submission.once(connection, add)
 
 
-def _plan_base(connection: Connection, base: JobSpec, limits: Limits) -> tuple[JobSpec, PlannedJob]:
+def _plan_base(
+    connection: Connection, request: SweepSpec, limits: Limits
+) -> tuple[JobSpec, PlannedJob]:
     """Fix what trials must share. The rest stays open, for defaults to follow a trial's values."""
+    base = request.base
     if base.alias:
         raise Invalid(
             "trials can't take an alias. When the sweep ends, PUT its best_model_id to "
             "/v1/aliases, or post the best job's spec with this alias to contest it.",
             "base.alias",
         )
-    if "folds" not in base.model_fields_set and not base.init_from:
-        base = with_params(base, {"folds": 0})
     with _within_base():
+        if "folds" not in base.model_fields_set and not base.init_from:
+            base = with_params(base, {"folds": _folds(connection, request, limits)})
         plan = plan_job(connection, base, limits)
         if not can_be_judged(plan.spec, plan.dataset.outline):
             if "validation" in base.model_fields_set or base.init_from:
@@ -78,6 +86,20 @@ def _plan_base(connection: Connection, base: JobSpec, limits: Limits) -> tuple[J
         name: value for name in SHARED if (value := getattr(plan.spec, name)) not in (None, [])
     }
     return with_params(base, shared), plan
+
+
+def _folds(connection: Connection, request: SweepSpec, limits: Limits) -> int:
+    """Those of the default job: the best of many trials on a few validation rows is mostly luck."""
+    base, paths = request.base, varied(request.space or {})
+    if paths & {"model.ensemble", "samples_per_class", "preset"}:  # Each may rule folds out.
+        return 0
+    shapeless = base.model_dump(exclude_unset=True, exclude={"model": {"hidden"}})
+    try:
+        plan = plan_job(connection, JobSpec.model_validate(shapeless), limits)
+    except Invalid:  # The base's own layers may be within the limits. If not, its plan says so.
+        return 0
+    is_described = "model.hidden" in paths or "hidden" in base.model.model_fields_set
+    return 0 if is_described and plan.dataset.outline.info.rows >= SMALL_TABLE else plan.spec.folds
 
 
 @contextmanager
@@ -95,6 +117,9 @@ def _resolve(
     if request.sampler == "grid" and not request.space:
         raise Invalid("a grid has no default space. List each field's `choices`.", "space")
     space: Space = request.space or default_space(base, plan.spec, plan.dataset.outline.traits)
+    is_open = not (request.space or base.init_from or "portfolio" in base.model_fields_set)
+    if is_open and plan.spec.portfolio:
+        base = with_params(base, {"portfolio": beside_the_default(plan.spec, space)})
     space, trials, warnings = check_space(space, base), request.trials or DEFAULT_TRIALS, []
     if request.sampler == "grid":
         size = math.prod(map(len, grid_points(space, limits.max_trials).values()))

@@ -23,11 +23,12 @@ function actions(sweep) {
   ];
 }
 
-function figures({ progress, metric, best_score: best }) {
+function figures({ progress, metric, best_score: best, test_score: test }) {
   const ended = [count(progress.ended), h("small", ` of ${count(progress.trials)}`)];
   return ui.tiles([
     ["Trials ended", ended, ui.meter(progress.ended / progress.trials)],
     [`Best ${metricName(metric)}`, score(metric, best)],
+    ["On test rows", score(metric, test)],
     ["Stopped early", count(progress.pruned)],
     ["Failed", count(progress.failed)],
   ]);
