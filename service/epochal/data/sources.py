@@ -4,7 +4,7 @@ Polars, Pillow and SciPy are slow to load, and a process that only sees JSON nev
 """
 
 import io
-from typing import Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from epochal.data.tables.reading.records import all_cells, cells_by_column
 from epochal.errors import Invalid, TooLarge, UnsupportedMedia
 from epochal.frames import is_frame, to_polars
 from epochal.limits import Limits
+
+if TYPE_CHECKING:
+    from epochal.data.tables.reading.files.grid import Grid
 
 
 class Values:
@@ -39,15 +42,21 @@ class Values:
         return _frame_file(rows).numbers(schema) if is_frame(rows) else (rows, [])
 
 
-def _frame_file(frame: Any) -> Source:
-    from epochal.data.tables.file import TableFile
+def frame_grid(frame: Any) -> "Grid":
+    """A data frame's cells, as they would come from its Parquet file."""
     from epochal.data.tables.reading.files.grid import named_grid
     from epochal.data.tables.reading.files.parquet import cells_of
 
     columns = [
         (column.name, cells_of(column.alias(""), column.dtype)) for column in to_polars(frame)
     ]
-    return TableFile(lambda *_: named_grid(columns))
+    return named_grid(columns)
+
+
+def _frame_file(frame: Any) -> Source:
+    from epochal.data.tables.file import TableFile
+
+    return TableFile(lambda *_: frame_grid(frame))
 
 
 def table_file(body: bytes, limits: Limits) -> Source:

@@ -1,17 +1,22 @@
-"""From an uploaded file to a dataset: arrays, or a table."""
+"""From an uploaded file or a data frame to a dataset: arrays, or a table."""
 
 from typing import IO
 from zipfile import ZipFile
 
+import polars as pl
+
 from epochal.data.arrays.npz import read_npz
 from epochal.data.dataset import Dataset
+from epochal.data.sources import frame_grid
+from epochal.data.tables.dataset import Table
+from epochal.data.tables.reading.columns.summary import describe
 from epochal.data.tables.reading.columns.table import to_table
 from epochal.data.tables.reading.files.formats import read_unpacked
 from epochal.data.tables.reading.files.packing import unpacked
 from epochal.data.tables.reading.files.room import Room
 from epochal.data.tables.reading.files.signatures import zip_format
 from epochal.limits import Limits
-from epochal.specs.dataset import ReadOptions
+from epochal.specs.dataset import ColumnType, Notation, ReadOptions
 
 
 def read_dataset(file: IO[bytes], options: ReadOptions, limits: Limits) -> Dataset:
@@ -20,3 +25,15 @@ def read_dataset(file: IO[bytes], options: ReadOptions, limits: Limits) -> Datas
         if isinstance(inside, ZipFile) and zip_format(inside) == "npz":
             return read_npz(inside, limits)
         return to_table(read_unpacked(inside, warnings, options, room), options)
+
+
+def read_frame(inputs: pl.DataFrame, target: pl.Series, options: ReadOptions) -> Dataset:
+    """`inputs` are read as an upload is. Nothing is guessed of `target`: "NA" stays a label."""
+    table = to_table(frame_grid(inputs), options)
+    kind: ColumnType = "number" if target.dtype.is_float() else "category"
+    notation = Notation(boolean=target.dtype == pl.Boolean)
+    values = target if kind == "number" else target.cast(pl.String)
+    # Whole numbers would be suspected of being classes.
+    column = describe(target.name, kind, values, notation).model_copy(update={"integer": False})
+    info = table.info.model_copy(update={"columns": [*table.info.columns, column]})
+    return Table(info, table.frame.with_columns(values))

@@ -98,6 +98,10 @@ class Model:
         """The multiply-adds to predict one row. Inputs that are zero may save some."""
         return self.blend.multiplications(self.encoding.width)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickled as its file, which later versions still read."""
+        return Model.from_bytes, (self.to_bytes(),)
+
     def to_bytes(self) -> bytes:
         return file.write(self.encoding, self.blend, self.decoding, self.trend)
 
