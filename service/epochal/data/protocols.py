@@ -1,6 +1,6 @@
 """How a model meets rows. Tables and arrays each have an `Encoding`; each way in is a `Source`."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, Self, TypeAlias
 
@@ -21,6 +21,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Columns: TypeAlias = dict[str, "Floats | Sequence[str | None] | pl.Series"]
 """Numbers and dates as arrays, where NaN is missing; categories as strings or None."""
+Cell = int | float | str | None
 
 LARGEST = 1e150
 """Numbers are first clipped to this size, so that no square or difference overflows."""
@@ -90,6 +91,13 @@ class Inputs(NamedTuple):
     """[rows, any]"""
     warnings: list[str]
     oddities: Oddities = Oddities()
+    quote: Callable[[int, str], Cell] | None = None
+    """For a table: what the user wrote in this row and column. None if it is missing."""
+
+    def part(self, first: int, count: int) -> "Inputs":
+        values, quote = self.values[first : first + count], self.quote
+        shifted = (lambda row, column: quote(first + row, column)) if quote else None
+        return Inputs(values, self.warnings, quote=shifted)
 
 
 class Variable(NamedTuple):

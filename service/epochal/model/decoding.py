@@ -17,6 +17,7 @@ from epochal.data.protocols import LARGEST, Floats
 from epochal.data.signature import Graph, Tensor
 from epochal.data.tables.reading.cells import plain
 from epochal.errors import Invalid
+from epochal.specs.extras import Reason
 from epochal.specs.job import Task
 
 Label = bool | int | str
@@ -46,7 +47,8 @@ class Prediction(NamedTuple):
     """With `coverage`, for regression: each row's interval."""
     sets: list[list[Label]] | None = None
     """With `coverage`, for classification: each row's labels, the likeliest first."""
-    reasons: list[list[Any]] | None = None
+    reasons: list[list[Reason]] | None = None
+    """With `explain`: for each row, the columns that moved its prediction most."""
 
 
 class Classes(Struct, frozen=True, tag="classes"):
@@ -123,6 +125,10 @@ class Classes(Struct, frozen=True, tag="classes"):
         """The class that is served for each row."""
         return np.asarray(self.weigh(estimates).argmax(axis=1))
 
+    def explained(self, estimates: NDArray[Any]) -> NDArray[np.intp]:
+        """The class whose chance each row's reasons are about."""
+        return np.ones(len(estimates), np.intp) if self.width == 2 else self.choose(estimates)
+
     def answer(self, estimates: NDArray[Any], warnings: list[str]) -> Prediction:
         chosen = [self.labels[index] for index in self.choose(estimates).tolist()]
         return Prediction(chosen, self.labels, estimates, warnings)
@@ -175,6 +181,9 @@ class Quantity(Struct, frozen=True, tag="quantity"):
     def decode(self, outputs: Outputs) -> Floats:
         unfolded: Floats = self.unfold(outputs[:, 0].astype(np.float64))
         return unfolded * self.scale + self.centre
+
+    def explained(self, estimates: NDArray[Any]) -> NDArray[np.intp]:
+        return np.zeros(len(estimates), np.intp)
 
     def answer(self, estimates: NDArray[Any], warnings: list[str]) -> Prediction:
         return Prediction(estimates.tolist(), None, None, warnings)

@@ -23,6 +23,7 @@ from epochal.data.kinds import StoredEncoding
 from epochal.data.protocols import Encoding
 from epochal.engine import Network
 from epochal.errors import Invalid
+from epochal.model.background import Background
 from epochal.model.blend import Blend, Share
 from epochal.model.decoding import Decoding
 from epochal.model.trend import Trend
@@ -34,6 +35,7 @@ _LONGEST_HEADER = 100_000_000  # as the safetensors format has it
 _MISFIT = "its weights don't fit its columns, layers or classes"
 
 Tensors = Mapping[str, NDArray[np.float32]]
+Parts = tuple[Encoding, Blend, Decoding, Trend | None, Background | None]
 
 
 class _Version(msgspec.Struct):
@@ -56,6 +58,7 @@ class _Description(_Shape, kw_only=True):
     encoding: StoredEncoding
     decoding: Decoding = msgspec.field(name="target")
     trend: Trend | None = None
+    background: Background | None = None
     others: Annotated[list[_Shape], msgspec.Meta(max_length=MOST_SETTINGS - 1)] = []
     """The settings after the first. Their members are numbered on from its last."""
 
@@ -78,7 +81,13 @@ def tensors_of(blend: Blend) -> Tensors:
     }
 
 
-def write(encoding: Encoding, blend: Blend, decoding: Decoding, trend: Trend | None) -> bytes:
+def write(
+    encoding: Encoding,
+    blend: Blend,
+    decoding: Decoding,
+    trend: Trend | None,
+    background: Background | None,
+) -> bytes:
     assert isinstance(encoding, StoredEncoding)
     tensors, (first, *others) = tensors_of(blend), map(_shape_of, blend.shares)
     about = _Description(
@@ -87,6 +96,7 @@ def write(encoding: Encoding, blend: Blend, decoding: Decoding, trend: Trend | N
         encoding=encoding,
         decoding=decoding,
         trend=trend,
+        background=background,
         others=others,
     )
     text = msgspec.json.encode(about).decode()
@@ -94,7 +104,7 @@ def write(encoding: Encoding, blend: Blend, decoding: Decoding, trend: Trend | N
     return safetensors.numpy.save({**tensors, "crc32": checksum}, {"epochal": text})
 
 
-def read(content: bytes) -> tuple[Encoding, Blend, Decoding, Trend | None]:
+def read(content: bytes) -> Parts:
     try:
         return _read(content)
     except Invalid:
@@ -118,7 +128,7 @@ def content_of(path: str | PathLike[str]) -> bytes:
         return start + file.read()
 
 
-def _read(content: bytes) -> tuple[Encoding, Blend, Decoding, Trend | None]:
+def _read(content: bytes) -> Parts:
     # The safetensors library reads metadata from files only, not from bytes.
     header = memoryview(content)[8 : 8 + int.from_bytes(content[:8], "little")]
     metadata = msgspec.json.decode(header, type=_Header).metadata
@@ -140,9 +150,11 @@ def _read(content: bytes) -> tuple[Encoding, Blend, Decoding, Trend | None]:
         raise _damaged("the shares of its networks don't add up to 1")
     if about.trend and (about.decoding.labels or not about.trend.fits(about.encoding.variables)):
         raise _damaged("its trend does not fit its columns")
+    if about.background and not about.background.fits(about.encoding.variables):
+        raise _damaged("its usual values do not fit its columns")
     firsts = accumulate((shape.members for shape in shapes), initial=0)
     shares = map(partial(_share_of, about, tensors), shapes, firsts)
-    return about.encoding, Blend(tuple(shares)), about.decoding, about.trend
+    return about.encoding, Blend(tuple(shares)), about.decoding, about.trend, about.background
 
 
 def _shape_of(share: Share) -> _Shape:

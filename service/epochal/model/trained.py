@@ -14,9 +14,12 @@ from epochal.data.signature import Tensor
 from epochal.data.sources import Values
 from epochal.errors import Invalid
 from epochal.model import file
+from epochal.model.background import Background
 from epochal.model.blend import Blend
 from epochal.model.decoding import Decoding, Label, Prediction
+from epochal.model.reasons import Explainer
 from epochal.model.trend import Trend
+from epochal.specs.extras import MOST_REASONS
 from epochal.specs.job import Task
 
 
@@ -26,24 +29,58 @@ class Model:
     blend: Blend
     decoding: Decoding
     trend: Trend | None = None
+    background: Background | None = None
 
     def __repr__(self) -> str:
         shapes = ("-".join(map(str, network.widths)) for network in self.blend.networks)
         return f"<Model: {self.task}, {' + '.join(shapes)}>"
 
-    def predict(self, rows: Any, *, coverage: float | None = None) -> Prediction:
+    def predict(
+        self, rows: Any, *, coverage: float | None = None, explain: int | None = None
+    ) -> Prediction:
         """Predict from raw rows: a list of lists or of objects, an array or a data frame.
 
         `coverage` adds intervals or sets of labels, which hold the truth for that share of rows.
+        `explain` adds that many reasons to each row: the columns that moved its prediction most.
         """
-        return self.predict_from(Values(rows), coverage=coverage)
+        return self.predict_from(Values(rows), coverage=coverage, explain=explain)
 
-    def predict_from(self, source: Source, *, coverage: float | None = None) -> Prediction:
-        return self.answer(self.encoding.read(source), coverage=coverage)
+    def predict_from(
+        self, source: Source, *, coverage: float | None = None, explain: int | None = None
+    ) -> Prediction:
+        return self.answer(self.encoding.read(source), coverage=coverage, explain=explain)
 
-    def answer(self, inputs: Inputs, *, coverage: float | None = None) -> Prediction:
+    def answer(
+        self, inputs: Inputs, *, coverage: float | None = None, explain: int | None = None
+    ) -> Prediction:
         self.check_coverage(coverage)
-        return self.decoding.answer(self.estimate(inputs.values), inputs.warnings)
+        self.check_explain(explain)
+        estimates = self.estimate(inputs.values)
+        prediction = self.decoding.answer(estimates, inputs.warnings)
+        if explain is not None:
+            about = self.decoding.explained(estimates)
+            reasons = self.explainer.reasons(inputs, estimates, about, int(explain))
+            return prediction._replace(reasons=reasons)
+        return prediction
+
+    def check_explain(self, explain: int | None) -> None:
+        """Refuses reasons that this model cannot give."""
+        if explain is None:
+            return
+        if type(explain) is bool or explain not in range(1, MOST_REASONS + 1):
+            raise Invalid(f"give the number of reasons, from 1 to {MOST_REASONS}.", "explain")
+        if not self.encoding.variables:
+            cause = "reasons name columns, and this model learned from arrays or pictures."
+            raise Invalid(f"{cause} Train one on a table.", "explain")
+        if not self.background:
+            cause = "this model is from 0.1.0, which kept no usual values to compare a row with."
+            raise Invalid(f"{cause} Train it again.", "explain")
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        assert self.background
+        variables = self.encoding.variables
+        return Explainer(self.background, variables, self.estimate, self.decoding.width)
 
     def check_coverage(self, coverage: float | None) -> None:
         """Refuses a level that this model cannot give."""
@@ -103,7 +140,7 @@ class Model:
         return Model.from_bytes, (self.to_bytes(),)
 
     def to_bytes(self) -> bytes:
-        return file.write(self.encoding, self.blend, self.decoding, self.trend)
+        return file.write(self.encoding, self.blend, self.decoding, self.trend, self.background)
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:

@@ -27,6 +27,7 @@ from epochal.learning.preparation.recording import record
 from epochal.learning.preparation.trends import find_trend, inherited_trend, without
 from epochal.learning.training.folds import Folds
 from epochal.learning.training.run import Run
+from epochal.model.background import fit_background, sample_size
 from epochal.model.blend import Blend, Share
 from epochal.model.decoding import Classes, Decoding, Outputs, Quantity, fit_quantity
 from epochal.model.trained import Model
@@ -143,7 +144,13 @@ class Problem:
                 sample = np.arange(0, count, -(-count // _SAMPLE))
                 outputs = blend.predict(self.train.rows.take(sample))
             decoding = self.calibrated(outputs, self.held_targets)
-        return Model(self.encoding, blend, decoding, self.trend)
+        return self._with_background(Model(self.encoding, blend, decoding, self.trend))
+
+    def _with_background(self, model: Model) -> Model:
+        if not (variables := self.encoding.variables):
+            return model
+        sample = self.parts.train.sample(sample_size(variables)).read(self.encoding)
+        return replace(model, background=fit_background(sample, variables, model.estimate))
 
     def calibrated(self, outputs: Outputs, targets: NDArray[Any]) -> Decoding:
         """Without targets, this only undoes what training did to the classes' shares."""

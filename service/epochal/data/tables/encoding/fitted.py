@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +19,7 @@ from epochal.data.tables.encoding.relevance import ROWS_PER_FEATURE, relevance, 
 from epochal.data.tables.encoding.scorers import Scorer, Words
 from epochal.data.tables.encoding.sparse import SparseEncoder
 from epochal.data.tables.encoding.views import fit_views
+from epochal.data.tables.reading.by_schema import quote
 from epochal.data.view import View
 from epochal.engine import Rows
 from epochal.specs.dataset import Column, ColumnType, DatasetInfo, ReadOptions
@@ -157,7 +158,8 @@ class TableEncoding(Struct, frozen=True, dict=True, tag="table"):
         """A value for each feature, and warnings about cells that training had nothing like."""
         columns, warnings = source.columns(self.schema)
         cells = self.cells(columns)
-        return Inputs(cells.T, *self._lookout.inspect(cells, columns, warnings))
+        warnings, oddities = self._lookout.inspect(cells, columns, warnings)
+        return Inputs(cells.T, warnings, oddities, partial(quote, columns))
 
     def emphasis(self, values: Floats, targets: NDArray[Any]) -> Floats:
         if len(targets) >= ROWS_PER_FEATURE * len(self.features):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from epochal.data.protocols import Columns, Floats, Indices
+from epochal.data.protocols import Cell, Columns, Floats, Indices
 from epochal.data.tables.reading.cells import (
     Unreadable,
     as_missing,
@@ -44,6 +44,27 @@ class LeftOut(list[Any]):
     """The cells of an optional column that some rows don't have. Theirs are None."""
 
 
+class Quotable(dict[str, Any]):
+    """`Columns` that still know how their cells were written."""
+
+    def __init__(self, written: dict[str, Cells]) -> None:
+        self.written = written
+
+
+def quote(columns: Columns, row: int, name: str) -> Cell:
+    """A cell as it was written, but a plain number as a number, and a missing value as None."""
+    read = columns[name][row]
+    written: Any = columns.written[name][row] if isinstance(columns, Quotable) else read
+    if not isinstance(read, float):
+        return None if read is None else str(written)
+    if np.isnan(read):
+        return None
+    with suppress(ValueError):
+        if float(written) == read:
+            return int(read) if read.is_integer() and abs(read) < 2**53 else float(read)
+    return str(written)
+
+
 class Read(NamedTuple):
     columns: Columns
     warnings: list[str]
@@ -62,7 +83,8 @@ def read_columns(
 
     The rows' `others` are looked at only to confirm a decimal mark.
     """
-    columns, warnings, notations = read = Read({}, [], {})
+    written: dict[str, Cells] = {}
+    columns, warnings, notations = read = Read(Quotable(written), [], {})
     warnings += [
         f"The model uses the text of column {quoted(column.name)}, which was left out. "
         "It is read as missing, so send it for a better prediction."
@@ -72,6 +94,7 @@ def read_columns(
     found = [_as_texts(cells, column) for cells, column in zip(found, wanted, strict=True)]
     mark = options.decimal or _shown_mark(found, wanted, others, warnings)
     for cells, column in zip(found, wanted, strict=True):
+        written[column.name] = cells
         if isinstance(cells, np.ndarray):
             columns[column.name] = cells
         elif column.type in ("category", "text"):
