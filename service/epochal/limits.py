@@ -17,6 +17,7 @@ class Limits(BaseModel):
     max_columns: PositiveInt = 10_000
     max_image_pixels: PositiveInt = 64_000_000
     max_request_rows: PositiveInt = 100_000
+    max_explained_cells: PositiveInt = 250_000
     max_parameters: PositiveInt = 50_000_000
     max_job_memory_bytes: PositiveInt = 8_000 * MB
     max_epochs: PositiveInt = 1_000_000

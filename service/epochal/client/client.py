@@ -106,12 +106,20 @@ class Client:
         return Sweep.bind(self._connection, created)
 
     def predict(
-        self, ref: Model | str, data: Any, *, digit: bool | None = None, **read: Any
+        self,
+        ref: Model | str,
+        data: Any,
+        *,
+        coverage: float | None = None,
+        explain: int | None = None,
+        digit: bool | None = None,
+        **read: Any,
     ) -> Predictions:
         """As `Model.predict`, but it follows an alias, and the predict-only key is enough."""
         if isinstance(ref, Model):
-            return ref.predict(data, digit=digit, **read)
-        return Predictions.of(predicting.predict(self._connection, ref, data, digit, read))
+            return ref.predict(data, coverage=coverage, explain=explain, digit=digit, **read)
+        extras = predicting.extras_of(coverage, explain)
+        return Predictions.of(predicting.predict(self._connection, ref, data, extras, digit, read))
 
     def score(
         self, ref: Model | str, data: Any, path: transfers.Destination, **options: Any
@@ -119,7 +127,8 @@ class Client:
         """Write a table's predictions to a path or a seekable file, and return the warnings.
 
         They are Parquet if `path` ends in `.parquet`, and otherwise CSV. The options are `keep`,
-        the columns to put beside them, `verbatim`, `progress`, and those of `upload`.
+        the columns to put beside them, `coverage`, `explain`, `verbatim`, `progress`, and those
+        of `upload`.
         """
         ref = ref.id if isinstance(ref, Model) else ref
         return predicting.score(self._connection, ref, data, path, **options)

@@ -124,9 +124,23 @@ class Model(Handle, deferred.StoredModel):
         score = headline(self.raw["metrics"])
         return super().__repr__()[:-1] + (f", test={score!r})" if score else ")")
 
-    def predict(self, data: Any, *, digit: bool | None = None, **read: Any) -> Predictions:
-        """Predict from a list of rows, an array, a data frame, or the path of a table or image."""
-        return Predictions.of(predicting.predict(self._connection, self.id, data, digit, read))
+    def predict(
+        self,
+        data: Any,
+        *,
+        coverage: float | None = None,
+        explain: int | None = None,
+        digit: bool | None = None,
+        **read: Any,
+    ) -> Predictions:
+        """Predict from a list of rows, an array, a data frame, or the path of a table or image.
+
+        `coverage` adds `lower` and `upper`, or `sets`. `explain` adds that many `reasons` a row.
+        """
+        extras = predicting.extras_of(coverage, explain)
+        return Predictions.of(
+            predicting.predict(self._connection, self.id, data, extras, digit, read)
+        )
 
     def score(self, data: Any, path: Destination, **options: Any) -> list[str]:
         """As `Client.score`."""

@@ -16,6 +16,7 @@ from epochal.frames import is_frame, to_polars
 # Well below the server's default limits, and quick enough not to hold up other predictions.
 BATCH_ROWS = 10_000
 BATCH_CELLS = 1_000_000
+EXPLAINED_CELLS = 20_000
 
 
 class Batch(NamedTuple):
@@ -24,11 +25,12 @@ class Batch(NamedTuple):
     media_type: str
 
 
-def batches(rows: Any) -> Iterator[Batch]:
+def batches(rows: Any, explained: bool = False) -> Iterator[Batch]:
     """A frame goes as a file, so that it is read as it would be at an upload."""
     rows = _sliceable(rows)
     cells = rows.width if is_frame(rows) else _cells(rows[0]) if len(rows) else 1
-    step = max(1, min(BATCH_ROWS, BATCH_CELLS // max(cells, 1)))
+    most = EXPLAINED_CELLS if explained else BATCH_CELLS
+    step = max(1, min(BATCH_ROWS, most // max(cells, 1)))
     for start in range(0, max(len(rows), 1), step):
         some = rows[start : start + step]
         if is_frame(rows):

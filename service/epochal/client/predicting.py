@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Sequence
 from contextlib import ExitStack, nullcontext, suppress
 from tempfile import TemporaryFile
@@ -14,27 +15,39 @@ from epochal.client.payloads import batches, encode
 from epochal.client.replies import Json
 from epochal.errors import Conflict, EpochalError, Invalid, TooLarge
 
+_LISTS = {"predictions", "probabilities", "lower", "upper", "sets", "reasons", "warnings"}
 
-def predict(connection: Connection, ref: str, data: Any, digit: bool | None, read: Json) -> Json:
+
+def extras_of(coverage: float | None, explain: int | None) -> Json:
+    """Those that were asked for, as a query's or a scoring run's fields."""
+    asked = {"coverage": coverage, "explain": explain}
+    return {name: value for name, value in asked.items() if value is not None}
+
+
+def predict(
+    connection: Connection, ref: str, data: Any, extras: Json, digit: bool | None, read: Json
+) -> Json:
     if isinstance(data, list | tuple) and data and all(map(transfers.is_file, data)):
         replies = []
         for one in data:
-            replies.append(predict(connection, ref, one, digit, read))
+            replies.append(predict(connection, ref, one, extras, digit, read))
             ref = replies[0]["model_id"]
         return _merge(replies)
     if not transfers.is_file(data):
-        return _predict_rows(connection, ref, data)
+        return _predict_rows(connection, ref, data, extras)
     with transfers.as_file(data) as file:
         if not read and (media_type := transfers.request_type(file)):
             path, headers = route("models", ref, "predict"), {"Content-Type": media_type}
             try:
-                reply = connection.send("POST", path, file, query={"digit": digit}, headers=headers)
-                return _parse(reply.data)
+                query = extras | {"digit": digit}
+                return _parse(
+                    connection.send("POST", path, file, query=query, headers=headers).data
+                )
             except TooLarge:
                 if media_type != "text/csv":
                     raise
                 file.seek(0)
-        return _predict_by_scoring(connection, ref, file, read)
+        return _predict_by_scoring(connection, ref, file, extras, read)
 
 
 def score(
@@ -44,17 +57,20 @@ def score(
     path: transfers.Destination,
     *,
     keep: Sequence[str] = (),
+    coverage: float | None = None,
+    explain: int | None = None,
     verbatim: bool = False,
     progress: bool | None = None,
     **read: Any,
 ) -> list[str]:
     """See `Client.score`."""
     keep = [keep] if isinstance(keep, str) else keep
+    options = extras_of(coverage, explain) | {"verbatim": verbatim}
     if not isinstance(path, str | os.PathLike):
-        return _score(connection, ref, data, path, "csv", read, keep, verbatim, progress)
+        return _score(connection, ref, data, path, "csv", options, read, keep, progress)
     format = "parquet" if os.fspath(path).lower().endswith((".parquet", ".pq")) else "csv"
     with transfers.saving(path) as file:
-        return _score(connection, ref, data, file, format, read, keep, verbatim, progress)
+        return _score(connection, ref, data, file, format, options, read, keep, progress)
 
 
 def _score(
@@ -63,15 +79,16 @@ def _score(
     data: Any,
     into: IO[bytes],
     format: str,
+    options: Json,
     read: Json,
     keep: Sequence[str] = (),
-    verbatim: bool = False,
     show: bool | None = None,
 ) -> list[str]:
+    """The `options` are those that requests and scoring runs share."""
     with transfers.as_file(data) as file:
         if format == "csv" and not (keep or read) and transfers.request_type(file) == "text/csv":
             with suppress(TooLarge):
-                return _score_in_one_request(connection, ref, file, into, verbatim)
+                return _score_in_one_request(connection, ref, file, into, options)
             file.seek(0)
         model = connection.get(route("models", ref))
         with nullcontext() if show is False else activity("Uploading the rows"):
@@ -80,7 +97,7 @@ def _score(
     with ExitStack() as cleanup:
         cleanup.callback(_remove, connection, route("datasets", dataset["id"]))
         spec = {"model": model["id"], "dataset": dataset["id"], "keep": list(keep)}
-        body = encode(spec | {"format": format, "verbatim": verbatim})
+        body = encode(spec | options | {"format": format})
         path = route("scorings", connection.create(route("scorings"), body)["id"])
         cleanup.callback(_remove, connection, path)
         scoring = polling.wait(connection, path, polling.plain_state, show=show)
@@ -109,17 +126,17 @@ def _parse(reply: bytes) -> Json:
 
 
 def _merge(replies: list[Json]) -> Json:
-    lists = replies[0].keys() & {"predictions", "probabilities", "warnings"}
+    lists = replies[0].keys() & _LISTS
     return replies[0] | {name: [x for reply in replies for x in reply[name]] for name in lists}
 
 
-def _predict_rows(connection: Connection, ref: str, rows: Any) -> Json:
+def _predict_rows(connection: Connection, ref: str, rows: Any, extras: Json) -> Json:
     replies = []
-    for start, body, media_type in batches(rows):
+    for start, body, media_type in batches(rows, "explain" in extras):
         where = f"Counting rows after the first {start:,}: " if start else ""
         try:
             path, headers = route("models", ref, "predict"), {"Content-Type": media_type}
-            reply = _parse(connection.send("POST", path, body, headers=headers).data)
+            reply = _parse(connection.send("POST", path, body, query=extras, headers=headers).data)
         except Invalid as error:
             error.args = (f"{where}{error}",)
             raise
@@ -128,25 +145,42 @@ def _predict_rows(connection: Connection, ref: str, rows: Any) -> Json:
     return _merge(replies)
 
 
-def _predict_by_scoring(connection: Connection, ref: str, file: IO[bytes], read: Json) -> Json:
+def _predict_by_scoring(
+    connection: Connection, ref: str, file: IO[bytes], extras: Json, read: Json
+) -> Json:
     import polars as pl
 
     model = connection.get(route("models", ref))
     with TemporaryFile() as result:
-        warnings = _score(connection, model["id"], file, result, "parquet", read)
+        warnings = _score(connection, model["id"], file, result, "parquet", extras, read)
         result.seek(0)
         frame = pl.read_parquet(result)
     fields = {"model_id": model["id"], "predictions": frame["prediction"].to_list()}
     if model["classes"] is not None:
-        probabilities = frame.drop("prediction").to_numpy().tolist()
+        probabilities = frame[:, 1 : 1 + len(model["classes"])].to_numpy().tolist()
         fields |= {"classes": model["classes"], "probabilities": probabilities}
+    titles = {"lower": "lower", "upper": "upper", "sets": "set"}
+    fields |= {name: frame[title].to_list() for name, title in titles.items() if title in frame}
+    if "explain" in extras:
+        numeric = {it["name"] for it in model["inputs"]["columns"] if it["type"] == "number"}
+        fields["reasons"] = [
+            [_reason(*row[at : at + 3], numeric=numeric) for at in range(0, len(row), 3)]
+            for row in frame.select("^reason_.*$").iter_rows()
+        ]
     return fields | {"warnings": warnings}
 
 
+def _reason(column: str, text: str | None, effect: float, *, numeric: set[str]) -> Json:
+    """As a request would give it. A file's column of values can only hold text."""
+    is_number = column in numeric and re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?", text or "")
+    value = json.loads(text) if text and is_number else text
+    return {"column": column, "value": value, "effect": effect}
+
+
 def _score_in_one_request(
-    connection: Connection, ref: str, file: IO[bytes], into: IO[bytes], verbatim: bool
+    connection: Connection, ref: str, file: IO[bytes], into: IO[bytes], query: Json
 ) -> list[str]:
-    path, query = route("models", ref, "predict"), {"verbatim": verbatim}
+    path = route("models", ref, "predict")
     headers = {"Content-Type": "text/csv", "Accept": "text/csv"}
     reply = connection.send("POST", path, file, query=query, headers=headers, into=into)
     return list(json.loads(reply.headers["Epochal-Warnings"]))

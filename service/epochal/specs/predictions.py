@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from epochal.specs.base import Spec
+from epochal.specs.extras import Coverage, ReasonCount
 from epochal.specs.queries import Query
 
 
@@ -18,3 +19,5 @@ class PredictionOptions(Query):
     """In a CSV reply, leave text that a spreadsheet would run as a formula as it is."""
     digit: bool | None = None
     """Crop, centre and invert a picture as MNIST's were. The default for models of `mnist`."""
+    coverage: Coverage = None
+    explain: ReasonCount = None

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, RootModel, computed_field
 
 from epochal.specs import reports
 from epochal.specs.dataset import DatasetInfo
+from epochal.specs.extras import Reason
 from epochal.specs.reports import ClassFigures, FiguresJson, Label, ShapedAs, ValueFigures, Weighted
 
 Status = Literal["queued", "running", "paused", "succeeded", "failed", "cancelled"]
@@ -146,6 +147,13 @@ class Predictions(Resource):
     predictions: list[Label | float]
     classes: list[Label] | None = None
     probabilities: list[list[float]] | None = None
+    lower: list[float] | None = None
+    upper: list[float] | None = None
+    """With `coverage`, for regression: the ends of each row's interval."""
+    sets: list[list[Label]] | None = None
+    """With `coverage`, for classification: each row's labels, the likeliest first."""
+    reasons: list[list[Reason]] | None = None
+    """With `explain`: each row's reasons, the largest first."""
     warnings: list[str]
 
 

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from epochal.specs.base import Name, Spec
+from epochal.specs.extras import Coverage, ReasonCount
 from epochal.specs.resources import Resource, Status
 
 
@@ -17,6 +18,8 @@ class ScoringSpec(Spec):
     format: Literal["csv", "parquet"] = "csv"
     verbatim: bool = False
     """In CSV, leave text that a spreadsheet would run as a formula as it is."""
+    coverage: Coverage = None
+    explain: ReasonCount = None
 
 
 class ScoringProgress(Resource):

@@ -27,13 +27,13 @@ _REPLY = {
 }
 
 
-def _question(environ: WSGIEnvironment, ref: str, options: PredictionOptions = DEFAULTS) -> Predict:
+def _question(environ: WSGIEnvironment, ref: str, query: PredictionOptions = DEFAULTS) -> Predict:
     content_type, accept = environ.get("CONTENT_TYPE", ""), environ.get("HTTP_ACCEPT", "")
-    return Predict(ref, content_type, accept, options)
+    return Predict(ref, content_type, accept, query)
 
 
 @routes.post("/<ref>/predict", request_body=_BODY, responses={200: _REPLY})
-@express(_question)
+@express(_question, PredictionOptions)
 def predict(path: Ref, query: PredictionOptions) -> NoReturn:
     """Predict from raw rows, as JSON or CSV, or from a picture
 

@@ -28,6 +28,10 @@ def submit_scoring(service: Service, request: ScoringSpec, idempotency_key: str 
         with service.database.read() as connection:
             model = find_model(connection, request.model, "model")
             dataset = find_dataset(connection, request.dataset, "dataset")
+        if request.coverage or request.explain:
+            loaded = load_model(service, model["id"])
+            loaded.check_coverage(request.coverage)
+            loaded.check_explain(request.explain)
         keep = _columns_to_keep(service, request.keep, dataset, model)
         resolved = {"model": model["id"], "dataset": dataset.id, "keep": keep}
         spec = request.model_dump(mode="json") | resolved
@@ -67,14 +71,19 @@ def score(service: Service, attempt: Attempt, cache: SlotCache) -> bool:
     inputs = model.encoding.read(sent)
     kept = sent.shown(spec.keep or [])
     del sent
+    if not spec.explain:
+        inputs = inputs._replace(quote=None)  # It holds every cell as it was written.
     total, rows = len(inputs.values), slice(0, run["rows"])
     warnings = first_warnings(inputs.warnings)
 
-    for prediction in predict_in_parts(model, inputs, rows.stop, kept.width):
+    predictions = predict_in_parts(
+        model, inputs, rows.stop, kept.width, coverage=spec.coverage, explain=spec.explain
+    )
+    for prediction in predictions:
         if attempt.should_stop:
             return False
         rows = slice(rows.stop, rows.stop + len(prediction.predictions))
-        frame = results.results_frame(prediction, kept[rows])
+        frame = results.results_frame(prediction, kept[rows], spec.format)
         if spec.format == "csv":
             part = to_csv(results.with_short_times(frame), spec.verbatim, header=rows.start == 0)
         else:

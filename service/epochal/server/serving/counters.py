@@ -4,7 +4,7 @@ from functools import cache
 
 from prometheus_client import Counter
 
-from epochal.data.protocols import Inputs, Source
+from epochal.data.protocols import Inputs
 from epochal.server.serving.model_cache import Served
 
 _COUNTERS = [
@@ -19,8 +19,7 @@ _COUNTERS = [
 ]
 
 
-def read_and_count(served: Served, ref: str, rows: Source) -> Inputs:
-    inputs = served.model.encoding.read(rows)
+def count_rows(served: Served, ref: str, inputs: Inputs) -> None:
     # Only an alias that exists gets here, and ids share a label: requests cannot add series.
     predicted, odd = _series("" if ref == served.id else ref)
     predicted.inc(len(inputs.values))
@@ -28,7 +27,6 @@ def read_and_count(served: Served, ref: str, rows: Source) -> Inputs:
         for counter, count in zip(odd, inputs.oddities, strict=True):
             if count:
                 counter.inc(count)
-    return inputs
 
 
 @cache

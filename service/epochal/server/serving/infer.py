@@ -12,7 +12,7 @@ from epochal.errors import Invalid, Malformed, NotFound
 from epochal.limits import Limits
 from epochal.model.decoding import Prediction
 from epochal.model.trained import Model
-from epochal.server.serving.counters import read_and_count
+from epochal.server.serving.counters import count_rows
 from epochal.server.serving.json_numbers import read_numbers
 from epochal.server.serving.json_text import parse_request
 from epochal.server.serving.model_cache import Served
@@ -40,7 +40,8 @@ class Infer(NamedTuple):
         asked = _read_request(body[:length], limits, len(model.input_tensors))
         tensors = inputs_by_name(asked.inputs, memoryview(body)[length:])
         outputs = _outputs(asked, model)
-        inputs = read_and_count(served, self.ref, Tensors(tensors, model.input_tensors, limits))
+        inputs = model.encoding.read(Tensors(tensors, model.input_tensors, limits))
+        count_rows(served, self.ref, inputs)
         head: dict[str, Any] = {"model_name": self.ref, "model_version": served.id}
         if asked.id is not None:
             head["id"] = asked.id

@@ -13,7 +13,7 @@ from epochal.data.sources import Picture, TableBody
 from epochal.errors import TooLarge
 from epochal.limits import Limits
 from epochal.model.decoding import Prediction
-from epochal.server.serving.counters import read_and_count
+from epochal.server.serving.counters import count_rows
 from epochal.server.serving.csv_output import to_csv
 from epochal.server.serving.json_rows import JsonRows
 from epochal.server.serving.model_cache import Served
@@ -29,6 +29,7 @@ FILE_TYPES = (
 )
 # Proxies refuse replies whose headers pass 4 KB.
 WARNINGS_HEADER_BYTES = 3000
+_BY_ROW = ("predictions", "probabilities", "lower", "upper", "sets", "reasons")
 
 
 class Predict(NamedTuple):
@@ -39,8 +40,18 @@ class Predict(NamedTuple):
 
     def answer(self, served: Served, body: bytes, limits: Limits, hurried: bool) -> Reply:
         """If `hurried`, what could take long is refused as too large."""
-        inputs = read_and_count(served, self.ref, self._rows(body, limits, hurried))
-        parts = predict_in_parts(served.model, inputs)
+        model, coverage, explain = served.model, self.options.coverage, self.options.explain
+        model.check_coverage(coverage)
+        model.check_explain(explain)
+        if explain and hurried:  # One row's reasons take hundreds of predictions.
+            raise TooLarge
+        inputs = model.encoding.read(self._rows(body, limits, hurried))
+        if explain:
+            cells = len(inputs.values) * len(model.explainer.columns)
+            what = "Cells to explain in one request, and not in a scoring run"
+            limits.check("max_explained_cells", cells, what, TooLarge)
+        count_rows(served, self.ref, inputs)
+        parts = predict_in_parts(model, inputs, coverage=coverage, explain=explain)
         if _prefers_csv(self.accept):
             return _csv_reply(served.id, parts, inputs.warnings, self.options.verbatim, limits)
         return _json_reply(served, parts, inputs.warnings, limits)
@@ -67,9 +78,7 @@ def _prefers_csv(accept: str) -> bool:
 
 
 def _by_row(prediction: Prediction) -> dict[str, Any]:
-    if prediction.probabilities is None:
-        return {"predictions": prediction.predictions}
-    return {"predictions": prediction.predictions, "probabilities": prediction.probabilities}
+    return {name: rows for name in _BY_ROW if (rows := getattr(prediction, name)) is not None}
 
 
 def _json_reply(
@@ -91,7 +100,7 @@ def _csv_reply(
     headers = {"Epochal-Model-Id": model_id, "Epochal-Warnings": json.dumps(warnings)}
     headers["Content-Type"] = "text/csv; charset=utf-8"
     texts = (
-        to_csv(result_columns(part), verbatim, header=number == 0)
+        to_csv(result_columns(part, "csv"), verbatim, header=number == 0)
         for number, part in enumerate(parts)
     )
     return Reply([held(texts, limits)], headers)

@@ -30,6 +30,8 @@ INSTANT_WORK = 4_000_000
 WORK_OF_A_VALUE = 1_000
 """Reading an input or writing an output takes about as long as these."""
 MODEST_BYTES = 2 * MB
+MODEST_EXPLAINED_CELLS = 2_000
+"""A request that explains more waits with the large ones, however small its body is."""
 BYTES_OF_A_PIXEL = 2
 GROWTH = 8
 THREADS = 6
@@ -102,6 +104,9 @@ class Predictor:
         if allowance < limits.max_body_bytes:
             pixels = min(limits.max_image_pixels, allowance // BYTES_OF_A_PIXEL)
             changes |= {"max_body_bytes": allowance, "max_image_pixels": pixels}
+            if allowance <= MODEST_BYTES:
+                cells = min(limits.max_explained_cells, MODEST_EXPLAINED_CELLS)
+                changes["max_explained_cells"] = cells
         return limits.model_copy(update=changes)
 
 

@@ -2,27 +2,58 @@
 
 import io
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+import orjson
 import polars as pl
 
+from epochal.data.protocols import Cell
 from epochal.data.tables.reading.names import column_names
-from epochal.model.decoding import Prediction, spell
+from epochal.model.decoding import Label, Prediction, spell
+
+Format = Literal["csv", "parquet"]
 
 
-def result_columns(prediction: Prediction) -> dict[str, Any]:
-    """`prediction`, and `probability_<label>` for each class."""
-    names, columns = ["prediction"], list[Any]([prediction.predictions])
+def result_columns(prediction: Prediction, format: Format) -> dict[str, Any]:
+    """`prediction`, `probability_<label>` for each class, and what else was asked for."""
+    named: list[tuple[str, Any]] = [("prediction", prediction.predictions)]
     if prediction.classes is not None and prediction.probabilities is not None:
-        names += [f"probability_{spell(label)}" for label in prediction.classes]
-        columns.extend(np.ascontiguousarray(prediction.probabilities.T))
-    return dict(zip(column_names(names), columns, strict=True))
+        names = (f"probability_{spell(label)}" for label in prediction.classes)
+        named += zip(names, np.ascontiguousarray(prediction.probabilities.T), strict=True)
+    if prediction.lower is not None:
+        named += [("lower", prediction.lower), ("upper", prediction.upper)]
+    if prediction.sets is not None:
+        named.append(("set", _sets(prediction.sets, prediction.classes, format)))
+    for rank, reasons in enumerate(zip(*prediction.reasons or (), strict=True), 1):
+        # With its type, since a part may hold only missing values.
+        values = pl.Series([_as_text(reason["value"]) for reason in reasons], dtype=pl.String)
+        named += [
+            (f"reason_{rank}_column", [reason["column"] for reason in reasons]),
+            (f"reason_{rank}_value", values),
+            (f"reason_{rank}_effect", [reason["effect"] for reason in reasons]),
+        ]
+    titles, columns = zip(*named, strict=True)
+    return dict(zip(column_names(titles), columns, strict=True))
 
 
-def results_frame(prediction: Prediction, kept: pl.DataFrame) -> pl.DataFrame:
+def _sets(sets: list[list[Label]], classes: list[Label] | None, format: Format) -> Any:
+    """In CSV they are JSON, since a label may hold any separator."""
+    if format == "csv":
+        return [orjson.dumps(labels).decode() for labels in sets]
+    return pl.Series(sets, dtype=pl.List(pl.Series(classes).dtype))
+
+
+def _as_text(value: Cell) -> str | None:
+    """With no exponent, which would make a negative number look like a formula."""
+    if isinstance(value, float):
+        return np.format_float_positional(value, trim="-")
+    return None if value is None else str(value)
+
+
+def results_frame(prediction: Prediction, kept: pl.DataFrame, format: Format) -> pl.DataFrame:
     """The `kept` columns, then the prediction's."""
-    own = (pl.Series(name, cells) for name, cells in result_columns(prediction).items())
+    own = (pl.Series(name, cells) for name, cells in result_columns(prediction, format).items())
     columns = [*kept.get_columns(), *own]
     names = column_names(column.name for column in columns)
     return pl.DataFrame(dict(zip(names, columns, strict=True)))
