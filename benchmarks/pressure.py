@@ -34,7 +34,7 @@ def train_models(api):
         return file.getvalue()
 
     api.train({"dataset": "xor", "alias": "xor"})
-    train("classes", arrays(random.normal(size=(10_000, 2)), 1000), [8])
+    train("classes", arrays(random.normal(size=(10_000, 2)), 1000), [8], task="classification")
     train("wide", arrays(random.normal(size=(100, 600)), 2), [8])
     train("pictures", arrays(random.integers(0, 255, (100, 28, 28), np.uint8), 2), [8])
     train("slow", arrays(random.normal(size=(100, 2)), 2), [3000, 3000])

@@ -149,7 +149,8 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
 
     def _inspected(self, array: NDArray[Any], warnings: list[str]) -> Inputs:
         low, high = self._limits
-        near = (array > low) & (array < high)  # which only a finite number can be
+        near = array > low
+        np.less(array, high, out=near, where=near)  # Only a finite number is both.
         if not (count := array.size - np.count_nonzero(near)):
             return Inputs(array, warnings)
         self._check_values(array)

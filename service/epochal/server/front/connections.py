@@ -3,6 +3,7 @@
 import asyncio
 import resource
 import socket
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -17,6 +18,7 @@ from epochal.server.front.transfer import whole_response
 BACKLOG = 4096
 OPEN_FILES = 65_536
 LINE_BYTES = 16_384
+UNSENT_BYTES = 131_072
 LAST_REPLIES_SECONDS = 1
 
 
@@ -48,7 +50,9 @@ async def serving(front: Front, listener: socket.socket, patience: float) -> Asy
     with suppress(ValueError, OSError):
         most = OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, OPEN_FILES)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))
-    if hasattr(socket, "TCP_USER_TIMEOUT"):  # The kernel drops a client that stops reading.
+    if sys.platform == "linux":
+        # The kernel holds little for a client that stops reading, and then drops it.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, UNSENT_BYTES)
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(1000 * patience))
     loop, server = asyncio.get_running_loop(), web.Server(front.handle, handler_cancellation=True)
     connect = partial(

@@ -88,7 +88,7 @@ class Front:
                     wait = await stack.enter_async_context(self._waiters.admit(output.pause))
                     lane = self._lanes.woken
                 await response.prepare(request)
-                await transfer.write(response, output.reply.content)
+                await transfer.write(request, response, output.reply.content)
                 if output.is_complete:
                     return response
                 if wait and output.pause:

@@ -26,6 +26,8 @@ _CONSTANT = {
     "wsgi.url_scheme": "http",
     "wsgi.errors": sys.stderr,
 }
+_next_round = asyncio.Lock()
+"""Each round of the loop sends one piece, so that thousands of downloads keep its rounds short."""
 
 
 def environ_of(request: web.BaseRequest) -> WSGIEnvironment:
@@ -106,12 +108,17 @@ async def send(request: web.BaseRequest, reply: Reply) -> web.StreamResponse:
     response = web.StreamResponse(status=status, headers=headers)
     response.content_length = reply.size
     await response.prepare(request)
-    await write(response, content)
+    await write(request, response, content)
     return response
 
 
-async def write(response: web.StreamResponse, content: Content) -> None:
+async def write(request: web.BaseRequest, response: web.StreamResponse, content: Content) -> None:
+    if request.transport:
+        request.transport.set_write_buffer_limits(0)  # A stalled client is owed one piece at most.
     for part in content:
         for piece in [part] if isinstance(part, bytes) else part.pieces():
+            async with _next_round:
+                await asyncio.sleep(0)
             await response.write(piece)
-            await asyncio.sleep(0)  # A fast reader would otherwise have the loop to itself.
+            del piece
+            await request.writer.drain()

@@ -36,6 +36,7 @@ MALLOC = {
     "MALLOC_MMAP_THRESHOLD_": "16777216",
     "MALLOC_TOP_PAD_": "16777216",
     "MALLOC_ARENA_MAX": "2",
+    "_RJEM_MALLOC_CONF": "background_thread:true,muzzy_decay_ms:0",  # Polars frees even while idle.
 }
 
 

@@ -6,10 +6,8 @@ allowance of memory, and if that is too little, again within a larger one.
 
 import asyncio
 import io
-import threading
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import nullcontext
 from functools import lru_cache
 from weakref import WeakValueDictionary
 
@@ -17,6 +15,7 @@ from epochal.errors import EpochalError, TooLarge
 from epochal.limits import MB, Limits
 from epochal.server.serving.bodies import is_packed, unpack
 from epochal.server.serving.infer import Infer
+from epochal.server.serving.memory import Memory
 from epochal.server.serving.model_cache import ModelCache, Served
 from epochal.server.serving.predict import Predict
 from epochal.server.serving.reply import Reply
@@ -45,7 +44,7 @@ class Predictor:
         """Nothing is left to compile or import, which would hold up the event loop."""
         self._loading, self._modest, self._large = (ThreadPoolExecutor(THREADS) for _ in range(3))
         self._turns: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
-        self._room = _Room(limits.max_body_bytes)
+        self._memory = Memory(limits.max_body_bytes)
         self._within = lru_cache(1000)(self._narrow_limits)
 
     async def answer(self, question: Question, body: bytes | Spool, encoding: str | None) -> Reply:
@@ -85,14 +84,9 @@ class Predictor:
         self, question: Question, served: Served, body: bytes | Spool, packed: bool, allowance: int
     ) -> Reply | EpochalError:
         limits = self._within(allowance, self._limits.max_request_rows)
-        file = io.BytesIO(body) if isinstance(body, bytes) else body.rewound()
-        with self._room.taken(allowance if allowance > MODEST_BYTES else 0):
+        with self._memory.taken(allowance) if allowance > MODEST_BYTES else nullcontext():
             try:
-                if packed:
-                    file, packing = io.BytesIO(), file
-                    file.writelines(unpack(packing, packed, limits, "max_body_bytes"))
-                content = file.getvalue() if isinstance(file, io.BytesIO) else file.read()
-                return question.answer(served, content, limits, hurried=False)
+                return question.answer(served, _whole(body, packed, limits), limits, hurried=False)
             except EpochalError as error:
                 # Its frames hold all that was parsed, which must not outlast the turn.
                 error.__cause__ = error.__context__ = None
@@ -110,21 +104,10 @@ class Predictor:
         return limits.model_copy(update=changes)
 
 
-class _Room:
-    """Shares an amount among threads, first come first served."""
-
-    def __init__(self, amount: int) -> None:
-        self._left, self._queue, self._freed = amount, threading.Lock(), threading.Condition()
-
-    @contextmanager
-    def taken(self, amount: int) -> Iterator[None]:
-        if amount:
-            with self._queue, self._freed:
-                self._freed.wait_for(lambda: self._left >= amount)
-                self._left -= amount
-        try:
-            yield
-        finally:
-            with self._freed:
-                self._left += amount
-                self._freed.notify()
+def _whole(body: bytes | Spool, packed: bool, limits: Limits) -> bytes:
+    file = io.BytesIO(body) if isinstance(body, bytes) else body.rewound()
+    if not packed:
+        return file.read()
+    unpacked = io.BytesIO()
+    unpacked.writelines(unpack(file, packed, limits, "max_body_bytes"))
+    return unpacked.getvalue()

@@ -15,7 +15,7 @@ from epochal.limits import MB, Limits
 MEMORY_FOR_ONE = 8 * MB
 MEMORY_FOR_ALL = 64 * MB
 PIECE_BYTES = 32_000
-"""A connection buffers two or three pieces, and there may be thousands of connections."""
+"""Each connection may buffer a piece, and there may be thousands of connections."""
 
 
 class Spool:
