@@ -63,15 +63,14 @@ def processes_of(command):
     return [psutil.Process(command.process.pid), *command.descendants()]
 
 
-def digit_loads(url, encode, command, model, pixels, seconds):
+def digit_loads(url, encode, command, answers, pixels, seconds):
     """A result for each batch size, once the server has shown that it gives the right answers."""
     results = []
     for count in BATCHES:
         body, headers = encode(pixels[:count])
         for _ in range(3):
             reply = httpx.post(url, content=body, headers=headers, trust_env=False, timeout=60)
-        expected = model.predict(pixels[:count]).probabilities.ravel()
-        np.testing.assert_allclose(probabilities(reply), expected, atol=1e-4)
+        np.testing.assert_allclose(probabilities(reply), answers[:count].ravel(), atol=1e-4)
         results.append(load(url, body, headers, processes_of(command), seconds))
     return results
 
@@ -82,15 +81,17 @@ def compare(stack, model, pixels, peers, seconds):
         "Epochal, /v2 JSON": ("/v2/models/digits/infer", as_tensor),
         "Epochal, /v2 binary": ("/v2/models/digits/infer", as_binary),
     }
+    calibrated = model.predict(pixels[: max(BATCHES)]).probabilities
+    raw = model.blend.predict(model.encoding.encode(pixels[: max(BATCHES)]))  # as the peers give
     results = {
-        name: digit_loads(stack.url + path, encode, stack.server, model, pixels, seconds)
+        name: digit_loads(stack.url + path, encode, stack.server, calibrated, pixels, seconds)
         for name, (path, encode) in routes.items()
     }
     with tempfile.TemporaryDirectory() as folder:
         for name, program in peers.items():
             encode = as_tensor if name == "MLServer" else as_rows
             with running_peer(name, program, model.blend.networks[0], Path(folder)) as peer:
-                results[name] = digit_loads(peer[0], encode, peer[1], model, pixels, seconds)
+                results[name] = digit_loads(peer[0], encode, peer[1], raw, pixels, seconds)
     rows = []
     for index, count in enumerate(BATCHES):
         best = max((results[name][index].rate for name in peers), default=None)
