@@ -31,6 +31,7 @@ _LONG_TAIL = 2.0
 _FEWEST_FOR_A_TAIL = 30
 _HEADROOM = 2.0
 
+_SHARED = ("classes", "warnings")
 _DATATYPES = {bool: "BOOL", int: "INT64", str: "BYTES"}
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
@@ -49,6 +50,15 @@ class Prediction(NamedTuple):
     """With `coverage`, for classification: each row's labels, the likeliest first."""
     reasons: list[list[Reason]] | None = None
     """With `explain`: for each row, the columns that moved its prediction most."""
+
+    def by_row(self) -> dict[str, Any]:
+        """The fields that have an item for each row."""
+        fields = zip(self._fields, self, strict=True)
+        return {name: it for name, it in fields if it is not None and name not in _SHARED}
+
+    def of_rows(self, rows: slice) -> "Prediction":
+        own = {name: items[rows] for name, items in self.by_row().items()}
+        return Prediction(**{"probabilities": None, **own}, classes=self.classes, warnings=[])
 
 
 class Classes(Struct, frozen=True, tag="classes"):

@@ -1,23 +1,22 @@
 """One inference request of /v2, from its body to its reply."""
 
 import re
+from collections.abc import Iterable
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from epochal.data.protocols import Inputs
 from epochal.data.signature import Tensor
 from epochal.errors import Invalid, Malformed, NotFound
 from epochal.limits import Limits
 from epochal.model.decoding import Prediction
 from epochal.model.trained import Model
-from epochal.server.serving.counters import count_rows
 from epochal.server.serving.json_numbers import read_numbers
 from epochal.server.serving.json_text import parse_request
 from epochal.server.serving.model_cache import Served
-from epochal.server.serving.parts import predict_in_parts
-from epochal.server.serving.reply import JSON, Reply, joined, to_json
+from epochal.server.serving.reply import JSON, Asked, Reply, joined, to_json
 from epochal.server.serving.spool import Spool
 from epochal.server.serving.tensors import Tensors, Written, inputs_by_name, to_binary
 from epochal.specs.open_inference import InferenceRequest
@@ -34,20 +33,19 @@ class Infer(NamedTuple):
     header_length: str | None
     """Where the JSON ends and the binary tensors begin, as the request gives it."""
 
-    def answer(self, served: Served, body: bytes, limits: Limits, hurried: bool) -> Reply:
+    def read(self, served: Served, body: bytes, limits: Limits, hurried: bool) -> Asked:
         check_version(self.ref, self.version, served)
         model, length = served.model, self._json_length(len(body))
         asked = _read_request(body[:length], limits, len(model.input_tensors))
         tensors = inputs_by_name(asked.inputs, memoryview(body)[length:])
         outputs = _outputs(asked, model)
         inputs = model.encoding.read(Tensors(tensors, model.input_tensors, limits))
-        count_rows(served, self.ref, inputs)
         head: dict[str, Any] = {"model_name": self.ref, "model_version": served.id}
         if asked.id is not None:
             head["id"] = asked.id
         if inputs.warnings:
             head["parameters"] = {"warnings": "\n".join(inputs.warnings)}
-        return _reply(head, outputs, model, inputs, limits)
+        return Asked(inputs, partial(_reply, head, outputs, len(inputs.values), limits))
 
     def _json_length(self, size: int) -> int:
         try:
@@ -114,9 +112,9 @@ def _outputs(asked: InferenceRequest, model: Model) -> list[tuple[Tensor, bool]]
 def _reply(
     head: dict[str, Any],
     outputs: list[tuple[Tensor, bool]],
-    model: Model,
-    inputs: Inputs,
+    rows: int,
     limits: Limits,
+    parts: Iterable[Prediction],
 ) -> Reply:
     binaries = {tensor.name: Spool(limits) for tensor, binary in outputs if binary}
 
@@ -128,10 +126,10 @@ def _reply(
                 binaries[name].write(to_binary(values.pop(name), datatype))
         return values
 
-    data = joined(map(split, predict_in_parts(model, inputs)), limits)
+    data = joined(map(split, parts), limits)
     head["outputs"] = [
         {"name": tensor.name, "datatype": tensor.datatype}
-        | {"shape": [len(inputs.values), *tensor.shape[1:]]}
+        | {"shape": [rows, *tensor.shape[1:]]}
         | (
             {"parameters": {"binary_data_size": len(binaries[tensor.name])}}
             if binary

@@ -2,7 +2,8 @@
 
 import json
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 from werkzeug.datastructures import MIMEAccept
@@ -13,12 +14,10 @@ from epochal.data.sources import Picture, TableBody
 from epochal.errors import TooLarge
 from epochal.limits import Limits
 from epochal.model.decoding import Prediction
-from epochal.server.serving.counters import count_rows
 from epochal.server.serving.csv_output import to_csv
 from epochal.server.serving.json_rows import JsonRows
 from epochal.server.serving.model_cache import Served
-from epochal.server.serving.parts import predict_in_parts
-from epochal.server.serving.reply import JSON, Reply, held, joined, to_json
+from epochal.server.serving.reply import JSON, Asked, Reply, held, joined, to_json
 from epochal.server.serving.results import result_columns
 from epochal.specs.predictions import PredictionOptions
 
@@ -29,7 +28,6 @@ FILE_TYPES = (
 )
 # Proxies refuse replies whose headers pass 4 KB.
 WARNINGS_HEADER_BYTES = 3000
-_BY_ROW = ("predictions", "probabilities", "lower", "upper", "sets", "reasons")
 
 
 class Predict(NamedTuple):
@@ -38,7 +36,7 @@ class Predict(NamedTuple):
     accept: str
     options: PredictionOptions
 
-    def answer(self, served: Served, body: bytes, limits: Limits, hurried: bool) -> Reply:
+    def read(self, served: Served, body: bytes, limits: Limits, hurried: bool) -> Asked:
         """If `hurried`, what could take long is refused as too large."""
         model, coverage, explain = served.model, self.options.coverage, self.options.explain
         model.check_coverage(coverage)
@@ -50,11 +48,11 @@ class Predict(NamedTuple):
             cells = len(inputs.values) * len(model.explainer.columns)
             what = "Cells to explain in one request, and not in a scoring run"
             limits.check("max_explained_cells", cells, what, TooLarge)
-        count_rows(served, self.ref, inputs)
-        parts = predict_in_parts(model, inputs, coverage=coverage, explain=explain)
         if _prefers_csv(self.accept):
-            return _csv_reply(served.id, parts, inputs.warnings, self.options.verbatim, limits)
-        return _json_reply(served, parts, inputs.warnings, limits)
+            reply = partial(_csv_reply, served.id, inputs.warnings, self.options.verbatim, limits)
+        else:
+            reply = partial(_json_reply, served, inputs.warnings, limits)
+        return Asked(inputs, reply, coverage, explain)
 
     def _rows(self, body: bytes, limits: Limits, hurried: bool) -> Source:
         media_type = self.content_type.partition(";")[0].strip().lower()
@@ -77,14 +75,10 @@ def _prefers_csv(accept: str) -> bool:
     return parse_accept_header(accept, MIMEAccept).best_match(offers) in offers[1:]
 
 
-def _by_row(prediction: Prediction) -> dict[str, Any]:
-    return {name: rows for name in _BY_ROW if (rows := getattr(prediction, name)) is not None}
-
-
 def _json_reply(
-    served: Served, parts: Iterator[Prediction], warnings: list[str], limits: Limits
+    served: Served, warnings: list[str], limits: Limits, parts: Iterable[Prediction]
 ) -> Reply:
-    by_row = joined((_by_row(part) for part in parts), limits)
+    by_row = joined((part.by_row() for part in parts), limits)
     fields: dict[str, Any] = {"model_id": served.id, "predictions": by_row["predictions"]}
     if served.model.classes is not None:
         fields["classes"] = served.model.classes
@@ -92,7 +86,7 @@ def _json_reply(
 
 
 def _csv_reply(
-    model_id: str, parts: Iterator[Prediction], warnings: list[str], verbatim: bool, limits: Limits
+    model_id: str, warnings: list[str], verbatim: bool, limits: Limits, parts: Iterable[Prediction]
 ) -> Reply:
     warnings = warnings[:20]
     while len(json.dumps(warnings)) > WARNINGS_HEADER_BYTES:

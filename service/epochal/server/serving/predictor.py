@@ -14,11 +14,14 @@ from weakref import WeakValueDictionary
 from epochal.errors import EpochalError, TooLarge
 from epochal.limits import MB, Limits
 from epochal.server.serving.bodies import is_packed, unpack
+from epochal.server.serving.counters import count_rows
 from epochal.server.serving.infer import Infer
 from epochal.server.serving.memory import Memory
 from epochal.server.serving.model_cache import ModelCache, Served
+from epochal.server.serving.parts import predict_in_parts
+from epochal.server.serving.pooling import Pool
 from epochal.server.serving.predict import Predict
-from epochal.server.serving.reply import Reply
+from epochal.server.serving.reply import Asked, Reply
 from epochal.server.serving.spool import Spool
 
 Question = Predict | Infer
@@ -44,6 +47,7 @@ class Predictor:
         """Nothing is left to compile or import, which would hold up the event loop."""
         self._loading, self._modest, self._large = (ThreadPoolExecutor(THREADS) for _ in range(3))
         self._turns: WeakValueDictionary[object, asyncio.Semaphore] = WeakValueDictionary()
+        self._pool = Pool()
         self._memory = Memory(limits.max_body_bytes)
         self._within = lru_cache(1000)(self._narrow_limits)
 
@@ -51,16 +55,23 @@ class Predictor:
         packed = is_packed(encoding)
         if (served := self._models.cached(question.ref)) is None:
             served = await asyncio.wrap_future(self._loading.submit(self._models.get, question.ref))
-        if isinstance(body, bytes) and not packed and (reply := self._now(question, served, body)):
-            return reply
+        if (
+            isinstance(body, bytes)
+            and not packed
+            and (asked := self._read_now(question, served, body))
+        ):
+            count_rows(served, question.ref, asked.inputs)
+            return asked.reply(
+                [await self._pool.predict(served.model, asked.inputs, asked.coverage)]
+            )
         most = self._limits.max_body_bytes
         allowance = min(most, max(MODEST_BYTES, len(body)))
         while True:
-            pool = self._large if allowance > MODEST_BYTES else self._modest
+            lane = self._large if allowance > MODEST_BYTES else self._modest
             # A slow model's requests wait for each other, and leave threads for the other models.
-            turn = self._turns.setdefault((served.id, pool), asyncio.Semaphore(THREADS_FOR_A_MODEL))
+            turn = self._turns.setdefault((served.id, lane), asyncio.Semaphore(THREADS_FOR_A_MODEL))
             async with turn:
-                attempt = pool.submit(self._attempt, question, served, body, packed, allowance)
+                attempt = lane.submit(self._attempt, question, served, body, packed, allowance)
                 outcome = await asyncio.wrap_future(attempt)
             if isinstance(outcome, Reply):
                 return outcome
@@ -68,7 +79,7 @@ class Predictor:
                 raise outcome
             allowance = min(most, GROWTH * allowance)
 
-    def _now(self, question: Question, served: Served, body: bytes) -> Reply | None:
+    def _read_now(self, question: Question, served: Served, body: bytes) -> Asked | None:
         """Passing a request to a thread and back takes longer than predicting a few rows."""
         model = served.model
         work = model.multiplications + WORK_OF_A_VALUE * (20 + model.decoding.width)
@@ -76,7 +87,7 @@ class Predictor:
             return None
         try:
             limits = self._within(MODEST_BYTES, INSTANT_WORK // work)
-            return question.answer(served, body, limits, hurried=True)
+            return question.read(served, body, limits, hurried=True)
         except TooLarge:
             return None
 
@@ -86,7 +97,11 @@ class Predictor:
         limits = self._within(allowance, self._limits.max_request_rows)
         with self._memory.taken(allowance) if allowance > MODEST_BYTES else nullcontext():
             try:
-                return question.answer(served, _whole(body, packed, limits), limits, hurried=False)
+                return _answer(
+                    question,
+                    served,
+                    question.read(served, _whole(body, packed, limits), limits, hurried=False),
+                )
             except EpochalError as error:
                 # Its frames hold all that was parsed, which must not outlast the turn.
                 error.__cause__ = error.__context__ = None
@@ -102,6 +117,12 @@ class Predictor:
                 cells = min(limits.max_explained_cells, MODEST_EXPLAINED_CELLS)
                 changes["max_explained_cells"] = cells
         return limits.model_copy(update=changes)
+
+
+def _answer(question: Question, served: Served, asked: Asked) -> Reply:
+    inputs, reply, coverage, explain = asked
+    count_rows(served, question.ref, inputs)
+    return reply(predict_in_parts(served.model, inputs, coverage=coverage, explain=explain))
 
 
 def _whole(body: bytes | Spool, packed: bool, limits: Limits) -> bytes:

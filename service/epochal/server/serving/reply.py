@@ -1,12 +1,14 @@
 """What a request is answered with, and how a long answer is written part by part."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
 import orjson
 
+from epochal.data.protocols import Inputs
 from epochal.limits import Limits
+from epochal.model.decoding import Prediction
 from epochal.server.serving.spool import PIECE_BYTES, Spool
 
 Content = Sequence[bytes | Spool]
@@ -25,6 +27,16 @@ class Reply(NamedTuple):
     @property
     def size(self) -> int:
         return sum(map(len, self.content))
+
+
+class Asked(NamedTuple):
+    """A request that has been read, and only needs its predictions."""
+
+    inputs: Inputs
+    reply: Callable[[Iterable[Prediction]], Reply]
+    """Takes them in any number of parts."""
+    coverage: float | None = None
+    explain: int | None = None
 
 
 def held(pieces: Iterable[bytes], limits: Limits) -> bytes | Spool:
