@@ -108,6 +108,18 @@ def test_a_faulty_head_is_neither_logged_nor_sent_back(stack):
     assert "secret" not in reply.decode() + stack.logs()
 
 
+def test_requests_that_come_together_each_get_their_own_answer(stack):
+    asked = [[[row % 7] for row in range(first, first + 1 + first % 3)] for first in range(30)]
+    alone = [stack.api.predict("wide", rows) for rows in asked]
+    head = "POST /v1/models/wide/predict", KEY, "Connection: close"
+    bodies = [json.dumps({"inputs": rows}).encode() for rows in asked]
+    clients = [connect(stack, *head, f"Content-Length: {len(body)}") for body in bodies]
+    with stack.frozen([api_process(stack)]):
+        for client, body in zip(clients, bodies, strict=True):
+            client.sendall(body)
+    assert [json.loads(all_from(each).partition(b"\r\n\r\n")[2]) for each in clients] == alone
+
+
 def test_a_reply_in_parts_is_that_of_its_rows_alone(stack):
     api, rows = stack.api, [[row % 7] for row in range(21_000)]
     few, many = api.predict("wide", rows[:7]), api.predict("wide", rows)

@@ -6,6 +6,8 @@
 
 import math
 import re
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -56,9 +58,15 @@ class Prediction(NamedTuple):
         fields = zip(self._fields, self, strict=True)
         return {name: it for name, it in fields if it is not None and name not in _SHARED}
 
-    def of_rows(self, rows: slice) -> "Prediction":
-        own = {name: items[rows] for name, items in self.by_row().items()}
-        return Prediction(**{"probabilities": None, **own}, classes=self.classes, warnings=[])
+    def split(self, sizes: Iterable[int]) -> Iterator["Prediction"]:
+        """Into runs of so many rows each."""
+        start, fields = 0, list[Any](self)
+        places = [self._fields.index(name) for name in self.by_row()]
+        for end in accumulate(sizes):
+            for place in places:
+                fields[place] = self[place][start:end]  # type: ignore[index]
+            yield Prediction(*fields)
+            start = end
 
 
 class Classes(Struct, frozen=True, tag="classes"):

@@ -29,6 +29,7 @@ from epochal.specs.sections import Numbers
 BOUND = 100.0
 """Standard scores are clipped to this size."""
 _REACH = 3.0  # as a multiple of the largest standard score in training
+_LARGEST_FLOAT = np.finfo(np.float64).max
 _BLOCK_CELLS = 1 << 20  # float64 work is done in blocks of this size, to bound its memory
 
 
@@ -60,7 +61,7 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
         if np.abs([self.centre, self.factor]).max(initial=0) > 2 * LARGEST:
             raise ValueError("a scale is out of range")
 
-    @property
+    @cached_property
     def width(self) -> int:
         return math.prod(self.shape)
 
@@ -177,9 +178,8 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
         raise Invalid(f"Row {number} must be {wanted}, but {found}.", "inputs")
 
     def _check_values(self, array: NDArray[Any]) -> None:
-        largest = np.finfo(np.float64).max
-        low, high = (0, 255) if self.pixels else (-largest, largest)
-        if low <= array.min() and array.max() <= high:  # NaN fails both
+        low, high = (0, 255) if self.pixels else (-_LARGEST_FLOAT, _LARGEST_FLOAT)
+        if low <= _least(array) and array.item(array.argmax()) <= high:  # NaN fails both
             return
         row, place = np.argwhere(~((array >= low) & (array <= high)))[0]
         value = array[row, place]
@@ -219,8 +219,8 @@ def fit_arrays(inputs: NDArray[Any], rows: Indices, shape: list[int]) -> ArrayEn
 
 
 def _brightened(pixels: NDArray[Any], warnings: list[str]) -> Inputs:
-    brightest = pixels.max(axis=1)
-    if brightest.min() > 1 or not (dim := (brightest <= 1) & (brightest > 0)).any():
+    brightest = np.maximum.reduce(pixels, axis=1)
+    if _least(brightest) > 1 or not (dim := (brightest <= 1) & (brightest > 0)).any():
         return Inputs(pixels, warnings)
     pixels = pixels.astype(np.uint8 if pixels.dtype == np.uint8 else np.float32)
     pixels[dim] *= 255
@@ -229,6 +229,11 @@ def _brightened(pixels: NDArray[Any], warnings: list[str]) -> Inputs:
         f"{dim.argmax() + 1} on) were read as running from 0 to 1."
     )
     return Inputs(pixels, [*warnings, warning])
+
+
+def _least(array: NDArray[Any]) -> float:
+    """For one row, `min` takes several times as long."""
+    return float(array.item(array.argmin()))
 
 
 def _bounded(array: NDArray[Any], bound: float) -> Floats:

@@ -4,7 +4,7 @@ import asyncio
 import io
 import sys
 from functools import lru_cache
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 from wsgiref.types import WSGIEnvironment
 
 from aiohttp import HttpVersion11, web
@@ -32,24 +32,28 @@ _next_round = asyncio.Lock()
 
 def environ_of(request: web.BaseRequest) -> WSGIEnvironment:
     """The request's head. Flask sees no body until `give_body`."""
-    url = request.rel_url
-    environ = {
+    path, query = _address(request.raw_path)
+    environ: WSGIEnvironment = {
         **_CONSTANT,
         "REQUEST_METHOD": request.method,
-        "PATH_INFO": unquote(_as_wsgi(url.raw_path), "latin-1"),
-        "QUERY_STRING": _as_wsgi(url.raw_query_string),
+        "PATH_INFO": path,
+        "QUERY_STRING": query,
         "wsgi.input": io.BytesIO(),
     }
     for name, raw in request.raw_headers:
         if key := _key(name):
             value = raw.decode("latin-1")
-            between = "; " if key == "HTTP_COOKIE" else ", "
-            environ[key] = f"{environ[key]}{between}{value}" if key in environ else value
+            if key in environ:
+                value = environ[key] + ("; " if key == "HTTP_COOKIE" else ", ") + value
+            environ[key] = value
     return environ
 
 
-def _as_wsgi(text: str) -> str:
-    return text if text.isascii() else text.encode(errors="surrogateescape").decode("latin-1")
+@lru_cache(200)
+def _address(target: str) -> tuple[str, str]:
+    """WSGI has a character for each byte."""
+    path, _, query = target.encode(errors="surrogateescape").decode("latin-1").partition("?")
+    return unquote(path if path.startswith("/") else urlsplit(path).path, "latin-1"), query
 
 
 @lru_cache(200)

@@ -1,11 +1,11 @@
 """What each alias is asked to predict, counted for /metrics."""
 
+from collections.abc import Collection
 from functools import cache
 
 from prometheus_client import Counter
 
 from epochal.data.protocols import Inputs
-from epochal.server.serving.model_cache import Served
 
 _COUNTERS = [
     Counter(f"epochal_{name}", meaning, ["alias"], registry=None)
@@ -19,14 +19,12 @@ _COUNTERS = [
 ]
 
 
-def count_rows(served: Served, ref: str, inputs: Inputs) -> None:
-    # Only an alias that exists gets here, and ids share a label: requests cannot add series.
-    predicted, odd = _series("" if ref == served.id else ref)
-    predicted.inc(len(inputs.values))
-    if any(inputs.oddities):
-        for counter, count in zip(odd, inputs.oddities, strict=True):
-            if count:
-                counter.inc(count)
+def count_rows(alias: str, requests: Collection[Inputs]) -> None:
+    predicted, odd = _series(alias)
+    predicted.inc(sum(len(inputs.values) for inputs in requests))
+    for counter, *counts in zip(odd, *(inputs.oddities for inputs in requests), strict=True):
+        if any(counts):
+            counter.inc(sum(counts))
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from epochal.limits import Limits
 from epochal.model.decoding import Prediction
 from epochal.model.trained import Model
 from epochal.server.serving.json_numbers import read_numbers
-from epochal.server.serving.json_text import parse_request
+from epochal.server.serving.json_text import check_values, parse_json, parse_object
 from epochal.server.serving.model_cache import Served
 from epochal.server.serving.reply import JSON, Asked, Reply, joined, to_json
 from epochal.server.serving.spool import Spool
@@ -36,8 +36,8 @@ class Infer(NamedTuple):
     def read(self, served: Served, body: bytes, limits: Limits, hurried: bool) -> Asked:
         check_version(self.ref, self.version, served)
         model, length = served.model, self._json_length(len(body))
-        asked = _read_request(body[:length], limits, len(model.input_tensors))
-        tensors = inputs_by_name(asked.inputs, memoryview(body)[length:])
+        asked, lifted = _read_request(body[:length], limits, len(model.input_tensors))
+        tensors = inputs_by_name(asked.inputs, memoryview(body)[length:], lifted)
         outputs = _outputs(asked, model)
         inputs = model.encoding.read(Tensors(tensors, model.input_tensors, limits))
         head: dict[str, Any] = {"model_name": self.ref, "model_version": served.id}
@@ -62,36 +62,47 @@ def check_version(ref: str, version: str | None, served: Served) -> None:
         raise NotFound(f"The version of {ref!r} is {served.id}. Ask for that, or for none.")
 
 
-def _lift_numbers(text: bytes, most: int) -> tuple[bytes, list[Written]]:
-    """Take up to `most` arrays of numbers out of `text`, leaving a string with each one's place."""
-    rest, lifted, start = [], list[Written](), 0
+def _lift_numbers(text: bytes, most: int) -> tuple[bytes, dict[str, Written]]:
+    """Take up to `most` arrays of numbers out of `text`, leaving a name in each one's place."""
+    rest, lifted, start = [], dict[str, Written](), 0
     for key in islice(_DATA.finditer(text), most):
         if numbers := read_numbers(text, key.end()):
             rest += [text[start : key.end()], b'"\\u0000%d"' % len(lifted)]
-            lifted.append(Written(numbers.values, memoryview(text)[key.end() : numbers.end]))
+            written = Written(numbers.values, memoryview(text)[key.end() : numbers.end])
+            lifted[f"\0{len(lifted)}"] = written
             start = numbers.end
     return b"".join([*rest, text[start:]]), lifted
 
 
-def _read_request(text: bytes, limits: Limits, tensor_count: int) -> InferenceRequest:
+def _read_request(
+    text: bytes, limits: Limits, tensor_count: int
+) -> tuple[InferenceRequest, dict[str, Written]]:
     rest, lifted = _lift_numbers(text, tensor_count)
+    check_values(rest, limits)
     try:
-        fields = parse_request(rest, limits)
+        return (_usual_envelope if len(rest) < 2000 else _envelope)(
+            rest, limits.max_columns
+        ), lifted
     except Malformed:
-        parse_request(text, limits)  # This finds the fault at its place in the body.
+        check_values(text, limits)
+        parse_json(text)  # This finds the fault at its place in the body.
         raise
+
+
+def _envelope(text: bytes, max_columns: int) -> InferenceRequest:
+    fields = parse_object(text)
     tensors = fields.get("inputs")
     if not isinstance(tensors, list) or not all(isinstance(item, dict) for item in tensors):
         raise Invalid("give a list of tensors: name, shape, datatype and data.", "inputs")
-    limits.check("max_columns", len(tensors), "Input tensors")
-    places = {f"\0{place}": written for place, written in enumerate(lifted)}
-    for tensor in tensors:
-        if isinstance(data := tensor.get("data"), str):
-            tensor["data"] = places.get(data)
+    Limits(max_columns=max_columns).check("max_columns", len(tensors), "Input tensors")
     try:
         return InferenceRequest.model_validate(fields)
     except ValidationError as error:
         raise as_invalid(error) from None
+
+
+# Without their numbers, an application's requests are mostly all the same.
+_usual_envelope = lru_cache(100)(_envelope)
 
 
 def _outputs(asked: InferenceRequest, model: Model) -> list[tuple[Tensor, bool]]:

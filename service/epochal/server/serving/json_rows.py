@@ -14,7 +14,7 @@ from epochal.data.sources import Values
 from epochal.errors import Invalid, Malformed, TooLarge
 from epochal.limits import MB, Limits
 from epochal.server.serving.json_numbers import read_numbers
-from epochal.server.serving.json_text import check_values, parse_json, parse_request
+from epochal.server.serving.json_text import check_values, parse_json, parse_object
 
 LARGE_BODY_BYTES = 2 * MB
 
@@ -70,8 +70,8 @@ class JsonRows(NamedTuple):
         return numbers, []
 
     def _values(self) -> Values:
+        check_values(self.body, self.limits)
         if len(self.body) > LARGE_BODY_BYTES:
-            check_values(self.body, self.limits)
             # `parse_json` takes more than this, and says more of what it refuses.
             with suppress(DecodeError, RecursionError):
                 self._check_count(unparsed := _Unparsed(self.body))
@@ -86,7 +86,7 @@ class JsonRows(NamedTuple):
 
     def _parse(self) -> dict[str, Any]:
         try:
-            return parse_request(self.body, self.limits)
+            return parse_object(self.body)
         except Malformed as error:
             if self.labelled:
                 raise

@@ -22,8 +22,7 @@ def parse_json(text: bytes) -> Any:
         raise Malformed(f"The body is not valid JSON: {error}.") from None
 
 
-def parse_request(text: bytes, limits: Limits) -> dict[str, Any]:
-    check_values(text, limits)
+def parse_object(text: bytes) -> dict[str, Any]:
     if not isinstance(fields := parse_json(text), dict):
         raise Invalid('send a JSON object, as in {"inputs": [...]}.', "inputs")
     return fields

@@ -4,43 +4,47 @@ Nearly all of one row's cost is overhead. A row's answer is the same alone or in
 """
 
 import asyncio
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from epochal.data.protocols import Inputs
 from epochal.model.decoding import Prediction
 from epochal.model.trained import Model
+from epochal.server.serving.counters import count_rows
+from epochal.server.serving.reply import Asked
 
-_Kind = tuple[Model, float | None]
+
+class _Batch(NamedTuple):
+    model: Model
+    alias: str
+    coverage: float | None
 
 
 class Pool:
     def __init__(self) -> None:
-        self._waiting: dict[_Kind, list[tuple[NDArray[Any], asyncio.Future[Prediction]]]] = {}
+        self._waiting: dict[_Batch, dict[asyncio.Future[Prediction], Inputs]] = {}
 
-    def predict(
-        self, model: Model, inputs: Inputs, coverage: float | None
-    ) -> asyncio.Future[Prediction]:
-        loop, kind = asyncio.get_running_loop(), (model, coverage)
-        if kind not in self._waiting:
-            self._waiting[kind] = []
-            loop.call_soon(self._predict_all, kind)
-        self._waiting[kind].append((inputs.values, future := loop.create_future()))
+    def predict(self, model: Model, alias: str, asked: Asked) -> asyncio.Future[Prediction]:
+        loop, batch = asyncio.get_running_loop(), _Batch(model, alias, asked.coverage)
+        if (waiting := self._waiting.get(batch)) is None:
+            waiting = self._waiting[batch] = {}
+            loop.call_soon(self._predict_all, batch)
+        waiting[future := loop.create_future()] = asked.inputs
         return future
 
-    def _predict_all(self, kind: _Kind) -> None:
-        model, coverage = kind
-        if not (waiting := [each for each in self._waiting.pop(kind) if not each[1].cancelled()]):
-            return
+    def _predict_all(self, batch: _Batch) -> None:
+        waiting = self._waiting.pop(batch)
         try:
-            batch = np.concatenate([values for values, _ in waiting])
-            prediction = model.answer(Inputs(batch, []), coverage=coverage)
+            count_rows(batch.alias, waiting.values())
+            values = np.concatenate([inputs.values for inputs in waiting.values()])
+            prediction = batch.model.answer(Inputs(values, []), coverage=batch.coverage)
         except Exception as error:
-            for _, future in waiting:
-                future.set_exception(error)
+            for future in waiting:
+                if not future.cancelled():
+                    future.set_exception(error)
             return
-        start = 0
-        for values, future in waiting:
-            future.set_result(prediction.of_rows(slice(start, start := start + len(values))))
+        parts = prediction.split(len(inputs.values) for inputs in waiting.values())
+        for future, part in zip(waiting, parts, strict=True):
+            if not future.cancelled():
+                future.set_result(part)

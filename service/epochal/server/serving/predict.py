@@ -78,7 +78,7 @@ def _prefers_csv(accept: str) -> bool:
 def _json_reply(
     served: Served, warnings: list[str], limits: Limits, parts: Iterable[Prediction]
 ) -> Reply:
-    by_row = joined((part.by_row() for part in parts), limits)
+    by_row = joined(map(Prediction.by_row, parts), limits)
     fields: dict[str, Any] = {"model_id": served.id, "predictions": by_row["predictions"]}
     if served.model.classes is not None:
         fields["classes"] = served.model.classes

@@ -60,9 +60,8 @@ class Predictor:
             and not packed
             and (asked := self._read_now(question, served, body))
         ):
-            count_rows(served, question.ref, asked.inputs)
             return asked.reply(
-                [await self._pool.predict(served.model, asked.inputs, asked.coverage)]
+                [await self._pool.predict(served.model, _alias(question, served), asked)]
             )
         most = self._limits.max_body_bytes
         allowance = min(most, max(MODEST_BYTES, len(body)))
@@ -119,9 +118,14 @@ class Predictor:
         return limits.model_copy(update=changes)
 
 
+def _alias(question: Question, served: Served) -> str:
+    """For /metrics. Only one that exists gets here, and ids share a label, so series are few."""
+    return "" if question.ref == served.id else question.ref
+
+
 def _answer(question: Question, served: Served, asked: Asked) -> Reply:
     inputs, reply, coverage, explain = asked
-    count_rows(served, question.ref, inputs)
+    count_rows(_alias(question, served), [inputs])
     return reply(predict_in_parts(served.model, inputs, coverage=coverage, explain=explain))
 
 

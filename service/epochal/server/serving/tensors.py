@@ -36,13 +36,13 @@ class Input(NamedTuple):
     tensor: InputTensor
     content: memoryview | None
     """Its share of the body's binary part."""
+    data: Any
 
     def numbers(self) -> NDArray[Any]:
         """The values, flat. A null is NaN."""
         if self.content is not None and self.tensor.datatype != "BYTES":
             return self._binary_numbers(self.content)
-        data = self.tensor.data
-        if isinstance(data, Written):
+        if isinstance(data := self.data, Written):
             self._check_count(data.numbers.size)
             return data.numbers.ravel()
         cells = self.cells()
@@ -54,7 +54,7 @@ class Input(NamedTuple):
     def cells(self) -> list[Any]:
         """The values, flat, as Python's own."""
         if self.content is None:
-            data = self.tensor.data
+            data = self.data
             cells: list[Any] = parse_json(bytes(data.text)) if isinstance(data, Written) else data
             if not isinstance(cells, list):
                 raise self.invalid("needs a list as its `data`, or a `binary_data_size`")
@@ -155,14 +155,20 @@ class Tensors(NamedTuple):
         return rows
 
 
-def inputs_by_name(tensors: list[InputTensor], binary: memoryview) -> dict[str, Input]:
-    """Hand each tensor its share of the binary data, which follows their order."""
+def inputs_by_name(
+    tensors: list[InputTensor], binary: memoryview, lifted: dict[str, Written]
+) -> dict[str, Input]:
+    """Hand each tensor its share of the binary data, which follows their order, or its numbers."""
     inputs, start = {}, 0
     for tensor in tensors:
         content = None
         if tensor.parameters and (size := tensor.parameters.binary_data_size) is not None:
             content, start = binary[start : start + size], start + size
-        given = Input(tensor, content)
+        given = Input(
+            tensor,
+            content,
+            lifted.get(tensor.data) if isinstance(tensor.data, str) else tensor.data,
+        )
         if tensor.name in inputs:
             raise given.invalid("is given twice")
         inputs[tensor.name] = given
