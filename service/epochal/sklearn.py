@@ -110,7 +110,8 @@ class _Estimator(BaseEstimator):
         validate_data(self, X, y, skip_check_array=True)
         inputs, name = _frame(X), target_name(y)
         self._columns = inputs.columns = column_names(inputs.columns)
-        y = column_or_1d(y, warn=True)
+        # Given the series itself, scikit-learn would make floats of nullable integers and booleans.
+        y = column_or_1d(y.to_numpy() if hasattr(y, "to_numpy") else y, warn=True)
         check_consistent_length(inputs, y)
         if any(map(_is_missing, y)) if y.dtype == object else (y != y).any():
             raise Invalid("some targets are missing (NaN or None). Leave those rows out.", "y")

@@ -113,6 +113,12 @@ def test_labels_come_back_as_given(labels):
     assert (fitted.classes_[chances.argmax(axis=1)] == predicted).all()
 
 
+@pytest.mark.parametrize(("dtype", "kind"), [("Int64", "i"), ("boolean", "b"), ("category", "i")])
+def test_labels_of_pandas_own_dtypes_keep_their_kind(dtype, kind):
+    y = pd.Series(THIRDS.clip(0, 1)).astype(dtype)
+    assert EpochalClassifier(**QUICK).fit(X, y).predict(X).dtype.kind == kind
+
+
 def test_pipelines_and_searches_work():
     codes = np.column_stack([THIRDS, RANDOM.permutation(150) % 30])
     pipeline = make_pipeline(OneHotEncoder(handle_unknown="ignore"), EpochalRegressor(**QUICK))
