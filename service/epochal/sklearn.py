@@ -26,6 +26,7 @@ from epochal.limits import Limits
 from epochal.model.decoding import Classes, Prediction, spell
 from epochal.model.trained import Model
 from epochal.specs.dataset import ReadOptions
+from epochal.specs.extras import Reason
 from epochal.specs.job import Fields, JobSpec, Task
 from epochal.specs.validation import as_invalid
 
@@ -135,6 +136,12 @@ class _Estimator(BaseEstimator):
         self.model_ = Model.from_bytes(found.served.content)
         _warn(self.warnings_, depth=1)
         return self
+
+    def explain(self, X: Any, top: int = 3) -> list[list[Reason]]:
+        """For each row, the columns that moved its prediction most."""
+        reasons = self._answer(X, explain=top).reasons
+        assert reasons is not None
+        return reasons
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model's file, which `epochal.load` reads without scikit-learn."""

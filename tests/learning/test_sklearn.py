@@ -128,6 +128,13 @@ def test_pipelines_and_searches_work():
     assert search.fit(X, THIRDS).best_estimator_.spec_["training"]["learning_rate"] == 0.02
 
 
+def test_reasons_name_the_column_that_matters():
+    fitted = EpochalRegressor(**QUICK).fit(X, LEVEL)
+    (reasons,) = fitted.explain([[2, 0.5, 0.5]], top=2)
+    assert (len(reasons), reasons[0]["column"], reasons[0]["value"]) == (2, "x0", 2)
+    assert reasons[0]["effect"] > 1
+
+
 def test_the_seed_decides_the_model():
     seeds = [0, 0, 1, None, np.random.RandomState(5)]
     models = [EpochalRegressor(**QUICK, random_state=seed).fit(X, LEVEL).model_ for seed in seeds]
