@@ -123,7 +123,7 @@ def test_effects_add_up_to_the_way_from_the_mean_prediction(spend, churn, custom
 
     answer = churn.model.predict(customers, explain=30)
     totals = [sum(by_column(row, "effect").values()) for row in answer.reasons]
-    chances = answer.probabilities[:, answer.classes.index("Yes")]
+    chances = answer.probabilities[:, answer.classes.index(churn.model.positive_class)]
     np.testing.assert_allclose(chances - totals, chances.mean(), atol=0.03)
 
 

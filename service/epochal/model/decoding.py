@@ -80,6 +80,10 @@ class Classes(Struct, frozen=True, tag="classes"):
     """The label is the class with the largest weight times probability. None for equal ones."""
     thinning: list[float] | None = None
     """For each class, how many rows a training row stood for. None if they were not sampled."""
+    positive: int | None = None
+    """Of two classes, the place of the one that matters. Models of format 1 don't say."""
+    threshold: float | None = None
+    """That one is the label from this probability on. Without it, the likeliest is."""
 
     task: ClassVar[Task] = "classification"
     scale: ClassVar[float] = 1.0
@@ -95,6 +99,10 @@ class Classes(Struct, frozen=True, tag="classes"):
                 len(factors) != self.width or not all(0 < each < LARGEST for each in factors)
             ):
                 raise ValueError("each class needs one positive weight")
+        if self.positive is not None and (self.width != 2 or self.positive not in (0, 1)):
+            raise ValueError("the positive class is not one of two")
+        if self.threshold is not None and (self.positive is None or not 0 <= self.threshold <= 1):
+            raise ValueError("the threshold is not a probability of the positive class")
 
     @property
     def width(self) -> int:
@@ -141,11 +149,16 @@ class Classes(Struct, frozen=True, tag="classes"):
 
     def choose(self, estimates: NDArray[Any]) -> NDArray[np.intp]:
         """The class that is served for each row."""
-        return np.asarray(self.weigh(estimates).argmax(axis=1))
+        if self.threshold is None or self.positive is None:
+            return np.asarray(self.weigh(estimates).argmax(axis=1))
+        reached = estimates[:, self.positive].astype(np.float64) >= self.threshold
+        return np.where(reached, self.positive, 1 - self.positive)
 
     def explained(self, estimates: NDArray[Any]) -> NDArray[np.intp]:
         """The class whose chance each row's reasons are about."""
-        return np.ones(len(estimates), np.intp) if self.width == 2 else self.choose(estimates)
+        if self.positive is None:
+            return self.choose(estimates)
+        return np.full(len(estimates), self.positive, np.intp)
 
     def answer(self, estimates: NDArray[Any], warnings: list[str]) -> Prediction:
         chosen = [self.labels[index] for index in self.choose(estimates).tolist()]
@@ -165,8 +178,17 @@ class Classes(Struct, frozen=True, tag="classes"):
             raised = op("Pow", op("Mul", chances, op("Mul", kept, kept)), float(self.power))
             raised = op("Mul", raised, self.thinning) if self.thinning else raised
             outputs = op.cast(op("Div", raised, op("ReduceSum", raised, [1])), "FP32")
-        weighed = op("Mul", op.cast(outputs, "FP64"), self.weights) if self.weights else outputs
-        return [op("Gather", labels, op("ArgMax", weighed, axis=1, keepdims=0)), outputs]
+        return [op("Gather", labels, self._choice(op, outputs)), outputs]
+
+    def _choice(self, op: Graph, estimates: str) -> str:
+        """`choose`."""
+        if self.threshold is not None and self.positive is not None:
+            chances = op.cast(op("Gather", estimates, self.positive, axis=1), "FP64")
+            reached = op("GreaterOrEqual", chances, float(self.threshold))
+            return op("Where", reached, self.positive, 1 - self.positive)
+        if self.weights:
+            estimates = op("Mul", op.cast(estimates, "FP64"), self.weights)
+        return op("ArgMax", estimates, axis=1, keepdims=0)
 
 
 class Quantity(Struct, frozen=True, tag="quantity"):
@@ -179,6 +201,8 @@ class Quantity(Struct, frozen=True, tag="quantity"):
 
     task: ClassVar[Task] = "regression"
     labels: ClassVar[None] = None
+    positive: ClassVar[None] = None
+    threshold: ClassVar[None] = None
     width: ClassVar[int] = 1
 
     def __post_init__(self) -> None:

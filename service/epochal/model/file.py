@@ -25,6 +25,7 @@ from epochal.engine import Network
 from epochal.errors import Invalid
 from epochal.model.background import Background
 from epochal.model.blend import Blend, Share
+from epochal.model.conformal import Conformal, Intervals, Sets
 from epochal.model.decoding import Decoding
 from epochal.model.trend import Trend
 from epochal.specs.sections import MOST_HIDDEN, MOST_MEMBERS, MOST_SETTINGS
@@ -35,7 +36,7 @@ _LONGEST_HEADER = 100_000_000  # as the safetensors format has it
 _MISFIT = "its weights don't fit its columns, layers or classes"
 
 Tensors = Mapping[str, NDArray[np.float32]]
-Parts = tuple[Encoding, Blend, Decoding, Trend | None, Background | None]
+Parts = tuple[Encoding, Blend, Decoding, Trend | None, Background | None, Conformal | None]
 
 
 class _Version(msgspec.Struct):
@@ -59,6 +60,7 @@ class _Description(_Shape, kw_only=True):
     decoding: Decoding = msgspec.field(name="target")
     trend: Trend | None = None
     background: Background | None = None
+    conformal: Conformal | None = None
     others: Annotated[list[_Shape], msgspec.Meta(max_length=MOST_SETTINGS - 1)] = []
     """The settings after the first. Their members are numbered on from its last."""
 
@@ -87,6 +89,7 @@ def write(
     decoding: Decoding,
     trend: Trend | None,
     background: Background | None,
+    conformal: Conformal | None,
 ) -> bytes:
     assert isinstance(encoding, StoredEncoding)
     tensors, (first, *others) = tensors_of(blend), map(_shape_of, blend.shares)
@@ -97,6 +100,7 @@ def write(
         decoding=decoding,
         trend=trend,
         background=background,
+        conformal=conformal,
         others=others,
     )
     text = msgspec.json.encode(about).decode()
@@ -152,9 +156,19 @@ def _read(content: bytes) -> Parts:
         raise _damaged("its trend does not fit its columns")
     if about.background and not about.background.fits(about.encoding.variables):
         raise _damaged("its usual values do not fit its columns")
+    if about.conformal and not _conformal_fits(about):
+        raise _damaged("its record of errors does not fit its columns or target")
     firsts = accumulate((shape.members for shape in shapes), initial=0)
     shares = map(partial(_share_of, about, tensors), shapes, firsts)
-    return about.encoding, Blend(tuple(shares)), about.decoding, about.trend, about.background
+    blend = Blend(tuple(shares))
+    return about.encoding, blend, about.decoding, about.trend, about.background, about.conformal
+
+
+def _conformal_fits(about: _Description) -> bool:
+    if about.decoding.labels:
+        return isinstance(about.conformal, Sets)
+    places = len(about.encoding.variables) or about.encoding.width
+    return isinstance(about.conformal, Intervals) and about.conformal.fits(places)
 
 
 def _shape_of(share: Share) -> _Shape:

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from os import PathLike
 from typing import Any, Self
 
@@ -16,6 +17,7 @@ from epochal.errors import Invalid
 from epochal.model import file
 from epochal.model.background import Background
 from epochal.model.blend import Blend
+from epochal.model.conformal import Conformal
 from epochal.model.decoding import Decoding, Label, Prediction
 from epochal.model.reasons import Explainer
 from epochal.model.trend import Trend
@@ -30,6 +32,7 @@ class Model:
     decoding: Decoding
     trend: Trend | None = None
     background: Background | None = None
+    conformal: Conformal | None = None
 
     def __repr__(self) -> str:
         shapes = ("-".join(map(str, network.widths)) for network in self.blend.networks)
@@ -57,6 +60,8 @@ class Model:
         self.check_explain(explain)
         estimates = self.estimate(inputs.values)
         prediction = self.decoding.answer(estimates, inputs.warnings)
+        if self.conformal and coverage:
+            prediction = self.conformal.add_to(prediction, estimates, inputs.values, coverage)
         if explain is not None:
             about = self.decoding.explained(estimates)
             reasons = self.explainer.reasons(inputs, estimates, about, int(explain))
@@ -84,8 +89,17 @@ class Model:
 
     def check_coverage(self, coverage: float | None) -> None:
         """Refuses a level that this model cannot give."""
-        if coverage is not None:
-            raise Invalid("this model has no record of its errors on held-out rows.", "coverage")
+        if coverage is None:
+            return
+        if not (isinstance(coverage, Real) and 0 < float(coverage) < 1):
+            raise Invalid("give a share between 0 and 1, such as 0.9.", "coverage")
+        if not self.conformal:
+            raise Invalid(
+                "this model has no record of its errors on held-out rows: its job had none, did "
+                "not finish, or ran on Epochal 0.1.0. Train it again with `folds` or `validation`.",
+                "coverage",
+            )
+        self.conformal.check(coverage)
 
     def estimate(self, values: NDArray[Any]) -> NDArray[Any]:
         """For each row of `Inputs.values`, the classes' probabilities or the target's value."""
@@ -99,6 +113,17 @@ class Model:
     @property
     def classes(self) -> list[Label] | None:
         return self.decoding.labels
+
+    @property
+    def positive_class(self) -> Label | None:
+        """Of two classes, the one that matters."""
+        place = self.decoding.positive
+        return self.classes[place] if self.classes and place is not None else None
+
+    @property
+    def threshold(self) -> float | None:
+        """The probability from which `positive_class` is the answer. None for the likeliest."""
+        return self.decoding.threshold
 
     @cached_property
     def inputs(self) -> dict[str, Any]:
@@ -140,7 +165,9 @@ class Model:
         return Model.from_bytes, (self.to_bytes(),)
 
     def to_bytes(self) -> bytes:
-        return file.write(self.encoding, self.blend, self.decoding, self.trend, self.background)
+        return file.write(
+            self.encoding, self.blend, self.decoding, self.trend, self.background, self.conformal
+        )
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:

@@ -14,6 +14,7 @@ from epochal.specs.sections import (
     Setting,
     TrainingSpec,
 )
+from epochal.specs.thresholds import Goal, Threshold
 
 Task = Literal["classification", "regression"]
 Metric = Literal["accuracy", "log_loss", "rmse"]
@@ -41,6 +42,10 @@ class JobSpec(Spec):
     """Told from the target if not given."""
     class_weights: Literal["balanced"] | dict[Name, ClassWeight] | None = None
     """How much each class's rows count in training, by label. Labels left out count 1."""
+    positive_class: bool | int | Name | None = None
+    """For two classes: the one that matters. The rarer by default."""
+    threshold: Threshold | None = None
+    """The probability from which `positive_class` is the answer, or a goal to choose it by."""
     model: ModelSpec = ModelSpec()
     training: TrainingSpec = TrainingSpec()
     folds: int = Field(0, ge=0, le=MOST_FOLDS)
@@ -84,6 +89,11 @@ class JobSpec(Spec):
     @property
     def roles(self) -> Roles:
         return Roles(self.target, self.time_column, self.group_column, self.ignore, self.keep)
+
+    @property
+    def goal(self) -> Goal | None:
+        """What the threshold is chosen by, unless it is given or there is none."""
+        return None if isinstance(self.threshold, float) else self.threshold
 
     @property
     def settings(self) -> list["JobSpec"]:

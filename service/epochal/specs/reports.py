@@ -32,6 +32,29 @@ class ClassBaseline(Struct, frozen=True):
     auc: float = 0.5
 
 
+class Decision(Struct, frozen=True):
+    """The figures of `positive_class` at the model's threshold. `intervals` are 95%."""
+
+    threshold: float
+    precision: float | None
+    recall: float | None
+    f1: float | None
+    intervals: dict[str, Interval]
+
+
+class Covered(Struct, frozen=True, omit_defaults=True):
+    """Asked for a coverage of `level`, the intervals or sets held this share of the truths.
+
+    `interval` is that share's, at 95%. Intervals have a `mean_width`, and sets a `mean_size`.
+    """
+
+    level: float
+    covered: float
+    interval: Interval | None
+    mean_width: float | None = None
+    mean_size: float | None = None
+
+
 class ClassFigures(Struct, frozen=True, kw_only=True):
     """Of two classes, `average_precision` and `lift` are those of `positive_class`.
 
@@ -51,6 +74,8 @@ class ClassFigures(Struct, frozen=True, kw_only=True):
     per_class: list[OneClass]
     confusion_matrix: list[list[int]]
     baseline: ClassBaseline
+    decision: Decision | None = None
+    coverage: list[Covered] = []
 
 
 class ValueBaseline(Struct, frozen=True):
@@ -72,6 +97,7 @@ class ValueFigures(Struct, frozen=True):
     baseline: ValueBaseline
     intervals: dict[str, Interval] = {}
     exhaustive: bool = False
+    coverage: list[Covered] = []
 
 
 Figures = ClassFigures | ValueFigures
@@ -108,6 +134,14 @@ class Mistake(Struct, frozen=True):
     predicted: Label
 
 
+class Cut(Struct, frozen=True):
+    """What a threshold would give, for the positive class."""
+
+    threshold: float
+    precision: float
+    recall: float
+
+
 class Insight(Struct, frozen=True, omit_defaults=True):
     """What a report shows beside its figures. Each part is there for the models that it suits.
 
@@ -120,6 +154,7 @@ class Insight(Struct, frozen=True, omit_defaults=True):
     importance: list[Importance] | None = None
     misclassified: list[Mistake] | None = None
     points: list[list[Any]] | None = None
+    thresholds: list[Cut] | None = None
 
 
 @dataclass(frozen=True)

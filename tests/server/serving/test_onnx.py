@@ -65,7 +65,7 @@ def test_the_exporter_knows_every_field_of_an_encoding():
         "Category": "column values slots gain common",
         "Words": "column width weights alphabet terms rarities",
         "Codes": "column width weights values",
-        "Classes": "labels floor power weights thinning",
+        "Classes": "labels floor power weights thinning positive threshold",
         "Quantity": "centre scale ceiling",
     }
 
@@ -122,6 +122,16 @@ def test_a_long_tail_and_labels_that_are_not_the_likeliest(api):
         decoding = Model.from_bytes(api.get(f"/v1/models/{model_id}/export").content).decoding
         assert decoding.logarithmic or decoding.weights
         check_agreement(api, model_id, {"x": x}, rows)
+
+
+def test_a_threshold(api):
+    x = np.random.default_rng(0).normal(size=300)
+    rows = [{"x": value, "y": "high" if value > 0.5 else "low"} for value in x.tolist()]
+    fields = {"dataset": api.upload(as_csv(rows))["id"], "target": "y", "positive_class": "low"}
+    model_id = train(api, **fields, threshold={"precision": 1})
+    assert api.read(f"/v1/models/{model_id}")["metrics"]["validation"]["decision"]["precision"] == 1
+    check_agreement(api, model_id, {"x": x}, rows)
+    assert api.post("/v1/jobs", json=fields | {"positive_class": "middling"}).status_code == 422
 
 
 def test_an_ensemble_for_regression(api, worth_model):

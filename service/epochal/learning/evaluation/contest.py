@@ -1,7 +1,9 @@
 """Whether a job's model should replace the holder of an alias."""
 
+from dataclasses import replace
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from epochal.data.tables.reading.names import loosely
@@ -12,7 +14,7 @@ from epochal.learning.lineage import TRAIN, Ancestor
 from epochal.learning.preparation.problem import Problem
 from epochal.model.trained import Model
 from epochal.specs.job import is_better
-from epochal.wording import counted_rows, listed
+from epochal.wording import counted_rows, listed, quoted
 
 FEWEST_ROWS = 20
 """Where rows had to be left out of a contest, fewer than these decide nothing."""
@@ -39,6 +41,11 @@ def judge(problem: Problem, scored: Model, served: Model, holder: Ancestor | Non
         return scores | _lost(
             f"The new model needs {listed(extra)}, which the alias's callers have not had to send."
         )
+    if holder.model.threshold is not None and served.threshold is None:
+        return scores | _lost(
+            f"The holder answers {quoted(holder.model.positive_class)} from a threshold, which the "
+            "alias's callers may count on. Give a `threshold` too: 0.5 for the likeliest class."
+        )
     metric, ours, theirs = problem.spec.metric, scores["score"], scores["holder_score"]
     reason = (
         f"The new model's {metric} is {ours:.5g} and the holder's {theirs:.5g}, "
@@ -46,6 +53,8 @@ def judge(problem: Problem, scored: Model, served: Model, holder: Ancestor | Non
     )
     reason += "." if _exhaustive(problem) else " that neither was trained on."
     reason += " The new model was scored as it stood before `refit`." * bool(problem.spec.refit)
+    if metric == "accuracy" and served.threshold is not None:
+        reason += " Thresholds were left aside."
     return scores | {"promoted": is_better(metric, ours, theirs), "reason": reason}
 
 
@@ -71,6 +80,10 @@ def _compare(problem: Problem, model: Model, holder: Ancestor) -> Verdict:
     power = 2 if spec.metric == "rmse" else 1
 
     def score(contender: Model) -> float:
+        # A threshold gives up accuracy on purpose, and was chosen on some of these rows.
+        if contender.threshold is not None:
+            likeliest = msgspec.structs.replace(contender.decoding, threshold=None)
+            contender = replace(contender, decoding=likeliest)
         each = np.array([evaluate(contender, rows).score(spec.metric) for rows in fair])
         return float(np.average(each**power, weights=sizes) ** (1 / power))
 

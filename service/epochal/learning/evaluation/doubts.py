@@ -5,19 +5,67 @@ from collections.abc import Iterator
 import numpy as np
 
 from epochal.learning.evaluation.evaluate import Evaluation
-from epochal.specs.reports import ClassFigures, ValueFigures
-from epochal.wording import listed
+from epochal.specs.job import JobSpec
+from epochal.specs.reports import ClassFigures, Figures, ValueFigures
+from epochal.specs.thresholds import CostsGoal
+from epochal.wording import counted_rows, listed, quoted
 
 _STANDARD_ERRORS = 1.645
 """A model of noise gets this far above chance once in 20."""
 _FLAT = 1e-3
+_FEW_ROWS = 30
+"""A share of fewer rows than this may be off by 0.15 or more."""
+_SHORTFALL = 0.05
 
 
 def doubts(evaluation: Evaluation, name: str) -> Iterator[str]:
     """`name` says which rows were evaluated: test, validation or training."""
     if isinstance(figures := evaluation.figures, ClassFigures):
-        return _about_classes(evaluation, figures, name)
-    return _about_values(evaluation, figures, name)
+        yield from _about_classes(evaluation, figures, name)
+    else:
+        yield from _about_values(evaluation, figures, name)
+    for each in figures.coverage:
+        if each.level == 0.9 and each.interval and each.interval[1] < each.level - _SHORTFALL:
+            yield (
+                f"A `coverage` of {each.level} holds the truth for only {each.covered:.0%} of the "
+                f"{name} rows. They differ from the held-out rows that it was measured on."
+            )
+
+
+def threshold_doubts(spec: JobSpec, held: Evaluation | None, test: Figures | None) -> Iterator[str]:
+    """About the goal that the threshold was chosen by, on the `held` rows."""
+    if not (goal := spec.goal) or isinstance(goal, CostsGoal):
+        return  # Costs give a threshold without any rows.
+    if not (held and isinstance(held.figures, ClassFigures) and np.ptp(held.rows.targets)):
+        yield (
+            "The `threshold` is 0.5: choosing one takes held-out rows of both classes. "
+            "Give a probability, or more rows."
+        )
+        return
+    positive, made = held.model.decoding.positive, held.figures.decision
+    assert positive is not None
+    assert made
+    name, wanted = ("f1", 0) if isinstance(goal, str) else goal.model_dump().popitem()
+    counts, label = np.array(held.figures.confusion_matrix), quoted(held.model.positive_class)
+    tested = test.decision if isinstance(test, ClassFigures) else None
+    by_answers = name == "precision"
+    rows = int(counts.sum(axis=0 if by_answers else 1)[positive])
+    if (reached := getattr(made, name) or 0) < wanted:
+        yield (
+            f"No `threshold` gives a {name} of {wanted:g} on the held-out rows. The model has the "
+            f"one that comes closest: {reached:.2f}, with a recall of {made.recall:.2g}."
+        )
+    elif tested and tested.intervals.get(name, (0, 1))[1] < wanted:
+        yield (
+            f"The `threshold` was chosen for a {name} of {wanted:g}, but gives "
+            f"{getattr(tested, name):.2f} on the test rows. Expect the latter."
+        )
+    if rows < _FEW_ROWS:
+        yield (
+            f"The `threshold` rests on only {counted_rows(rows)} held out and "
+            f"{'answered as' if by_answers else 'labelled'} {label}, so its {name} on new rows "
+            "may be far off. More rows, or `folds`, would steady it."
+        )
 
 
 def _about_values(evaluation: Evaluation, figures: ValueFigures, name: str) -> Iterator[str]:

@@ -3,9 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from epochal.errors import Invalid
+from epochal.learning.evaluation.decisions import coverage, decision
 from epochal.learning.evaluation.figures import class_figures, value_figures
 from epochal.learning.evaluation.intervals import Draws, allowance, of_difference
 from epochal.learning.evaluation.scores import Score
@@ -43,17 +45,27 @@ def evaluate(
     decoding, known = model.decoding, (recent(usual) if usual else rows).targets
     if isinstance(decoding, Classes) != bool(rows.classes):
         raise Invalid(f"The model is for {model.task}, and the rows are not.")
+    values = None
     if estimates is None:
-        estimates = model.estimate(rows.read(model.encoding))
-    draws = _draws(rows)
+        estimates = model.estimate(values := rows.read(model.encoding))
+    draws, actual = _draws(rows), rows.targets
     if isinstance(decoding, Classes) and rows.classes:
         labels, places = _joined(decoding, rows.classes)
         probabilities = np.pad(estimates, ((0, 0), (0, len(labels) - decoding.width)))
         served, actual = decoding.choose(estimates), places[rows.targets]
-        found = class_figures(probabilities, served, actual, labels, places[known], draws)
+        positive, threshold = decoding.positive, decoding.threshold
+        figures, scores = class_figures(
+            probabilities, served, actual, labels, places[known], draws, positive
+        )
+        if threshold is not None:
+            made = decision(threshold, served == positive, actual == positive, draws)
+            figures = replace(figures, decision=made)
     else:
-        found = value_figures(estimates, rows.targets, known, draws)
-    return Evaluation(model, rows, estimates, *found, draws)
+        figures, scores = value_figures(estimates, actual, known, draws)
+    if model.conformal and values is not None:
+        covered = coverage(model.conformal, estimates, values, actual, draws)
+        figures = replace(figures, coverage=covered)
+    return Evaluation(model, rows, estimates, figures, scores, draws)
 
 
 def difference(one: Evaluation, other: Evaluation) -> dict[str, Difference]:

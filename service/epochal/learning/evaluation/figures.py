@@ -34,7 +34,9 @@ def class_figures(
     labels: list[Label],
     usual: ClassIndices,
     draws: Draws,
+    positive: int | None = None,
 ) -> Measured:
+    """Of two classes, the `positive` one is by default the rarer among the `usual`."""
     size, count = len(labels), len(actual)
     pairs = actual.astype(np.int64) * size + predicted
     confusion = np.bincount(pairs, minlength=size * size).reshape(size, size)
@@ -42,7 +44,8 @@ def class_figures(
         counts.tolist() for counts in (confusion.diagonal(), confusion.sum(1), confusion.sum(0))
     )
     shares = np.bincount(usual, minlength=size) / len(usual)
-    positive = int(shares[1] <= shares[0]) if size == 2 else None
+    if positive is None or size != 2:
+        positive = int(shares[1] <= shares[0]) if size == 2 else None
     found = {
         "accuracy": scores.mean((predicted == actual).astype(np.float64)),
         "log_loss": scores.log_loss(probabilities, actual),

@@ -7,10 +7,12 @@ import numpy as np
 from epochal.learning.evaluation import scores
 from epochal.learning.evaluation.evaluate import Evaluation
 from epochal.learning.labelled import Labelled
+from epochal.learning.preparation.thresholds import Curve
 from epochal.model.decoding import Classes
 from epochal.model.trained import Model
-from epochal.specs.reports import Importance, Insight, Mistake
+from epochal.specs.reports import Cut, Importance, Insight, Mistake
 
+_CUTS = 100
 _PAIRS = 500
 _POINTS = 1_000
 _MISTAKES = 100
@@ -28,7 +30,18 @@ def insight(evaluation: Evaluation, name: str) -> Insight:
         _importance(model, rows) if encoding.variables else None,
         _misclassified(evaluation) if encoding.picture and model.classes else None,
         _points(model, rows.sample(_POINTS)) if encoding.axes else None,
+        None if model.decoding.positive is None else _thresholds(evaluation),
     )
+
+
+def _thresholds(evaluation: Evaluation) -> list[Cut]:
+    """From the lowest up, at even steps of recall."""
+    positive = evaluation.model.decoding.positive
+    curve = Curve.of(evaluation.estimates[:, positive], evaluation.rows.targets == positive)
+    cuts = np.column_stack([curve.thresholds, curve.precision, curve.recall])
+    if len(cuts) > _CUTS:
+        cuts = cuts[np.unique(np.searchsorted(curve.recall, np.linspace(0, 1, _CUTS)))]
+    return [Cut(*cut) for cut in cuts[::-1].tolist()]
 
 
 def _predicted_actual(evaluation: Evaluation) -> list[list[float]]:

@@ -36,7 +36,9 @@ def inherit(given: Fields, parent: JobSpec, info: DatasetInfo) -> Fields:
     """Add what a parent fixes, and refuse given fields that differ from it."""
     same_dataset = given["dataset"] == parent.dataset
     fixed = {name: getattr(parent, name) for name in _ALWAYS + _SPLIT * same_dataset}
-    usual: Fields = {"split_seed": parent.split_seed, "class_weights": parent.class_weights}
+    usual: Fields = {"split_seed": parent.split_seed, "positive_class": parent.positive_class}
+    if not (given.get("class_weights") or given.get("threshold")):  # each takes the other's place
+        usual |= parent.model_dump(include={"class_weights", "threshold"})
     if parent.refit is not None and "time_column" not in given:
         usual["refit"] = parent.refit
     if not same_dataset:  # the parent's encoding picks its own columns

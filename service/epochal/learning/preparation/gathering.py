@@ -8,7 +8,7 @@ from epochal.data.protocols import Indices, Schema
 from epochal.errors import Invalid, blaming
 from epochal.learning.labelled import Labelled, classes_in, label
 from epochal.learning.lineage import Ancestor
-from epochal.learning.planning.checks import check_settled, check_target
+from epochal.learning.planning.checks import check_decision, check_settled, check_target
 from epochal.learning.preparation.periods import periods
 from epochal.model.decoding import Classes
 from epochal.model.trained import Model
@@ -85,4 +85,5 @@ def _classes(spec: JobSpec, found: Classes, parent: Model | None) -> Classes:
         raise Invalid(
             f"there is no class {listed(unknown)}. The classes are {known}.", "class_weights"
         )
+    check_decision(spec, classes.width, classes)
     return classes

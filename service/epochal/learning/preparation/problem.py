@@ -24,6 +24,7 @@ from epochal.learning.preparation.notices import notices
 from epochal.learning.preparation.parts import Parts, divide
 from epochal.learning.preparation.periods import in_time
 from epochal.learning.preparation.recording import record
+from epochal.learning.preparation.thresholds import with_positive, with_threshold
 from epochal.learning.preparation.trends import find_trend, inherited_trend, without
 from epochal.learning.training.folds import Folds
 from epochal.learning.training.run import Run
@@ -127,7 +128,11 @@ class Problem:
 
     def on(self, parts: Parts, spec: JobSpec | None = None) -> "Problem":
         """The same task, fitted afresh to other rows."""
-        return _pose(spec or self.spec, self.selection, parts, self.parent)
+        spec = spec or self.spec
+        if isinstance(classes := self.decoding, Classes) and classes.positive is not None:
+            # Among other rows, the other class may be the rarer.
+            spec = spec.model_copy(update={"positive_class": classes.labels[classes.positive]})
+        return _pose(spec, self.selection, parts, self.parent)
 
     def model(self, network: Network) -> Model:
         """Of one setting's networks alone, as its run leaves them."""
@@ -144,6 +149,9 @@ class Problem:
                 sample = np.arange(0, count, -(-count // _SAMPLE))
                 outputs = blend.predict(self.train.rows.take(sample))
             decoding = self.calibrated(outputs, self.held_targets)
+            if self.spec.goal:
+                held = decoding.decode(outputs[: len(self.held_targets)])
+                decoding = with_threshold(self.spec, decoding, held, self.held_targets)
         return self._with_background(Model(self.encoding, blend, decoding, self.trend))
 
     def _with_background(self, model: Model) -> Model:
@@ -266,6 +274,8 @@ def _evened(decoding: Decoding, targets: NDArray[Any]) -> NDArray[Any]:
 def _decoding(spec: JobSpec, parts: Parts, parent: Model | None) -> Decoding:
     """All of it but the calibration, which needs the trained network."""
     if classes := parts.train.classes:
+        drawn = np.bincount(parts.train.targets, minlength=classes.width)
+        classes = with_positive(spec, classes, drawn * np.array(_thinning(spec, parts) or 1))
         return msgspec.structs.replace(classes, weights=_class_weights(spec, classes, parts))
     inherited = parent.decoding if parent and isinstance(parent.decoding, Quantity) else None
     return fit_quantity(parts.train.targets, inherited)

@@ -1,6 +1,7 @@
 """One model from the settings of a portfolio, and its estimates for rows that it did not learn."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from epochal.engine import Network
 from epochal.learning.evaluation.evaluate import Evaluation, evaluate
 from epochal.learning.preparation.problem import Problem
+from epochal.learning.preparation.thresholds import with_threshold
 from epochal.learning.preparation.weighing import blended, weigh
 from epochal.model.blend import Blend, Share
 from epochal.model.trained import Model
@@ -27,6 +29,10 @@ class Blending:
         self.weights: dict[int, float] = dict(zip(networks, weights.tolist(), strict=True))
         shares = [Share(networks[at], weight, at) for at, weight in self.weights.items() if weight]
         self.model: Model = problem.served(Blend((*shares,)), blended(self._outputs, weights))
+        if problem.spec.goal and problem.held.size and not self.is_plain:
+            own = self.model.decoding
+            decoding = with_threshold(problem.spec, own, self._cross_fitted, self._targets)
+            self.model = replace(self.model, decoding=decoding)
 
     @property
     def is_plain(self) -> bool:
@@ -42,9 +48,10 @@ class Blending:
         problem, rows = self._problem, self._problem.held
         if not rows.size:
             return None
-        estimates = None if self.is_plain else self._cross_fitted()
+        estimates = None if self.is_plain else self._cross_fitted
         return evaluate(self.model, rows, problem.parts.train, estimates)
 
+    @cached_property
     def _cross_fitted(self) -> NDArray[Any]:
         """Each row's estimate, by weights and a calibration that were fitted without it."""
         problem, rows = self._problem, self._problem.held

@@ -1,15 +1,18 @@
 """Which stages a job has, and what their results come to."""
 
 import math
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import msgspec
 
+from epochal.learning.evaluation.doubts import threshold_doubts
 from epochal.learning.evaluation.evaluate import Evaluation, evaluate
 from epochal.learning.evaluation.report import report
 from epochal.learning.evaluation.summary import summarize
 from epochal.learning.lineage import Learned
+from epochal.learning.preparation.coverage import fit_conformal
 from epochal.learning.preparation.problem import Problem
 from epochal.learning.stages import refit
 from epochal.learning.stages.blending import Blending
@@ -76,9 +79,14 @@ class Programme:
     def conclude(self, course: Course) -> Conclusion:
         spec, parts, results = self._problem.spec, self._problem.parts, course.results
         blending, served = self._blend(results)
+        if held := blending.validation:
+            conformal = fit_conformal(self._problem, held.rows, held.estimates)
+            content = replace(blending.model, conformal=conformal).to_bytes()
+            served = msgspec.structs.replace(served, content=content)
         scored = Model.from_bytes(served.content)
-        found = report(scored, parts, blending.validation)
+        found = report(scored, parts, held)
         warnings = [*found.warnings, *self._left_undone(course)]
+        warnings += threshold_doubts(spec, held, found.test)
         names = [f"refit {share.setting}" for share in scored.blend.shares]
         refitted = [results[name] for name in names] if results.keys() >= {*names} else []
         metrics: dict[str, Any] = {
@@ -104,9 +112,7 @@ class Programme:
             warnings.append(refit.warning(parts))
         summary = summarize(encoding, parts.whole() if refitted else parts.train, spec)
         metrics, insight, stored = msgspec.to_builtins((metrics, found.insight, summary))
-        return Conclusion(
-            served, learned, scored, metrics, insight, stored, warnings, blending.validation
-        )
+        return Conclusion(served, learned, scored, metrics, insight, stored, warnings, held)
 
     def _setting(self, setting: int, _: Results) -> Problem:
         return self._problem.of_setting(setting)
@@ -121,8 +127,9 @@ class Programme:
             networks = {at: Model.from_bytes(done[at].content).blend.networks[0] for at in done}
             blending, first = Blending(self._problem, networks), done[key[0]]
             score = first.val_score
-            # The epochs were scored without the trend, and calibrated on their own rows.
-            if (self._problem.trend or not blending.is_plain) and blending.validation:
+            # The epochs were scored without trend or threshold, and calibrated on their own rows.
+            differs = self._problem.trend or self._problem.spec.threshold or not blending.is_plain
+            if differs and blending.validation:
                 score = blending.validation.score(self._problem.spec.metric)
             result = Result(blending.model.to_bytes(), first.epoch, first.val_loss, score)
             self._blendings = {key: (blending, result)}

@@ -12,6 +12,7 @@ from epochal.learning.preparation.problem import Problem
 from epochal.learning.preparation.recording import record
 from epochal.learning.stages.course import Result
 from epochal.model.blend import Blend
+from epochal.model.decoding import Classes
 from epochal.model.trained import Model
 from epochal.specs.sections import Setting
 
@@ -49,10 +50,11 @@ def serve(
         share._replace(network=model.blend.networks[0])
         for share, model in zip(first.blend.shares, models, strict=True)
     )
-    model = replace(models[0], blend=Blend(tuple(shares)))
+    model = replace(models[0], blend=Blend(tuple(shares)), conformal=first.conformal)
     # No rows are left to calibrate it on. Sampled classes now have other shares, though.
-    if model.classes and not problem.spec.samples_per_class:
-        model = replace(model, decoding=first.decoding)
+    if isinstance(own := model.decoding, Classes):
+        sampled = {"thinning": own.thinning, "weights": own.weights} if own.thinning else {}
+        model = replace(model, decoding=msgspec.structs.replace(first.decoding, **sampled))
     served = msgspec.structs.replace(scored, content=model.to_bytes(), epoch=refitted[0].epoch)
     before = problem.learned if problem.parent else None
     learned = record(parts._replace(train=parts.whole()), problem.selection, model.encoding, before)

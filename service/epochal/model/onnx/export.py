@@ -45,8 +45,9 @@ def to_onnx(model: Model) -> bytes:
     if model.trend:
         results = [model.trend.to_onnx(op, results[0], model.encoding.variables, blocks)]
     graph = op.finish(results)
-    if model.classes:
-        helper.set_model_props(graph, {"classes": msgspec.json.encode(model.classes).decode()})
+    about = {name: getattr(model, name) for name in ("classes", "positive_class", "threshold")}
+    known = {name: msgspec.json.encode(it).decode() for name, it in about.items() if it is not None}
+    helper.set_model_props(graph, known)
     return bytes(graph.SerializeToString())
 
 

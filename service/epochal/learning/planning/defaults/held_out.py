@@ -34,7 +34,8 @@ def shares(given: Fields, outline: Outline) -> Fields:
         default = 0.0
     else:
         default = _validation_share(round(rows * (1 - test)))
-        if given.get("alias") or given.get("training", {}).get("early_stopping"):
+        has_goal = isinstance(given.get("threshold"), str | dict)
+        if has_goal or given.get("alias") or given.get("training", {}).get("early_stopping"):
             default = default or SMALL_VALIDATION
     return {"test": test, "validation": given.get("validation", default)}
 
