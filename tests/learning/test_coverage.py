@@ -90,6 +90,15 @@ def test_intervals_grow_with_a_compound_trend(lab):
     assert (upper - lower)[-20:].mean() > 1.4 * (upper - lower)[:20].mean()
 
 
+def test_a_level_that_was_off_for_long_may_next_be_further_off_either_way(lab):
+    days = np.arange(600)
+    y = np.random.default_rng(0).normal(size=600) + 3 * (days >= 500)
+    name = lab.upload({"day": np.datetime64("2020-01-01") + days, "y": y})
+    found = lab.conclude(name, target="y", time_column="day", test=0, validation=1 / 6, **BRIEF)
+    lower, middle, upper = bounds(found, rows=[{"day": "2021-09-01"}])[:, 0]
+    assert min(middle - lower, upper - middle) > 6
+
+
 def test_sets_cover_and_begin_with_the_likeliest_label(lab, tmp_path):
     found = trained(lab, "kind")
     (tmp_path / "model").write_bytes(found.served.content)

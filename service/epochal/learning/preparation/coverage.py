@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from epochal.data.protocols import Floats
+from epochal.data.protocols import Floats, Indices
 from epochal.learning.labelled import Labelled
 from epochal.learning.preparation.gathering import clusters_of
+from epochal.learning.preparation.periods import periods
 from epochal.learning.preparation.problem import Problem
 from epochal.learning.preparation.spreads import fit_spread
 from epochal.model.conformal import Conformal, Intervals, Ranking, Sets, Spread
@@ -16,6 +17,7 @@ _RANKS = 50
 """Kept evenly, and as many again towards either end."""
 _SLICES = 5
 _MOST_ROWS, _MOST_CELLS, _MOST_UNNAMED = 5_000, 200_000, 200
+_BEYOND_CHANCE = 3.0
 _POWERS = [0.0, 0.25, 0.5, 0.75, 1.0]
 
 
@@ -42,9 +44,19 @@ def fit_conformal(problem: Problem, rows: Labelled, estimates: NDArray[Any]) -> 
     for own in (slices == each for each in np.unique(slices)):
         logs = np.log(spread_of(~own).of(estimates[own], values[own]))
         scaled[own] = errors[own] / np.exp(logs + np.mean(usual[own] - logs))
-    if problem.spec.time_column:  # A level that was too low here may next be too high.
-        scaled[order % 2 == 1] *= -1
+    if (stretches := periods(rows)) is not None:
+        scaled = _with_wandering(scaled, stretches) * np.where(order % 2, 1, -1)
     return Intervals(_ranking(scaled), spread, floor)
+
+
+def _with_wandering(errors: Floats, stretches: Indices) -> Floats:
+    """A level that is off for whole periods may next be twice as far off, and either way."""
+    if not (unit := np.abs(errors).max()):
+        return errors
+    levels = (np.bincount(stretches, errors / unit) / np.bincount(stretches))[stretches]
+    by_chance = np.var(errors / unit - levels) * (stretches.max() + 1) / len(errors)
+    lasting = max(0, 1 - _BEYOND_CHANCE * by_chance / (np.mean(levels**2) or 1))
+    return np.asarray(errors + unit * lasting * levels)
 
 
 def _places(problem: Problem, width: int) -> dict[int | None, bool]:
