@@ -221,6 +221,8 @@ class EpochalClassifier(ClassifierMixin, _Estimator):
         learning_rate: float | None = None,
         weight_decay: float | None = None,
         class_weight: str | Mapping[Any, float] | None = None,
+        positive_class: Any = None,
+        threshold: float | str | Fields | None = None,
         group_column: str | None = None,
         time_column: str | None = None,
         ignore: Iterable[str] | None = None,
@@ -250,6 +252,7 @@ class EpochalClassifier(ClassifierMixin, _Estimator):
             n_jobs=n_jobs,
         )
         self.class_weight = class_weight
+        self.positive_class, self.threshold = positive_class, threshold
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Labels, as `y` had them."""
@@ -259,6 +262,13 @@ class EpochalClassifier(ClassifierMixin, _Estimator):
         """Calibrated probabilities, in the order of `classes_`."""
         chances = np.asarray(self._answer(X).probabilities, np.float64)[:, self._places]
         return np.asarray(chances / chances.sum(axis=1, keepdims=True))
+
+    def predict_sets(self, X: Any, coverage: float = 0.9) -> list[NDArray[Any]]:
+        """For each row, labels that hold the true one in this share of rows, likeliest first."""
+        sets = self._answer(X, coverage=coverage).sets
+        assert sets is not None
+        labels = self._as_given([label for each in sets for label in each])
+        return np.split(labels, np.cumsum([*map(len, sets)])[:-1])
 
     @property
     def _places(self) -> NDArray[np.int32]:
@@ -284,7 +294,9 @@ class EpochalClassifier(ClassifierMixin, _Estimator):
         weights = self.class_weight
         if isinstance(weights, Mapping):
             weights = {_spelled(label): weight for label, weight in weights.items()}
-        return super()._given() | ({} if weights is None else {"class_weights": weights})
+        positive = None if self.positive_class is None else _spelled(self.positive_class)
+        own = {"class_weights": weights, "positive_class": positive, "threshold": self.threshold}
+        return super()._given() | {name: it for name, it in own.items() if it is not None}
 
 
 class EpochalRegressor(RegressorMixin, _Estimator):
@@ -300,6 +312,11 @@ class EpochalRegressor(RegressorMixin, _Estimator):
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         return np.array(self._answer(X).predictions, np.float64)
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> NDArray[np.float64]:
+        """[rows, 2]: bounds that hold the true value in this share of rows."""
+        answer = self._answer(X, coverage=coverage)
+        return np.array([answer.lower, answer.upper], np.float64).T
 
     def _target(self, y: NDArray[Any]) -> pl.Series:
         return pl.Series(check_array(y, dtype=np.float64, ensure_2d=False, input_name="y"))

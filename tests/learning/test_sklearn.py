@@ -128,6 +128,28 @@ def test_pipelines_and_searches_work():
     assert search.fit(X, THIRDS).best_estimator_.spec_["training"]["learning_rate"] == 0.02
 
 
+def test_a_threshold_decides_the_positive_class():
+    y = np.where(THIRDS == 0, "10", "9")
+    fitted = EpochalClassifier(**QUICK, positive_class="9", threshold=np.float64(0.9))
+    chances = fitted.fit(X, y).predict_proba(X)[:, 1]
+    assert ((fitted.predict(X) == "9") == (chances >= 0.9)).all()
+    assert 0 < (chances >= 0.9).sum() < (chances >= 0.5).sum()
+    fitted.set_params(positive_class=None, threshold={"recall": 0.98}).fit(X, y)
+    assert (fitted.predict(X) == "10").sum() > (y == "10").sum()
+
+
+def test_intervals_and_sets_cover_new_rows():
+    random = np.random.default_rng(2)
+    new = random.normal(size=(1000, 3))
+    level = new[:, 0] + 0.3 * random.normal(size=1000)
+    lower, upper = EpochalRegressor(**QUICK).fit(X, LEVEL).predict_interval(new, 0.8).T
+    assert 0.7 < ((lower <= level) & (level <= upper)).mean() < 0.95
+    labels = np.array(["10", "9", "1"])
+    sets = EpochalClassifier(**QUICK).fit(X, labels[THIRDS]).predict_sets(new, 0.8)
+    actual = labels[np.digitize(level, [-0.5, 0.5])]
+    assert 0.7 < np.mean([label in each for label, each in zip(actual, sets, strict=True)]) < 0.95
+
+
 def test_reasons_name_the_column_that_matters():
     fitted = EpochalRegressor(**QUICK).fit(X, LEVEL)
     (reasons,) = fitted.explain([[2, 0.5, 0.5]], top=2)
