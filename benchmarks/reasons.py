@@ -13,11 +13,20 @@ import polars as pl
 
 from benchmarks.service import print_table
 from benchmarks.table_sets import public_tables, upload
-from benchmarks.text import train
 from epochal.data.sources import Values
+from epochal.data.tables.dataset import Table
+from epochal.learning.planning.resolve import resolve
+from epochal.learning.preparation.problem import prepare
+from epochal.learning.stages.programme import Programme
 from epochal.model.background import columns_of
 from epochal.model.trained import Model
 from epochal.specs.extras import MOST_REASONS
+from epochal.specs.job import JobSpec
+
+
+def train(table: Table) -> Model:
+    spec = resolve(JobSpec(dataset="table", target="y", test=0), table.outline).spec
+    return Programme(prepare(spec, lambda _: table), probing=False).complete().scored
 
 
 def known_sum(rows: int, noise: int, seed: int) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -82,7 +91,7 @@ def truth() -> None:
                 return 1.0 * (rows.sum(axis=1) > cut)
 
             effects = np.array([shapley(rule, row, real, owners) for row in effects])
-        model, _ = train(upload(table.head(5_000)))
+        model = train(upload(table.head(5_000)))
         reasons = model.predict(table.tail(500).drop("y"), explain=1).reasons
         first = [row[0]["column"] for row in reasons]
         shares = (np.mean(it == first) for it in (largest, names[np.abs(effects).argmax(axis=1)]))
@@ -97,7 +106,7 @@ def public(compared: int = 100) -> None:
     for case in public_tables():
         if case.name not in ("adult", "wine quality", "Seoul"):
             continue
-        model, _ = train(upload(case.train.rename({case.target: "y"})))
+        model = train(upload(case.train.rename({case.target: "y"})))
         rows = case.test.drop(case.target).sample(300, seed=0)
         real = model.encoding.read(Values(case.train.sample(1_000, seed=0))).values
         values = model.encoding.read(Values(rows.head(compared))).values
@@ -115,8 +124,8 @@ def public(compared: int = 100) -> None:
 
 def scale() -> None:
     lines = []
-    for noise, counts in (5, (1_000, 10_000)), (995, (2, 20)):
-        model, _ = train(upload(known_sum(1_000, noise, seed=2)[0]))
+    for noise, counts in (5, (500, 5_000)), (995, (2, 20)):
+        model = train(upload(known_sum(1_000, noise, seed=2)[0]))
         for count in counts:
             inputs = model.encoding.read(Values(known_sum(count, noise, seed=3)[0].drop("y")))
             taken = seconds(lambda: model.answer(inputs, explain=3))  # noqa: B023

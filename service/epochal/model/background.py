@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from epochal.data.protocols import Floats, Indices, Variable
 
-ROWS = 16
+ROWS = 24
 _FEWEST_SAMPLED, _MOST_SAMPLED, _SAMPLED_CELLS = 200, 2_000, 100_000
 _CELL = np.dtype("<f8")
 _CROWD = 50
