@@ -280,3 +280,45 @@ def test_objects_can_be_copied_pickled_and_made_dicts(client):
         assert pickle.loads(pickle.dumps(record)) == record
         assert dict(record).keys() == record.raw.keys()
     assert copy.copy(model).refresh() == copy.deepcopy(model).refresh()
+
+
+@pytest.mark.parametrize("target", ["churn", "age"])
+def test_coverage_and_reasons_are_the_same_by_every_way(
+    client, churn, samples, tmp_path, monkeypatch, target
+):
+    small = {"model": {"hidden": [8]}, "training": {"epochs": 3}}
+    model = (
+        churn if target == "churn" else client.train(samples / "sales.csv", target=target, **small)
+    )
+    asked, path = {"coverage": 0.8, "explain": 2}, samples / "sales.csv"
+    frame, own = pl.read_csv(path), epochal.load(model.download(tmp_path))
+    expected = own.predict(frame, **asked)
+    assert expected.sets or expected.lower
+    monkeypatch.setattr(payloads, "EXPLAINED_CELLS", 1000)
+    assert len([*payloads.batches(frame, explained=True)]) > 1
+    for answer in (
+        model.predict(frame, **asked),
+        model.predict(frame.to_dicts(), **asked),
+        client.predict(model.id, path, **asked),
+        client.predict(model, path, encoding="utf-8", **asked),  # By a scoring run.
+    ):
+        for name in "lower", "upper", "sets", "reasons":
+            assert getattr(answer, name) == getattr(expected, name)
+        assert answer.classes is None or len(answer.probabilities[0]) == 2
+    for name, read in ("out.csv", pl.read_csv), ("out.parquet", pl.read_parquet):
+        model.score(path, tmp_path / name, **asked)
+        written = read(tmp_path / name)
+        assert written["reason_2_effect"].to_list() == [it[1]["effect"] for it in expected.reasons]
+        assert ("set" if expected.sets else "upper") in written
+
+
+def test_the_positive_class_sets_the_threshold_and_the_reasons_signs(client, samples):
+    small = {"target": "churn", "model": {"hidden": [8]}, "training": {"epochs": 20}}
+    rows, effects = pl.read_csv(samples / "new.csv"), {}
+    for label in "no", "yes":
+        model = client.train(samples / "sales.csv", positive_class=label, threshold=0.3, **small)
+        answer = model.predict(rows, explain=1)
+        chances = np.array(answer.probabilities)[:, answer.classes.index(label)]
+        assert ((np.array(answer.predictions) == label) == (chances >= 0.3)).all()
+        effects[label] = np.array([row[0]["effect"] for row in answer.reasons])
+        assert np.corrcoef(effects[label], chances)[0, 1] > 0.5

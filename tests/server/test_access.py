@@ -2,6 +2,7 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from epochal.server.api.express import LONGEST_QUERY
 from harness.stack import open_stack
 
 KEY, PREDICT_KEY = "the-admin-key", "the-predict-key"
@@ -73,7 +74,7 @@ def test_signing_out_ends_the_session_in_every_process(locked, stranger):
     assert statuses() == {401}
 
 
-@pytest.mark.parametrize("query", ["", "?verbatim=false"], ids=["express", "flask"])
+@pytest.mark.parametrize("query", ["", "?" + "&" * (LONGEST_QUERY + 1)], ids=["express", "flask"])
 def test_a_session_predicts_only_from_our_own_pages(locked, stranger, query):
     def status(origin):
         path = f"/v1/models/{locked.model_id}/predict{query}"

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
+from epochal.server.api.express import LONGEST_QUERY
 from harness.servers import until
 from harness.stack import open_stack
 
@@ -88,7 +89,7 @@ def test_a_body_is_asked_for_only_after_the_key_is_checked(stack):
         assert client.recv(12) == b"HTTP/1.1 201"
 
 
-@pytest.mark.parametrize("query", ["", "?verbatim=false"], ids=["express", "flask"])
+@pytest.mark.parametrize("query", ["", "?" + "&" * (LONGEST_QUERY + 1)], ids=["express", "flask"])
 def test_bodies_as_other_clients_send_them(stack, query):
     lines = f"POST /v1/models/xor/predict{query}", KEY
     # Java's client offers HTTP/2 in this way.

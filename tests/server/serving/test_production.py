@@ -8,6 +8,7 @@ import httpx
 import numpy as np
 import pytest
 
+from epochal.server.api.express import LONGEST_QUERY
 from harness.servers import until
 from harness.stack import open_stack
 from tests.server.serving.customers import as_csv, customers
@@ -74,7 +75,7 @@ def test_alias_switches_under_load_fail_nothing_and_mix_nothing(keyed, model_ids
     assert all(answer == answers[model_id] for model_id, answer in seen)
 
 
-@pytest.mark.parametrize("query", ["", "?verbatim=false"], ids=["express", "flask"])
+@pytest.mark.parametrize("query", ["", "?" + "&" * (LONGEST_QUERY + 1)], ids=["express", "flask"])
 def test_both_ways_in_check_the_key_and_answer_alike(keyed, model_ids, query):
     url, body = f"{keyed.url}/v1/models/{model_ids[0]}/predict{query}", {"inputs": ROWS}
     with httpx.Client(trust_env=False, timeout=60) as http:
