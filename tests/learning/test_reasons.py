@@ -119,7 +119,8 @@ def test_effects_add_up_to_the_way_from_the_mean_prediction(spend, churn, custom
     totals = [sum(by_column(row, "effect").values()) for row in answer.reasons]
     starts = np.subtract(answer.predictions, totals)
     assert np.ptp(starts) < 1
-    assert starts[0] == pytest.approx(np.mean(answer.predictions), abs=1000)
+    learned = np.take(answer.predictions, spend.problem.parts.train.rows)
+    assert starts[0] == pytest.approx(learned.mean(), abs=0.02 * learned.std())
 
     answer = churn.model.predict(customers, explain=30)
     totals = [sum(by_column(row, "effect").values()) for row in answer.reasons]
