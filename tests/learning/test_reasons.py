@@ -179,6 +179,13 @@ def test_values_come_back_as_they_were_written(shop, given, repeats):
     assert found[0][0]["effect"] > 2
 
 
+def test_a_frames_times_have_no_fraction_of_zeros(churn, row):
+    times = ["2020-03-01 10:30:00", "2020-03-01 10:30:00.050000"]
+    frame = pd.DataFrame(2 * [row]).assign(joined=pd.to_datetime(times, format="ISO8601"))
+    found = churn.model.predict(frame, explain=30).reasons
+    assert [by_column(row, "value")["joined"] for row in found] == times
+
+
 def test_a_part_quotes_its_own_rows(churn, row):
     inputs = churn.model.encoding.read(Values([row | {"age": age} for age in range(20, 30)]))
     found = churn.model.answer(inputs.part(4, 2), explain=30).reasons

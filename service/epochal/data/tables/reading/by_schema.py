@@ -38,6 +38,7 @@ _NUMERIC = {int, float, type(None)}
 # Polars runs these too. They find cells whose meaning the other cells may settle.
 _EITHER_ORDER = r"(?m)(?:^|\s)[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2}"
 _LONG_NUMBER = r"(?m)^-?[0-9]{9,13}$"
+_NO_FRACTION = re.compile(r"(?<=:[0-9]{2})\.0+\b")  # As a frame's times are spelled.
 
 
 class LeftOut(list[Any]):
@@ -62,7 +63,7 @@ def quote(columns: Columns, row: int, name: str) -> Cell:
     with suppress(ValueError):
         if float(written) == read:
             return int(read) if read.is_integer() and abs(read) < 2**53 else float(read)
-    return str(written)
+    return _NO_FRACTION.sub("", str(written))
 
 
 class Read(NamedTuple):
