@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.service import print_table
 from epochal.data.builtin import BUILTIN, load_builtin
-from epochal.data.images.digits import read_digit
+from epochal.data.images.cutouts import read_digit
 from epochal.learning.evaluation.report import report
 from epochal.learning.planning.resolve import resolve
 from epochal.learning.preparation.problem import prepare

@@ -28,6 +28,8 @@ class Traits(NamedTuple):
     """Its rows are all that there can be, so they also judge the model."""
     classes: int | None = None
     """Its labels are known to be the whole numbers below this."""
+    class_names: Sequence[str] | None = None
+    """What those numbers stand for."""
 
     @property
     def published(self) -> bool:
@@ -113,6 +115,10 @@ class Dataset(Source, Protocol):
 
     @property
     def validation_rows(self) -> Indices | None: ...
+
+    @property
+    def originals(self) -> Indices | None:
+        """Where copies may differ slightly: for each row, the first that it is a copy of."""
 
     def take(self, rows: Indices) -> Self:
         """A copy of these rows."""

@@ -22,6 +22,9 @@ Indices = NDArray[np.intp]
 Columns: TypeAlias = dict[str, "Floats | Sequence[str | None] | pl.Series"]
 """Numbers and dates as arrays, where NaN is missing; categories as strings or None."""
 Cell = int | float | str | None
+Resize = Literal["pad", "stretch", "centre", "trim"]
+"""How a picture's file gets a model's size: `images/pictures.py`. Models of 0.1.0 pad."""
+Ground = Literal["dark", "light"]
 
 LARGEST = 1e150
 """Numbers are first clipped to this size, so that no square or difference overflows."""
@@ -56,6 +59,9 @@ class ArraySchema(NamedTuple):
     pixels: bool = False
     digits: bool = False
     """Pictures are digits, to be brought into MNIST's form."""
+    resize: Resize = "stretch"
+    ground: Ground | None = None
+    """What every picture in training was set against, if they agreed."""
 
     def labelled(self) -> "ArraySchema":
         return self

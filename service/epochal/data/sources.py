@@ -4,6 +4,10 @@ Polars, Pillow and SciPy are slow to load, and a process that only sees JSON nev
 """
 
 import io
+from collections import defaultdict
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -12,9 +16,11 @@ from epochal.data.protocols import ArraySchema, Columns, Source, TableSchema
 from epochal.data.tables.reading.by_schema import read_columns
 from epochal.data.tables.reading.one_row import read_one_row
 from epochal.data.tables.reading.records import all_cells, cells_by_column
-from epochal.errors import Invalid, TooLarge, UnsupportedMedia
+from epochal.errors import EpochalError, Invalid, TooLarge, UnsupportedMedia
 from epochal.frames import is_frame, to_polars
 from epochal.limits import Limits
+from epochal.pictures.files import File, each, in_memory, on_disk, skipped
+from epochal.wording import listed
 
 if TYPE_CHECKING:
     from epochal.data.tables.reading.files.grid import Grid
@@ -89,29 +95,60 @@ class TableBody(NamedTuple):
         return table_file(self.body, self.limits)
 
 
-class Picture(NamedTuple):
-    """A PNG or JPEG file, which is one row."""
+class Pictures:
+    """Pictures' files, each of which is one row."""
 
-    body: bytes
-    limits: Limits
-    digit: bool | None = None
-    """Whether to read it as a digit. By default, if the model learned from digits."""
+    def __init__(
+        self, files: Sequence[File], limits: Limits, digit: bool | None = None, skip: bool = False
+    ) -> None:
+        """`digit` overrides whether they are read as digits. With `skip`, some may be damaged."""
+        self._files, self._limits, self._digit, self._skip = files, limits, digit, skip
+        self.names: list[str] = []
+        """Of those that have been read."""
 
     def columns(self, schema: TableSchema) -> NoReturn:
         _refuse_picture()
 
     def numbers(self, schema: ArraySchema) -> tuple[Any, list[str]]:
-        from epochal.data.images.digits import read_digit
-        from epochal.data.images.pictures import read_picture
+        from epochal.data.images.pictures import check_readable, read_picture
 
         if not schema.pixels:
             _refuse_picture()
-        digit = schema.digits if self.digit is None else self.digit
-        if digit and len(schema.shape) != 2:
-            raise Invalid(f"needs a model of grey images, not of shape {schema.shape}.", "digit")
-        return (read_digit if digit else read_picture)(self.body, schema.shape, self.limits)[
-            None
-        ], []
+        check_readable(schema, self._digit)
+        files, limits = self._files, self._limits
+        rows, refusals, warned = [], [], defaultdict[str, list[str]](list)
+        self.names = []
+        results = each(lambda it: read_picture(it.content(), schema, limits, self._digit), files)
+        for file, result in zip(files, results, strict=True):
+            if not isinstance(result, EpochalError):
+                rows.append(result[0])
+                self.names.append(file.name)
+                for warning in result[1]:
+                    warned[warning].append(file.name)
+            elif self._skip and isinstance(result, Invalid):
+                refusals.append((file.name, result))
+            else:
+                raise type(result)(_about([file.name], str(result)))
+        if not rows:
+            raise Invalid(" ".join(skipped(refusals)), "files")
+        warnings = [_about(names, warning) for warning, names in warned.items()]
+        return np.stack(rows), [*skipped(refusals), *warnings]
+
+
+def picture_files(given: Any) -> Pictures | None:
+    """For a program's own use: a path or a file's bytes, or a list of those. Otherwise None."""
+    items = given if isinstance(given, list | tuple) else [given]
+    if not items or not all(isinstance(item, str | PathLike | bytes) for item in items):
+        return None
+    files = [
+        in_memory(it) if isinstance(it, bytes) else on_disk(Path(it).expanduser(), str(it))
+        for it in items
+    ]
+    return Pictures(files, Limits())
+
+
+def _about(names: list[str], text: str) -> str:
+    return f"{listed(names)}: {text}" if any(names) else text
 
 
 def _refuse_picture() -> NoReturn:

@@ -1,5 +1,6 @@
-"""From an uploaded file or a data frame to a dataset: arrays, or a table."""
+"""From an uploaded file or a data frame to a dataset: pictures, arrays, or a table."""
 
+import io
 from typing import IO
 from zipfile import ZipFile
 
@@ -15,12 +16,24 @@ from epochal.data.tables.reading.files.formats import read_unpacked
 from epochal.data.tables.reading.files.packing import unpacked
 from epochal.data.tables.reading.files.room import Room
 from epochal.data.tables.reading.files.signatures import zip_format
+from epochal.errors import Invalid
 from epochal.limits import Limits
+from epochal.pictures.archives import archived_pictures
 from epochal.specs.dataset import ColumnType, Notation, ReadOptions
 
 
 def read_dataset(file: IO[bytes], options: ReadOptions, limits: Limits) -> Dataset:
     room = Room(limits)
+    room.check_bytes(file.seek(0, io.SEEK_END), "Bytes in the file")
+    with archived_pictures(file, room.check_bytes) as files:
+        if files:
+            from epochal.data.images.folders import read_folders  # This loads the decoders.
+
+            if others := options.given.keys() - {"size"}:
+                raise Invalid("it applies to tables, and the archive holds pictures.", min(others))
+            return read_folders(files, options.size, limits)
+    if options.size:
+        raise Invalid("it applies to a zip or tar archive of pictures.", "size")
     with unpacked(file, room) as (inside, warnings):
         if isinstance(inside, ZipFile) and zip_format(inside) == "npz":
             return read_npz(inside, limits)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from epochal.data.protocols import Encoding, Inputs, Source
 from epochal.data.signature import Tensor
-from epochal.data.sources import Values
+from epochal.data.sources import Values, picture_files
 from epochal.errors import Invalid
 from epochal.model import file
 from epochal.model.background import Background
@@ -43,10 +43,12 @@ class Model:
     ) -> Prediction:
         """Predict from raw rows: a list of lists or of objects, an array or a data frame.
 
+        A model of pictures also takes a file's path or bytes, or a list of those.
         `coverage` adds intervals or sets of labels, which hold the truth for that share of rows.
         `explain` adds that many reasons to each row: the columns that moved its prediction most.
         """
-        return self.predict_from(Values(rows), coverage=coverage, explain=explain)
+        files = picture_files(rows) if self.encoding.picture else None
+        return self.predict_from(files or Values(rows), coverage=coverage, explain=explain)
 
     def predict_from(
         self, source: Source, *, coverage: float | None = None, explain: int | None = None

@@ -47,6 +47,8 @@ class ReadOptions(BaseModel):
     """Column types, as `zip:category,age:number`."""
     sheet: Name | None = None
     """The name of a workbook's sheet. The default is the first with a table in it."""
+    size: Annotated[str, Field(pattern=r"^[1-9][0-9]{0,2}(x[1-9][0-9]{0,2})?$")] | None = None
+    """For pictures, the size to store them at: a side, as `96`, or width by height, as `96x64`."""
 
     @property
     def given(self) -> dict[str, Any]:
@@ -70,6 +72,11 @@ class ReadOptions(BaseModel):
         if not all(name for name, _, _ in pairs):
             raise ValueError("write each as column:type, such as zip:category,age:number")
         return {name.strip(): kind.strip() for name, _, kind in pairs}
+
+    @field_validator("size", mode="before")
+    @classmethod
+    def _as_text(cls, given: Any) -> Any:
+        return str(given) if isinstance(given, int) else given
 
     @field_validator("separator", "decimal", mode="before")
     @classmethod
@@ -142,7 +149,7 @@ class DatasetInfo(BaseModel):
     kind: Literal["table", "arrays"]
     rows: int
     columns: list[Column] = []
-    """For a table, every column. For arrays, the target alone."""
+    """For a table, every column. For arrays, the target, and for pictures' files their names."""
     shape: list[int] = []
     """For arrays, the shape of one input row: [28, 28] for MNIST."""
     pixels: bool = False
@@ -152,6 +159,10 @@ class DatasetInfo(BaseModel):
     header: list[str] = []
     """The file's own names, where the option `columns` has replaced them."""
     warnings: list[str] = []
+
+    @property
+    def has_files(self) -> bool:
+        return self.kind == "arrays" and len(self.columns) > 1
 
     @property
     def is_grey_image(self) -> bool:

@@ -9,8 +9,7 @@ from PIL import ExifTags, Image, ImageDraw, ImageOps
 from scipy import ndimage
 
 from epochal.data.builtin import load_builtin
-from epochal.data.images.digits import read_digit
-from epochal.data.images.pictures import read_picture
+from epochal.data.images.cutouts import read_digit
 from epochal.errors import Invalid, TooLarge
 from epochal.limits import Limits
 
@@ -135,12 +134,12 @@ def test_a_blank_picture_is_refused(picture):
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        (b"", "not a PNG or JPEG"),
-        (encode(seven(), "GIF"), "not a PNG or JPEG"),
+        (b"", "empty, not JPEG, PNG"),
+        (encode(seven(), "EPS"), "not JPEG, PNG"),
         (encode(seven())[:300], "damaged"),
         (encode(seven(), "JPEG")[:900], "damaged"),
     ],
-    ids=["empty", "gif", "short png", "short jpeg"],
+    ids=["empty", "PostScript", "short png", "short jpeg"],
 )
 def test_a_broken_picture_is_refused(body, cause):
     with pytest.raises(Invalid, match=cause):
@@ -169,20 +168,3 @@ def test_any_pixels_give_a_digit_or_a_refusal(pixels):
         assert read(encode(Image.fromarray(pixels))).max() == 255
     except Invalid:
         return
-
-
-@pytest.mark.parametrize("shape", [(5, 7), (5, 7, 1), (5, 7, 3), (5, 7, 4)])
-def test_other_pictures_of_the_right_size_pass_unchanged(shape):
-    pixels = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
-    body = encode(Image.fromarray(pixels.squeeze()))
-    np.testing.assert_array_equal(read_picture(body, shape, Limits()), pixels)
-
-
-def test_other_pictures_keep_their_proportions_and_polarity():
-    fitted = read_picture(encode(Image.new("RGB", (1000, 500), "white")), (8, 8), Limits())
-    assert fitted.tolist() == [[0] * 8] * 2 + [[255] * 8] * 4 + [[0] * 8] * 2
-
-
-def test_a_model_of_flat_rows_takes_no_picture():
-    with pytest.raises(Invalid, match=r"shape \[2\]"):
-        read_picture(encode(seven()), (2,), Limits())

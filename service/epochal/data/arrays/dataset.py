@@ -1,13 +1,14 @@
 """Arrays of inputs and targets in memory, and their stored form, which is safetensors."""
 
+import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
 import safetensors.numpy
-from msgspec.structs import replace
+from msgspec import structs
 from numpy.typing import NDArray
 
 from epochal.data import storage
@@ -15,6 +16,7 @@ from epochal.data.arrays.encoding import ArrayEncoding, fit_arrays
 from epochal.data.arrays.outline import ArrayOutline
 from epochal.data.dataset import Selection, Traits
 from epochal.data.fingerprints import Fingerprints, of_arrays, of_numbers
+from epochal.data.images.grounds import ground_of, is_centred
 from epochal.data.protocols import ArraySchema, Encoding, Floats, Indices, Schema, TableSchema
 from epochal.data.tables.reading.names import match_names
 from epochal.errors import Invalid
@@ -33,6 +35,9 @@ class Arrays:
     test_rows: Indices | None = None
     validation_rows: Indices | None = None
     traits: Traits | None = None
+    files: NDArray[np.object_] | None = None
+    """Where the rows were read from pictures' files, their names."""
+    originals: Indices | None = None
 
     @property
     def outline(self) -> ArrayOutline:
@@ -42,7 +47,10 @@ class Arrays:
         raise Invalid("the model takes a table, but this dataset holds arrays.")
 
     def numbers(self, schema: ArraySchema) -> tuple[Any, list[str]]:
-        return self.inputs, []
+        if self.files is None:
+            return self.inputs, []
+        read, warnings = self.read_as(schema)
+        return read.inputs, warnings
 
     def as_sent(self) -> Self:
         return self
@@ -50,8 +58,14 @@ class Arrays:
     def read_as(self, schema: Schema) -> tuple[Self, list[str]]:
         if isinstance(schema, TableSchema):
             self.columns(schema)
-        self.outline.offering({"shape": list(schema.shape)})
-        return self, []
+        info = self.outline.offering({"shape": list(schema.shape)}).info
+        if self.files is None or (info is self.info and not schema.ground):
+            return self, []
+        from epochal.data.images.pictures import in_channels, on_its_ground
+
+        inputs = self.inputs if info is self.info else in_channels(self.inputs, schema.shape)
+        inputs, warnings = on_its_ground(inputs, schema)
+        return self if inputs is self.inputs else replace(self, info=info, inputs=inputs), warnings
 
     def take(self, rows: Indices) -> Self:
         return type(self)(self.info, self.inputs.take(rows, axis=0), self.targets[rows])
@@ -82,7 +96,7 @@ class Arrays:
     ) -> Encoding:
         encoding = parent or fit_arrays(self._flat, rows, self.info.shape)
         assert isinstance(encoding, ArrayEncoding)
-        return replace(encoding, digits=self.outline.traits.subject == "handwriting")
+        return structs.replace(encoding, **self._rule_for_files) if encoding.picture else encoding
 
     def read(self, encoding: Encoding, rows: Indices) -> NDArray[Any]:
         return encoding.read(self.take(rows)).values
@@ -90,9 +104,10 @@ class Arrays:
     def shown(self, names: Sequence[str] | None) -> "pl.DataFrame":
         import polars as pl
 
-        own = [self.info.columns[0].name]
+        own = [column.name for column in self.info.columns]
         kept = own if names is None else match_names(names, own, where="The dataset")
-        return pl.DataFrame(dict.fromkeys(kept, self.targets))
+        cells = dict(zip(own, (self.targets, self.files), strict=False))
+        return pl.DataFrame({name: cells[name] for name in kept})
 
     def same_cells(self, other: object) -> bool:
         return True
@@ -103,7 +118,10 @@ class Arrays:
             "inputs": self.inputs,
             "test_rows": self.test_rows,
             "validation_rows": self.validation_rows,
+            "originals": self.originals,
         }
+        if self.files is not None:
+            tensors["files"] = np.frombuffer(json.dumps(self.files.tolist()).encode(), np.uint8)
         if self.targets.dtype.kind == "U":  # safetensors has no strings
             tensors["label_characters"] = self.targets[:, None].view(np.uint32)
         else:
@@ -118,7 +136,24 @@ class Arrays:
         if (characters := tensors.get("label_characters")) is not None:
             tensors["targets"] = characters.view(f"U{characters.shape[1]}")[:, 0]
         held_out = tensors.get("test_rows"), tensors.get("validation_rows")
-        return cls(info, tensors["inputs"], tensors["targets"], *held_out)
+        files = (
+            np.array(json.loads(bytes(tensors["files"])), object) if "files" in tensors else None
+        )
+        rows = tensors["inputs"], tensors["targets"]
+        return cls(info, *rows, *held_out, files=files, originals=tensors.get("originals"))
+
+    @cached_property
+    def _rule_for_files(self) -> dict[str, Any]:
+        """How a model of these pictures brings a file into their form."""
+        subject, pictures = self.outline.traits.subject, self.inputs
+        if subject in ("handwriting", "garments"):
+            digits = subject == "handwriting"
+            return {"digits": digits, "resize": "centre" if digits else "trim", "ground": "dark"}
+        # Each of a dataset's own files must be read as it was stored.
+        ground = ground_of(pictures, exceptions=0.001 if self.files is None else 0)
+        sample = pictures[:: 1 + len(pictures) // 1000]
+        centred = ground == "dark" and pictures.ndim == 3 and is_centred(sample).mean() >= 0.99
+        return {"digits": False, "resize": "centre" if centred else "stretch", "ground": ground}
 
     @cached_property
     def _fingerprints(self) -> Fingerprints:

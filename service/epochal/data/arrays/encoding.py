@@ -14,10 +14,12 @@ from epochal.data.protocols import (
     LARGEST,
     ArraySchema,
     Floats,
+    Ground,
     Indices,
     Inputs,
     Measure,
     Oddities,
+    Resize,
     Source,
 )
 from epochal.data.signature import Block, Graph, Tensor
@@ -50,6 +52,8 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
     """Picture files are brought into MNIST's form, unless a request says otherwise."""
     reach: float | None = None
     """A standard score of more than this size is far outside training."""
+    resize: Resize = "pad"
+    ground: Ground | None = None
 
     target = None
     variables = ()
@@ -60,6 +64,8 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
             raise ValueError("the shape does not fit the scales")
         if np.abs([self.centre, self.factor]).max(initial=0) > 2 * LARGEST:
             raise ValueError("a scale is out of range")
+        if (self.digits or self.resize in ("centre", "trim")) and len(self.shape) != 2:
+            raise ValueError("the rule of resizing does not fit the shape")
 
     @cached_property
     def width(self) -> int:
@@ -67,7 +73,7 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
 
     @cached_property
     def schema(self) -> ArraySchema:
-        return ArraySchema(self.shape, self.pixels, self.digits)
+        return ArraySchema(self.shape, self.pixels, self.digits, self.resize, self.ground)
 
     @property
     def axes(self) -> list[str] | None:
@@ -78,9 +84,10 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
         return self.shape if self.pixels and len(self.shape) > 1 else None
 
     def describe(self) -> dict[str, Any]:
-        return {"shape": self.shape, "pixels": self.pixels} | (
-            {"digits": True} if self.digits else {}
-        )
+        rule = {"digits": self.digits, "resize": self.resize != "pad" and self.resize}
+        return {"shape": self.shape, "pixels": self.pixels} | {
+            name: value for name, value in rule.items() if value
+        }
 
     def example(self) -> list[int]:
         return [0] * (self.width - 1) + [1]

@@ -26,6 +26,8 @@ class ArrayOutline:
 
     def offering(self, inputs: Mapping[str, Any]) -> "ArrayOutline":
         shape, held = inputs.get("shape"), self.info.shape
+        if self.info.has_files and shape and shape[2:] in ([], [3]) and len(shape) > 1:
+            return self._as_pictures_of(shape)
         if shape is None or held not in (shape, [math.prod(shape)]):
             takes = f"arrays of shape {shape}" if shape else "a table"
             raise Invalid(
@@ -37,3 +39,14 @@ class ArrayOutline:
         self, inputs: Mapping[str, Any], target: str | None, task: str | None
     ) -> "ArrayOutline":
         return self.offering(inputs)
+
+    def _as_pictures_of(self, shape: list[int]) -> "ArrayOutline":
+        """Grey and colour can be turned into each other, but no size gives another's pixels."""
+        if (held := self.info.shape) == shape:
+            return self
+        if held[:2] != shape[:2]:
+            raise Invalid(
+                f"these pictures are stored at {held[1]}x{held[0]}. "
+                f"Upload them with size={shape[1]}x{shape[0]}, as the model takes them."
+            )
+        return ArrayOutline(self.info.model_copy(update={"shape": shape}), self.traits)

@@ -48,7 +48,7 @@ class Table:
     """Opens the file that it was read from, if that is stored."""
     taken: Indices | None = None
     """Which of that file's rows these are, unless they are all."""
-    test_rows = validation_rows = None
+    test_rows = validation_rows = originals = None
 
     @property
     def outline(self) -> TableOutline:

@@ -101,7 +101,9 @@ def _identify(
     """Each row's key, and the first row of its group if any rows must stay together."""
     selection = identifying(dataset, selection)
     keys = dataset.fingerprints(selection.schema)
-    if repeat_by_chance(dataset, selection):
+    if dataset.originals is not None:
+        keys = keys[dataset.originals]
+    elif repeat_by_chance(dataset, selection):
         keys = numbered(with_targets(keys, dataset, spec.target))
     if spec.group_column:
         keys = _or_else(by_column(dataset, spec.group_column), keys)
@@ -138,7 +140,11 @@ def _split(
         if fixed is None:
             rows, held[side] = splitter.hold_out(rows, share, random)
         else:
-            rows = rows[~np.isin(rows, fixed)]
+            if (originals := dataset.originals) is None:
+                rows = rows[~np.isin(rows, fixed)]
+            else:  # A copy of a held-out row is on neither side.
+                fixed = fixed[np.isin(fixed, rows)]
+                rows = rows[~np.isin(originals[rows], originals[fixed])]
             held[side] = fixed if share or side == TEST else fixed[:0]
     if spec.time_column and spec.group_column and spec.test and not len(held[TEST]):
         raise Invalid(

@@ -34,7 +34,7 @@ class Reread(Query, ReadOptions):
 
 @routes.post("", request_body=_BODY, responses={201: StoredDataset})
 def upload_dataset(query: Upload) -> Response:
-    """Upload a CSV, TSV, JSON, Parquet, xlsx, xls, ods or npz file"""
+    """Upload a CSV, TSV, JSON, Parquet, xlsx, xls, ods or npz file, or a zip or tar of pictures"""
     try:
         with TemporaryFile(prefix="epochal-upload-") as file:  # nameless, so no crash leaves it
             file.writelines(body_chunks("max_upload_bytes", _multipart_file()))

@@ -10,10 +10,11 @@ from werkzeug.datastructures import MIMEAccept
 from werkzeug.http import parse_accept_header
 
 from epochal.data.protocols import Source
-from epochal.data.sources import Picture, TableBody
+from epochal.data.sources import Pictures, TableBody
 from epochal.errors import TooLarge
 from epochal.limits import Limits
 from epochal.model.decoding import Prediction
+from epochal.pictures.files import in_memory
 from epochal.server.serving.csv_output import to_csv
 from epochal.server.serving.json_rows import JsonRows
 from epochal.server.serving.model_cache import Served
@@ -61,7 +62,7 @@ class Predict(NamedTuple):
         if media_type.startswith("image/"):
             if hurried:
                 raise TooLarge
-            return Picture(body, limits, self.options.digit)
+            return Pictures([in_memory(body)], limits, self.options.digit)
         # Whatever the type, so that a bare `curl -d` works.
         return JsonRows(
             body.removeprefix(BOM_UTF8), limits, labelled=media_type == "application/json"

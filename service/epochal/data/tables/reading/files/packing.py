@@ -14,10 +14,10 @@ from epochal.data.tables.reading.files.room import Room
 from epochal.data.tables.reading.files.signatures import NOT_A_TABLE, zip_format
 from epochal.errors import Invalid
 from epochal.limits import MB
+from epochal.pictures.files import LITTER
 from epochal.wording import listed, quoted
 
 LOCKED_OR_PATCHED = 0b110_0001  # among the flags of a zip archive's member
-LITTER = re.compile(r"(^|/)(__MACOSX/|\.[^./]|Thumbs\.db$|desktop\.ini$|$)")
 PAPERS = re.compile(r"(^|/)(read_?me|licen[cs]e)[^/]*$|\.(md|pdf|docx?|html?|names)$", re.I)
 TABLES = re.compile(r"\.(csv|tsv|xls.?|ods|parquet)(\.gz)?$", re.I)
 

@@ -6,14 +6,17 @@ from zipfile import ZipFile
 
 from epochal.errors import Invalid
 
-NOT_A_TABLE = "Epochal reads CSV, TSV, JSON, Parquet, xlsx, xls, ods and npz."
+NOT_A_TABLE = (
+    "Epochal reads CSV, TSV, JSON, Parquet, xlsx, xls, ods and npz, "
+    "and pictures in a zip or tar, in one folder a class."
+)
 BINARY = {
     rb"\x93NUMPY": "a single array. Save inputs and targets with numpy.savez(file, x=x, y=y)",
     rb"%PDF-": "a PDF",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|RIFF....WEBP": "an image",
     rb"SQLite format": "a database",
     rb"\xfd7zXZ|\x28\xb5\x2f\xfd|BZh[1-9]1AY|7z\xbc\xaf|Rar!\x1a": "not packed as gzip or zip",
-    rb".{257}ustar[\0 ][0 ][0\0]": "a tar archive. Unpack it first",
+    rb".{257}ustar[\0 ][0 ][0\0]": "a tar archive with no pictures. Unpack it first",
     rb"ARROW1\0|FEA1\0|\xff{4}..\0\0": "in the Feather (Arrow) format",
     rb"\x89HDF|CDF[\x01\x02\x05]": "in the HDF5 or NetCDF format",
     rb"\x80[\x02-\x05]": "a Python pickle, which is never read since it can run code",

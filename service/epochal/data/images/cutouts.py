@@ -1,21 +1,22 @@
-"""A picture of a digit, brought into the form that MNIST's digits have.
+"""A digit or a garment, cut out of its picture and brought into its published set's form.
 
-That form is light ink on black, scaled to fit 20 of the 28 pixels, with its centre of mass on the
-middle pixel.
+MNIST's is light ink on black, scaled to fit 20 of the 28 pixels, with its centre of mass on the
+middle pixel. Fashion-MNIST's is a negative that fills the square one way, and is centred the other.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from epochal.data.images.pictures import fit, open_picture
+from epochal.data.images.ruling import Levels, without_ruling
 from epochal.errors import Invalid
 from epochal.limits import Limits
-
-Levels = NDArray[np.float32]
+from epochal.pictures.decoding import opaque, reduced
 
 WORKING_SIDE = 1024
 BOX = 20 / 28
@@ -25,13 +26,15 @@ INKED = 0.4
 """The share of full ink from which a pixel belongs to a stroke."""
 
 
-def read_digit(body: bytes, shape: Sequence[int], limits: Limits) -> NDArray[np.uint8]:
-    """Read one digit from a PNG or JPEG of any size, dark on light or light on dark."""
+def read_digit(
+    body: bytes, shape: Sequence[int], limits: Limits, unrule: bool = True
+) -> NDArray[np.uint8]:
+    """Read one digit from a picture of any size, dark on light or light on dark."""
     height, width = shape
-    levels = _light_on_dark(_flatten(open_picture(body, WORKING_SIDE, limits)))
+    levels = _light_on_dark(_flatten(reduced(body, WORKING_SIDE, limits)))
     if levels.shape == (height, width) and _is_normalised(levels):
         return levels.astype(np.uint8)
-    digit = _widen(_crop(_ink(levels)))
+    digit = _widen(_off_the_lines(levels) if unrule else _crop(_ink(levels)))
     digit = np.array(fit(Image.fromarray(digit), BOX * height, BOX * width)).clip(0, 1)
     digit[digit < 0.02] = 0  # the ringing that resampling leaves
 
@@ -40,6 +43,44 @@ def read_digit(body: bytes, shape: Sequence[int], limits: Limits) -> NDArray[np.
     top, left = corner.clip(0, np.subtract(shape, digit.shape)).astype(int)
     canvas[top : top + digit.shape[0], left : left + digit.shape[1]] = 255 * (digit / digit.max())
     return canvas
+
+
+def read_garment(body: bytes, shape: Sequence[int], limits: Limits) -> NDArray[np.uint8]:
+    """Read one thing on a plain ground, which becomes black whatever its shade."""
+    height, width = shape
+    grey = np.asarray(opaque(reduced(body, 16 * max(shape), limits)).convert("L"), np.float32)
+    corners = grey[[0, 0, -1, -1], [0, -1, 0, -1]]
+    edge = _edge(grey)
+    ground = np.median(edge[np.abs(edge - np.sort(corners)[2]) <= 20])
+    thing = np.abs(grey - ground)
+    solid = ndimage.median_filter(thing, 3) > max(6, 0.1 * thing.max())
+    if not solid.any():
+        raise Invalid("The picture looks blank. Send one thing that stands out from its ground.")
+    small = np.array(fit(Image.fromarray(thing[_bounds(solid)]), height, width))
+    small = 255 * small / small.max()
+    small[small < 8] = 0  # the ground's grain, and the ringing that resampling leaves
+    canvas = np.zeros((height, width), np.uint8)
+    top, left = np.subtract(shape, small.shape) // 2
+    canvas[top : top + small.shape[0], left : left + small.shape[1]] = small
+    return canvas
+
+
+def fit(picture: Image.Image, height: float, width: float) -> Image.Image:
+    """Resize to just fit the box. Unlike ImageOps.contain, this never rounds a side to nothing."""
+    factor = min(height / picture.height, width / picture.width)
+    size = max(1, round(picture.width * factor)), max(1, round(picture.height * factor))
+    return picture.resize(size, Image.Resampling.LANCZOS)
+
+
+def _off_the_lines(levels: Levels) -> Levels:
+    """In a picture that is cut tight, a line or two from edge to edge are the digit's own."""
+    erased, lines = without_ruling(levels)
+    if lines > 2:
+        return _crop(_ink(erased))
+    with suppress(Invalid):
+        if lines and np.divide((digit := _crop(_ink(erased))).shape, levels.shape).max() < 0.8:
+            return digit
+    return _crop(_ink(levels))
 
 
 def _flatten(picture: Image.Image) -> Levels:
@@ -127,7 +168,7 @@ def _widen(digit: Levels) -> Levels:
     return np.asarray(distance <= radius, np.float32)
 
 
-def _edge(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _edge(mask: NDArray[Any]) -> NDArray[Any]:
     return np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
 
 
