@@ -89,6 +89,10 @@ def _case(name: str, figure: str, target: str, frame: pl.DataFrame, held: np.nda
     return Case(name, figure, target, frame.filter(~held), frame.filter(held))
 
 
+def every_fifth(name: str, figure: str, target: str, frame: pl.DataFrame) -> Case:
+    return _case(name, figure, target, frame, np.arange(len(frame)) % 5 == 4)
+
+
 def public_tables() -> Iterator[Case]:
     """Without the manifest's leaks and ignored columns, and without dates."""
     folder = Path(os.environ.get("EPOCHAL_DATA_DIR", "")) / "tables"
@@ -101,7 +105,7 @@ def public_tables() -> Iterator[Case]:
         frame = table.frame.drop(*about["leaks"], *about["ignore"], *dates)
         if name == "wine quality":
             frame = frame.unique(keep="first", maintain_order=True)
-        yield _case(name, figure, about["target"], frame, np.arange(len(frame)) % 5 == 4)
+        yield every_fifth(name, figure, about["target"], frame)
 
 
 def upload(frame: pl.DataFrame) -> Table:

@@ -46,13 +46,8 @@ def train(table: Table) -> tuple[Model, float]:
     """A default job on all rows, and its CPU seconds."""
     started = time.process_time()
     spec = resolve(JobSpec(dataset="table", target="y", test=0), table.outline).spec
-    programme = Programme(prepare(spec, lambda _: table))
-    course = programme.start()
-    while not course.finished:
-        course.advance(60)
-    return Model.from_bytes(
-        programme.conclude(course).served.content
-    ), time.process_time() - started
+    model = Programme(prepare(spec, lambda _: table)).complete().scored
+    return model, time.process_time() - started
 
 
 def public_texts() -> Iterator[Case]:
