@@ -92,8 +92,9 @@ def test_a_small_table_is_scored_out_of_fold_and_beside_the_default_job(api, swe
     ("given", "path", "value", "bagged"),
     [
         ({}, "training.weight_decay", 0.5, True),
-        ({}, "model.hidden", [4], True),
-        ({"model": {"hidden": [4]}}, "model.dropout", 0.25, True),
+        ({}, "model.hidden", [4], False),
+        ({"folds": 3}, "model.hidden", [4], True),
+        ({"model": {"hidden": [4]}}, "model.dropout", 0.25, False),
         ({"validation": 0.3}, "model.dropout", 0.25, False),
         ({}, "model", {"ensemble": 2}, False),
     ],
@@ -104,6 +105,7 @@ def test_a_users_own_space_holds_in_every_network(api, sweeps, given, path, valu
     sweep = sweeps.run({"base": base, "trials": 1, **one(path, choices=[value])})
     spec = JobSpec.model_validate(api.read(f"/v1/jobs/{sweep['best_job_id']}")["spec"])
     assert (bool(spec.folds), bool(spec.validation)) == (bagged, not bagged)
+    assert ("luckiest" in str(sweep["warnings"])) == (not bagged and "validation" not in given)
     for setting in spec.settings:
         assert with_params(setting, {path: value}).model_dump() == setting.model_dump()
     if "hidden" in f"{given}{path}":

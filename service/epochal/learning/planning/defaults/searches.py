@@ -1,15 +1,17 @@
 """A sweep's defaults. Its space lies around the base's own values."""
 
-from epochal.data.dataset import Traits
+from epochal.data.dataset import Outline, Traits
 from epochal.errors import Invalid
 from epochal.learning.planning.defaults.subjects import SUBJECTS, rounded
 from epochal.specs.job import Fields, JobSpec
 from epochal.specs.sections import Setting
 from epochal.specs.sweep import Choices, Range, Space
+from epochal.wording import counted_rows
 
 DEFAULT_TRIALS = 20
-SMALL_TABLE = 10_000
-"""Below this many rows, even networks that the user describes are scored out of fold."""
+WITHOUT_FOLDS = {"model.hidden", "model.ensemble", "samples_per_class", "preset"}
+"""A job that gives one of these may get no folds by default, and all trials must be alike."""
+_FEW_ROWS = 500
 
 
 def default_space(given: JobSpec, resolved: JobSpec, traits: Traits) -> Space:
@@ -49,6 +51,19 @@ def beside_the_default(resolved: JobSpec, space: Space) -> list[Fields]:
         for section, name in (path.split(".") for path in space):
             fields[section][name] = getattr(getattr(own, section), name)
     return portfolio
+
+
+def luck_warnings(given: JobSpec, resolved: JobSpec, outline: Outline) -> list[str]:
+    """For a small table that lost its folds to the network that the user described."""
+    rows = round(outline.info.rows * (1 - resolved.test) * resolved.validation)
+    is_chosen = given.model_fields_set & {"folds", "validation", "init_from"}
+    needs_split = resolved.time_column or resolved.samples_per_class
+    if outline.info.kind != "table" or is_chosen or needs_split or not 0 < rows < _FEW_ROWS:
+        return []
+    return [
+        f"Trials are judged on about {counted_rows(rows)}, so the winner may only be the luckiest. "
+        'Add "folds": 5 to `base` to judge them on all but the test rows.'
+    ]
 
 
 def _around(value: float, below: float, above: float) -> Range:

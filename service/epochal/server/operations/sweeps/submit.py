@@ -12,9 +12,10 @@ from epochal.learning.planning.checks import can_be_judged
 from epochal.learning.planning.defaults.held_out import SMALL_VALIDATION
 from epochal.learning.planning.defaults.searches import (
     DEFAULT_TRIALS,
-    SMALL_TABLE,
+    WITHOUT_FOLDS,
     beside_the_default,
     default_space,
+    luck_warnings,
 )
 from epochal.learning.search.sampling import random_draws
 from epochal.learning.search.space import SHARED, check_space, grid_points, varied, with_params
@@ -74,8 +75,9 @@ def _plan_base(
             "base.alias",
         )
     with _within_base():
-        if "folds" not in base.model_fields_set and not base.init_from:
-            base = with_params(base, {"folds": _folds(connection, request, limits)})
+        is_open = "folds" not in base.model_fields_set and not base.init_from
+        if is_open and varied(request.space or {}) & WITHOUT_FOLDS:
+            base = with_params(base, {"folds": 0})
         plan = plan_job(connection, base, limits)
         if not can_be_judged(plan.spec, plan.dataset.outline):
             if "validation" in base.model_fields_set or base.init_from:
@@ -86,20 +88,6 @@ def _plan_base(
         name: value for name in SHARED if (value := getattr(plan.spec, name)) not in (None, [])
     }
     return with_params(base, shared), plan
-
-
-def _folds(connection: Connection, request: SweepSpec, limits: Limits) -> int:
-    """Those of the default job: the best of many trials on a few validation rows is mostly luck."""
-    base, paths = request.base, varied(request.space or {})
-    if paths & {"model.ensemble", "samples_per_class", "preset"}:  # Each may rule folds out.
-        return 0
-    shapeless = base.model_dump(exclude_unset=True, exclude={"model": {"hidden"}})
-    try:
-        plan = plan_job(connection, JobSpec.model_validate(shapeless), limits)
-    except Invalid:  # The base's own layers may be within the limits. If not, its plan says so.
-        return 0
-    is_described = "model.hidden" in paths or "hidden" in base.model.model_fields_set
-    return 0 if is_described and plan.dataset.outline.info.rows >= SMALL_TABLE else plan.spec.folds
 
 
 @contextmanager
@@ -120,7 +108,8 @@ def _resolve(
     is_open = not (request.space or base.init_from or "portfolio" in base.model_fields_set)
     if is_open and plan.spec.portfolio:
         base = with_params(base, {"portfolio": beside_the_default(plan.spec, space)})
-    space, trials, warnings = check_space(space, base), request.trials or DEFAULT_TRIALS, []
+    space, trials = check_space(space, base), request.trials or DEFAULT_TRIALS
+    warnings = luck_warnings(request.base, plan.spec, plan.dataset.outline)
     if request.sampler == "grid":
         size = math.prod(map(len, grid_points(space, limits.max_trials).values()))
         limits.check("max_trials", size, "Points in the grid of space, at least")
