@@ -70,6 +70,18 @@ def test_even_noise_gives_even_widths_from_validation_rows_too(lab):
     assert np.percentile(upper - lower, [5, 95]) == pytest.approx([3.3, 3.3], rel=0.2)
 
 
+def test_a_refitted_model_gives_each_category_its_own_width(lab):
+    random, days = np.random.default_rng(0), np.arange(2_000)
+    # The test period makes the other shop the commonest, so the refit numbers them the other way.
+    is_wild = random.random(len(days)) < np.where(days < 1_600, 0.45, 1)
+    noise = random.normal(size=len(days)) * np.where(is_wild, 10, 1)
+    frame = pd.DataFrame({"day": days, "shop": np.where(is_wild, "wild", "calm"), "y": noise})
+    found = lab.conclude(lab.upload(frame), target="y", time_column="day", **BRIEF)
+    lower, _, upper = bounds(found, rows=pd.DataFrame({"day": 2_000, "shop": ["calm", "wild"]}))
+    assert found.metrics["refit"]
+    assert upper - lower == pytest.approx([3.3, 33], rel=0.5)
+
+
 @pytest.mark.parametrize("target", ["tail", "count"])
 def test_a_positive_target_has_lopsided_intervals_that_grow_and_stay_positive(lab, target):
     lower, middle, upper = bounds(trained(lab, target))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from epochal.data.protocols import Floats, Indices
+from epochal.data.protocols import Encoding, Floats, Indices
 from epochal.learning.labelled import Labelled
 from epochal.learning.preparation.gathering import clusters_of
 from epochal.learning.preparation.periods import periods
@@ -21,15 +21,18 @@ _BEYOND_CHANCE = 3.0
 _POWERS = [0.0, 0.25, 0.5, 0.75, 1.0]
 
 
-def fit_conformal(problem: Problem, rows: Labelled, estimates: NDArray[Any]) -> Conformal:
+def fit_conformal(
+    problem: Problem, encoding: Encoding, rows: Labelled, estimates: NDArray[Any]
+) -> Conformal:
+    """It holds for that `encoding` alone: another numbers the inputs and categories otherwise."""
     if rows.classes:
         return Sets(_ranking(Sets.scores(estimates)[np.arange(rows.size), rows.targets]))
     trend = problem.trend
     floor = min(rows.targets.min(), problem.parts.train.targets.min()) >= 0
     floor = bool(floor and (not trend or trend.floor or trend.compound))
     powers = [1.0] if trend and trend.compound else _POWERS if floor else [0.0]
-    values, errors = rows.read(problem.encoding), rows.targets - estimates
-    places = _places(problem, values.shape[1])
+    values, errors = rows.read(encoding), rows.targets - estimates
+    places = _places(problem, encoding, values.shape[1])
     most = int(np.clip(_MOST_CELLS // (len(places) + 1), _MOST_ROWS // 10, _MOST_ROWS))
     order = np.random.default_rng(0).permutation(rows.size)
 
@@ -59,10 +62,10 @@ def _with_wandering(errors: Floats, stretches: Indices) -> Floats:
     return np.asarray(errors + unit * lasting * levels)
 
 
-def _places(problem: Problem, width: int) -> dict[int | None, bool]:
+def _places(problem: Problem, encoding: Encoding, width: int) -> dict[int | None, bool]:
     """Not the time, which later rows are beyond, nor scores that have seen the rows' targets."""
     places: dict[int | None, bool] = {} if problem.trend else {None: True}
-    if not (variables := problem.encoding.variables):
+    if not (variables := encoding.variables):
         return places | dict.fromkeys(range(width * (width <= _MOST_UNNAMED)), True)
     return places | {
         place: it.ordered

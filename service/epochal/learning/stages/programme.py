@@ -79,10 +79,8 @@ class Programme:
     def conclude(self, course: Course) -> Conclusion:
         spec, parts, results = self._problem.spec, self._problem.parts, course.results
         blending, served = self._blend(results)
-        if held := blending.validation:
-            conformal = fit_conformal(self._problem, held.rows, held.estimates)
-            content = replace(blending.model, conformal=conformal).to_bytes()
-            served = msgspec.structs.replace(served, content=content)
+        held = blending.validation
+        served = self._with_conformal(served, held)
         scored = Model.from_bytes(served.content)
         found = report(scored, parts, held)
         warnings = [*found.warnings, *self._left_undone(course)]
@@ -109,10 +107,19 @@ class Programme:
         learned, encoding = self._problem.learned, scored.encoding
         if refitted:
             served, learned, encoding = refit.serve(self._problem, served, refitted)
+            served = self._with_conformal(served, held)
             warnings.append(refit.warning(parts))
         summary = summarize(encoding, parts.whole() if refitted else parts.train, spec)
         metrics, insight, stored = msgspec.to_builtins((metrics, found.insight, summary))
         return Conclusion(served, learned, scored, metrics, insight, stored, warnings, held)
+
+    def _with_conformal(self, result: Result, held: Evaluation | None) -> Result:
+        if not held:
+            return result
+        model = Model.from_bytes(result.content)
+        conformal = fit_conformal(self._problem, model.encoding, held.rows, held.estimates)
+        content = replace(model, conformal=conformal).to_bytes()
+        return msgspec.structs.replace(result, content=content)
 
     def _setting(self, setting: int, _: Results) -> Problem:
         return self._problem.of_setting(setting)

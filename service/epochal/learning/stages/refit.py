@@ -50,7 +50,7 @@ def serve(
         share._replace(network=model.blend.networks[0])
         for share, model in zip(first.blend.shares, models, strict=True)
     )
-    model = replace(models[0], blend=Blend(tuple(shares)), conformal=first.conformal)
+    model = replace(models[0], blend=Blend(tuple(shares)))
     # No rows are left to calibrate it on. Sampled classes now have other shares, though.
     if isinstance(own := model.decoding, Classes):
         sampled = {"thinning": own.thinning, "weights": own.weights} if own.thinning else {}
