@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from epochal.data.sources import Values, table_file
 from epochal.data.tables.encoding.terms import LONGEST, as_table, find_terms, fit_alphabet
 from epochal.errors import Invalid
+from epochal.learning.evaluation.appraisal import Entrant, appraise
 from epochal.learning.evaluation.drift import drift
 from epochal.learning.evaluation.summary import summarize
 from epochal.limits import Limits
@@ -318,3 +319,15 @@ def test_codes_of_any_type_classify_and_export(lab, kind):
     expected = trained.model.predict(pd.DataFrame(tensors)).probabilities
     found = session(trained.model).run(None, tensors)[1]
     np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5)
+
+
+def test_learned_rows_are_known_in_a_file_that_leaves_their_text_out(lab):
+    old, new = reviews(600), reviews(200, seed=1)
+    trained = lab.train(lab.upload(old), target="y", **BRIEF)
+    entrant = Entrant("model", trained.model, trained.spec, trained.stored.learned)
+    learned = len(old) - trained.problem.parts.test.size
+    for rows, expected in [
+        (pd.concat([old, new]).drop(columns="text"), learned),
+        (old.assign(text=filler(np.random.default_rng(0), len(old))), 0),
+    ]:
+        assert appraise(lab.load(lab.upload(rows)), [entrant], None).rows.learned == expected

@@ -5,7 +5,8 @@ import numpy as np
 from epochal.data import fingerprints
 from epochal.data.dataset import Dataset, Selection
 from epochal.data.fingerprints import Fingerprints
-from epochal.data.protocols import Indices, TableSchema
+from epochal.data.protocols import Indices, Schema, TableSchema
+from epochal.data.tables.reading.names import loosely
 
 _FEW_REPEATS = 0.01
 _EXPLAINED, _EXPLAINED_IF_TARGETS_DIFFER = 0.3, 0.03
@@ -38,16 +39,28 @@ def identifying(dataset: Dataset, selection: Selection) -> Selection:
 
     Text may turn out to be of no use, and a model without it could not tell such rows apart.
     """
-    if not isinstance(schema := selection.schema, TableSchema):
+    if not (schema := without_text(selection.schema)):
         return selection
-    others = [column for column in schema.wanted if column.type != "text"]
-    if not 0 < len(others) < len(schema.wanted):
-        return selection
-    bare = selection._replace(schema=schema._replace(wanted=others))
+    bare = selection._replace(schema=schema)
     inputs = dataset.fingerprints(bare.schema)
     repeats, copies = _tally(inputs)[0], _tally(with_targets(inputs, dataset, schema.target))[0]
     differ = repeats - copies > _FEW_REPEATS * len(inputs)
     return selection if differ or repeat_by_chance(dataset, bare) else bare
+
+
+def without_text(schema: Schema) -> TableSchema | None:
+    """None unless it has both text and other inputs."""
+    if not isinstance(schema, TableSchema):
+        return None
+    others = [column for column in schema.wanted if column.type != "text"]
+    return schema._replace(wanted=others) if 0 < len(others) < len(schema.wanted) else None
+
+
+def lacks_text(dataset: Dataset, schema: Schema) -> bool:
+    """Whether it leaves out a text column, as a request may."""
+    filled = {loosely(column.name) for column in dataset.info.columns if column.distinct}
+    wanted = schema.wanted if isinstance(schema, TableSchema) else []
+    return any(it.type == "text" and loosely(it.name) not in filled for it in wanted)
 
 
 def _tally(prints: Fingerprints) -> tuple[int, int]:

@@ -14,7 +14,7 @@ from epochal.data.fingerprints import EMPTY, Fingerprints
 from epochal.data.protocols import Floats, Indices
 from epochal.data.splits import NO_FOLD, FoldNumbers
 from epochal.errors import Invalid
-from epochal.learning.identity import by_column, numbered, with_targets
+from epochal.learning.identity import by_column, lacks_text, numbered, with_targets, without_text
 from epochal.model.trained import Model
 
 Sides = NDArray[np.uint8]
@@ -27,7 +27,7 @@ _PER_SIDE = 64
 _UNMARKED = UNKNOWN * _PER_SIDE
 
 _WHOLE = 0.99
-_ROLLS = "by_inputs", "by_id", "roughly"
+_ROLLS = "by_inputs", "by_id", "but_for_text", "roughly"
 
 
 def marks_of(side: int, folds: FoldNumbers) -> Marks:
@@ -67,6 +67,8 @@ class Learned(NamedTuple):
     by_inputs: Roll
     """The inputs are the model's own, as it reads them."""
     by_id: Roll
+    but_for_text: Roll
+    """The other inputs, for a file that leaves text out. Empty unless they tell rows apart."""
     roughly: Roll
     steps: Floats
     """The inputs again, in steps so coarse that a file saved with fewer digits has them too."""
@@ -91,7 +93,9 @@ class Learned(NamedTuple):
         self, model: Model, dataset: Dataset, id_column: str | None, clusters: Indices | None
     ) -> tuple[Sides, FoldNumbers]:
         """The `sides`, and for each training row the fold whose networks left it out."""
-        marks = self._by_content(model, dataset)
+        marks, schema = self._by_content(model, dataset), model.encoding.schema
+        if (bare := without_text(schema)) and lacks_text(dataset, schema):
+            marks = np.minimum(marks, self.but_for_text.look_up(dataset.fingerprints(bare)))
         if id_column:  # The row may have been edited since.
             by_id = self.by_id.look_up(by_column(dataset, id_column))
             marks = np.where(marks == _UNMARKED, by_id, marks)
@@ -134,14 +138,12 @@ class Learned(NamedTuple):
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
         held = safetensors.numpy.load(content)
-        by_inputs, by_id, roughly = (Roll(held[name], held[f"{name}.marks"]) for name in _ROLLS)
+        rolls = {name: Roll(held[name], held[f"{name}.marks"]) for name in _ROLLS}
         novelty = float(held["novelty"][0])
-        return cls(
-            by_inputs, by_id, roughly, held["steps"], None if math.isnan(novelty) else novelty
-        )
+        return cls(**rolls, steps=held["steps"], novelty=None if math.isnan(novelty) else novelty)
 
 
-NOTHING = Learned(Roll.of([]), Roll.of([]), Roll.of([]), np.zeros(0), None)
+NOTHING = Learned(**dict.fromkeys(_ROLLS, Roll.of([])), steps=np.zeros(0), novelty=None)
 
 
 class Ancestor(NamedTuple):

@@ -6,7 +6,14 @@ from functools import cache
 from epochal.data.dataset import Dataset, Selection
 from epochal.data.fingerprints import Fingerprints
 from epochal.data.protocols import Encoding
-from epochal.learning.identity import by_column, novelty, numbered, repeat_by_chance, with_targets
+from epochal.learning.identity import (
+    by_column,
+    novelty,
+    numbered,
+    repeat_by_chance,
+    with_targets,
+    without_text,
+)
 from epochal.learning.lineage import NOTHING, Learned, Roll, marks_of
 from epochal.learning.preparation.parts import Parts
 
@@ -41,10 +48,15 @@ def record(
         return by_column(source, column) if column and source is dataset else None
 
     by_id = roll(earlier.by_id, ids)
+    known = NOTHING._replace(by_id=by_id, but_for_text=earlier.but_for_text)
+    bare = without_text(schema)
+    if bare and not repeat_by_chance(dataset, selection._replace(schema=bare)):
+        but_for_text = roll(earlier.but_for_text, lambda source: source.fingerprints(bare))
+        known = known._replace(but_for_text=but_for_text)
     if by_chance:
         by_inputs = roll(earlier.by_inputs, lambda source: numbered(content(source)))
-        return NOTHING._replace(by_inputs=by_inputs, by_id=by_id, novelty=novelty(content(dataset)))
-    exact = NOTHING._replace(by_inputs=roll(earlier.by_inputs, content), by_id=by_id)
+        return known._replace(by_inputs=by_inputs, novelty=novelty(content(dataset)))
+    exact = known._replace(by_inputs=roll(earlier.by_inputs, content))
     if not steps.any():
         return exact
     roughly = roll(earlier.roughly, lambda source: source.fingerprints(schema, steps))
