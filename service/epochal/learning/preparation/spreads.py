@@ -5,6 +5,7 @@ in. It ends when no value stands out from chance, so even noise gives even width
 """
 
 from collections.abc import Mapping
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ _WILD = 0.99
 """Errors beyond this quantile count as it, lest one row decide."""
 _UNIT = 0.05
 """Of the mean estimate."""
+_APART = 0.5
+"""Of the median error. The served networks are others, and may swap estimates that are closer."""
 
 
 class _Binned(NamedTuple):
@@ -56,8 +59,11 @@ def fit_spread(
 
     spread = min(rivals, key=misfit)
     sizes /= spread.of(estimates, values)
+    apart = _APART * float(np.median(np.abs(errors)))
     binned = (
-        _binned(place, ordered, estimates if place is None else values[:, place])
+        _binned(place, ordered, estimates, apart)
+        if place is None
+        else _binned(place, ordered, values[:, place])
         for place, ordered in places.items()
     )
     return replace(spread, factors=_factors([each for each in binned if each], sizes))
@@ -68,7 +74,9 @@ def _tamed(sizes: Floats) -> Floats:
     return np.asarray(np.minimum(sizes, np.partition(sizes, rank)[rank] or sizes.max()))
 
 
-def _binned(place: int | None, ordered: bool, cells: NDArray[Any]) -> _Binned | None:
+def _binned(
+    place: int | None, ordered: bool, cells: NDArray[Any], apart: float = 0
+) -> _Binned | None:
     cells = np.clip(cells.astype(np.float64), -LARGEST, LARGEST)
     known = np.sort(cells[~np.isnan(cells)])
     if not len(known):
@@ -79,6 +87,7 @@ def _binned(place: int | None, ordered: bool, cells: NDArray[Any]) -> _Binned | 
         knots = np.sort(knots[np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]])
     elif len(knots) > count:
         knots = np.unique(known[(2 * np.arange(count) + 1) * len(known) // (2 * count)])
+    knots = np.unique([*accumulate(knots, lambda last, it: it if it - last > apart else last)])
     nearest = np.searchsorted((knots[:-1] + knots[1:]) / 2, cells)
     has_knot = ~np.isnan(cells) if ordered else knots[nearest] == cells
     factor = Factor(place, ordered, knots.tolist(), [0.0] * len(knots), 0.0)
