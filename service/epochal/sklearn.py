@@ -150,6 +150,9 @@ class _Estimator(BaseEstimator):
 
     def _answer(self, X: Any, **asked: Any) -> Prediction:
         check_is_fitted(self)
+        for name, value in asked.items():
+            if value is None:
+                raise Invalid("give a number, or leave it to its default.", name)
         X = _table(X)
         validate_data(self, X, reset=False, skip_check_array=True)
         inputs = _frame(X)

@@ -197,6 +197,11 @@ def test_a_refusal_names_its_cause_and_leaves_no_model(params, y, words):
         fitted.predict(X)
 
 
+def test_an_interval_needs_a_level():
+    with pytest.raises(Invalid, match="coverage: give a number"):
+        EpochalRegressor(**QUICK).fit(X[:30], THIRDS[:30]).predict_interval(X, None)
+
+
 def test_a_missing_scikit_learn_is_named():
     code = "import sys; sys.modules['sklearn'] = None; import epochal.sklearn"
     outcome = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
