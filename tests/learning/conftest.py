@@ -83,7 +83,7 @@ class Lab:
         request = JobSpec.model_validate({"dataset": dataset, **fields})
         outline = BUILTIN.get(dataset) or self.load(dataset).outline
         plan = resolve(request, outline, parent and Parent(parent.spec, parent.model.inputs))
-        if request.held_out or parent:
+        if request.held_out or parent or request.named_classes:
             check_rows(plan.spec, outline, self.load, parent and parent.model)
         return plan
 

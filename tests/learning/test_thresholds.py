@@ -190,6 +190,7 @@ def test_a_goal_out_of_reach_or_on_few_rows_is_warned_of(lab):
         (["TRUE", "FALSE"], False, "FALSE"),
         ([3, 7], "7", 7),
         ([0.0, 1.0], 0, 0),
+        ([1.5, 2.25], 1.5, "1.5"),
         (["Yes", "No"], "No", "No"),
         (["a" * 300, "b"], "b", "b"),
     ],

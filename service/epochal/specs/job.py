@@ -42,7 +42,7 @@ class JobSpec(Spec):
     """Told from the target if not given."""
     class_weights: Literal["balanced"] | dict[Name, ClassWeight] | None = None
     """How much each class's rows count in training, by label. Labels left out count 1."""
-    positive_class: bool | int | Name | None = None
+    positive_class: bool | int | float | Name | None = None
     """For two classes: the one that matters. The rarer by default."""
     threshold: Threshold | None = None
     """The probability from which `positive_class` is the answer, or a goal to choose it by."""
@@ -118,6 +118,16 @@ class JobSpec(Spec):
     def members(self) -> int:
         """How many networks a setting has."""
         return self.model.ensemble * (self.folds or 1)
+
+    @property
+    def named_classes(self) -> dict[str, list[bool | int | float | str]]:
+        """The labels that each field names, which only the dataset's rows can confirm."""
+        named: dict[str, list[bool | int | float | str]] = {}
+        if isinstance(self.class_weights, dict):
+            named["class_weights"] = [*self.class_weights]
+        if self.positive_class is not None:
+            named["positive_class"] = [self.positive_class]
+        return named
 
     @property
     def held_out(self) -> dict[str, str]:

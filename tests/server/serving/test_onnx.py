@@ -132,6 +132,8 @@ def test_a_threshold(api):
     assert api.read(f"/v1/models/{model_id}")["metrics"]["validation"]["decision"]["precision"] == 1
     check_agreement(api, model_id, {"x": x}, rows)
     assert api.post("/v1/jobs", json=fields | {"positive_class": "middling"}).status_code == 422
+    long = api.upload(as_csv([row | {"y": row["y"] * 99} for row in rows]))["id"]
+    assert api.post("/v1/jobs", json=fields | {"dataset": long}).status_code == 422
 
 
 def test_an_ensemble_for_regression(api, worth_model):

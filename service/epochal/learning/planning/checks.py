@@ -1,15 +1,11 @@
 """Whether a spec's fields fit each other and the dataset. Each refusal names the field."""
 
-from typing import Any
-
 from epochal.data.dataset import Outline, Selection
 from epochal.errors import Invalid
 from epochal.learning.planning.layering import ARCHITECTURE
-from epochal.model.decoding import Classes, spell
 from epochal.specs.dataset import Column
 from epochal.specs.job import Fields, JobSpec
 from epochal.specs.sections import MOST_MEMBERS
-from epochal.wording import listed
 
 MOST_CLASSES = 1_000
 
@@ -33,7 +29,7 @@ def check_fields(spec: JobSpec, outline: Outline, target: Column) -> None:
         reason = "this value is for regression, and the task is classification"
         _refuse(model.output == "linear", "model.output", reason)
         _refuse(spec.metric == "rmse", "metric", reason)
-        check_decision(spec, target.distinct, _two_classes(outline, target))
+        check_decision(spec, target.distinct)
     if spec.goal and (outline.traits.exhaustive or not can_be_judged(spec, outline)):
         remedy = "Give a probability" + ", or set `validation`" * (not outline.traits.exhaustive)
         raise Invalid(f"it is chosen on held-out rows, and there are none. {remedy}.", "threshold")
@@ -56,34 +52,12 @@ def check_fields(spec: JobSpec, outline: Outline, target: Column) -> None:
         raise Invalid("an alias is won on validation rows. Set `validation` above 0.", "alias")
 
 
-def check_decision(spec: JobSpec, count: int, classes: Classes | None) -> None:
-    """There are `count` classes, which may not be known by name until the rows are read."""
+def check_decision(spec: JobSpec, classes: int) -> None:
     for field in ("threshold", "positive_class"):
-        wrong = count > 2 and getattr(spec, field) is not None
-        _refuse(wrong, field, f"it is for two classes, and there are {count:,}")
+        wrong = classes > 2 and getattr(spec, field) is not None
+        _refuse(wrong, field, f"it is for two classes, and there are {classes:,}")
     if spec.threshold and spec.class_weights:
         raise Invalid("it and `class_weights` both move the label. Give one of them.", "threshold")
-    wanted = [] if spec.positive_class is None else [spell(spec.positive_class)]
-    if classes and (unknown := classes.lacking(wanted)):
-        known = listed(classes.spellings)
-        raise Invalid(
-            f"there is no class {listed(unknown)}. The classes are {known}.", "positive_class"
-        )
-
-
-def _two_classes(outline: Outline, target: Column) -> Classes | None:
-    """If the dataset's description names both."""
-    if outline.traits.classes == 2:
-        return Classes([0, 1])
-    top = target.summary.get("top")
-    ends = [target.summary.get(end) for end in ("min", "max")]
-    labels: list[Any] = top if isinstance(top, list) else ends
-    if not target.distinct == len({*labels} - {None}) == 2:
-        return None
-    spellings = sorted(map(spell, labels))
-    # A description cuts long labels short, and rounds huge numbers.
-    is_cut = any(len(it) >= 200 if isinstance(it, str) else abs(it) >= 2**53 for it in labels)
-    return None if is_cut else Classes([*spellings])
 
 
 def can_be_judged(spec: JobSpec, outline: Outline) -> bool:

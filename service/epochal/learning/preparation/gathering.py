@@ -10,7 +10,7 @@ from epochal.learning.labelled import Labelled, classes_in, label
 from epochal.learning.lineage import Ancestor
 from epochal.learning.planning.checks import check_decision, check_settled, check_target
 from epochal.learning.preparation.periods import periods
-from epochal.model.decoding import Classes
+from epochal.model.decoding import Classes, spell
 from epochal.model.trained import Model
 from epochal.specs.job import JobSpec
 from epochal.wording import listed
@@ -80,10 +80,9 @@ def _classes(spec: JobSpec, found: Classes, parent: Model | None) -> Classes:
     classes = parent.decoding if parent and isinstance(parent.decoding, Classes) else found
     if new := classes.lacking(found.spellings):
         raise Invalid(f"the model has no class {listed(new)}.", "init_from")
-    if isinstance(spec.class_weights, dict) and (unknown := classes.lacking([*spec.class_weights])):
-        known = listed(classes.spellings)
-        raise Invalid(
-            f"there is no class {listed(unknown)}. The classes are {known}.", "class_weights"
-        )
-    check_decision(spec, classes.width, classes)
+    check_decision(spec, classes.width)
+    for field, labels in spec.named_classes.items():
+        if unknown := classes.lacking([*map(spell, labels)]):
+            known = listed(classes.spellings)
+            raise Invalid(f"there is no class {listed(unknown)}. The classes are {known}.", field)
     return classes

@@ -75,7 +75,7 @@ def plan_job(connection: Connection, request: JobSpec, limits: Limits) -> Planne
 def check_job(service: Service, planned: PlannedJob) -> None:
     """Refuse now what only the rows can show, rather than fail later."""
     spec = planned.spec
-    if not (spec.init_from or spec.held_out or isinstance(spec.class_weights, dict)):
+    if not (spec.init_from or spec.held_out or spec.named_classes):
         return
     parent = load_model(service, spec.init_from) if spec.init_from else None
     with reading_rows:
