@@ -28,3 +28,26 @@ def write_samples(folder):
     seven = Image.new("L", (200, 200), "white")
     ImageDraw.Draw(seven).line([(50, 50), (145, 45), (90, 165)], "black", 16, "curve")
     seven.save(folder / "digit.png")
+    write_photos(folder / "photos")
+
+
+def photo(label, seed, size=(160, 120)):
+    """A red disc or a blue box, somewhere on a mottled ground."""
+    draw = random.Random(f"{label}{seed}")
+    ground = Image.frombytes("RGB", (4, 3), bytes(draw.randint(90, 170) for _ in range(36)))
+    picture = ground.resize(size, Image.Resampling.BICUBIC)
+    left, top = draw.uniform(0.1, 0.4), draw.uniform(0.1, 0.4)
+    box = [
+        share * side
+        for share, side in zip((left, top, left + 0.5, top + 0.5), size * 2, strict=True)
+    ]
+    pen = ImageDraw.Draw(picture)
+    pen.ellipse(box, "red") if label == "discs" else pen.rectangle(box, "blue")
+    return picture
+
+
+def write_photos(folder, seeds=range(12), size=(160, 120), suffix="jpg"):
+    for label in ("boxes", "discs"):
+        (folder / label).mkdir(parents=True, exist_ok=True)
+        for seed in seeds:
+            photo(label, seed, size).save(folder / label / f"{seed:02}.{suffix}")

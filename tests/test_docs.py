@@ -1,8 +1,9 @@
 """Runs the `sh` and `python` examples of README.md and docs/*.md against a real service.
 
-A page's blocks run in order, in a folder that holds `sales.csv`, `new.csv` and `digit.png` (see
-samples.py). The service has the dataset `sales` and the aliases `churn`, `xor` and `digits`, and
-its address replaces 127.0.0.1:8000. A failing command or an HTTP error in curl fails the page.
+A page's blocks run in order, in a folder that holds `sales.csv`, `new.csv`, `digit.png` and
+`photos/` (see samples.py). The service has the dataset `sales` and the aliases `churn`, `xor` and
+`digits`, and its address replaces 127.0.0.1:8000. A failing command or an HTTP error in curl fails
+the page.
 
 A block that cannot run here, such as an install or a job of minutes, has this line directly
 above its fence. Readers of the rendered page do not see it.

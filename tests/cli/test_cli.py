@@ -189,6 +189,27 @@ def test_an_ambiguous_table_is_refused_until_read_says_how(epochal, churn, tmp_p
     assert expected.splitlines()[1].startswith("007,")
 
 
+@pytest.mark.parametrize("folder", ["photos/", "photos"])
+def test_a_folder_of_pictures_is_trained_on_and_scored(epochal, folder, tmp_path):
+    trained = epochal(f"train {folder} --hidden 8 --epochs 3")
+    assert "of 24 pictures" in trained.err
+    command = trained.out.splitlines()[-1].removeprefix("Next: epochal ")
+    piped = epochal(command).out
+    epochal(f"{command} -o out.csv")
+    assert (tmp_path / "out.csv").read_text() == piped
+    assert [row["file"] for row in csv.DictReader(io.StringIO(piped))][11:13] == [
+        "boxes/11.jpg",
+        "discs/00.jpg",
+    ]
+    model = command.split()[1]
+    for given in [str(tmp_path / "digit.png")], ["photos/discs/01.jpg", "digit.png"]:
+        epochal(f"predict {model} {' '.join(given)} -o out.csv")
+        lines = (tmp_path / "out.csv").read_text().splitlines()
+        assert [line.partition(",")[0] for line in lines[1:]] == given
+    assert "absent.png" in epochal(f"predict {model} digit.png absent.png -o out.csv", 1).err
+    assert "applies to tables" in epochal(f"{command} --keep id", 1).err
+
+
 def test_images_are_listed_by_file(epochal, digits):
     lines = epochal(f"predict {digits.id} digit.png digit.png").out.splitlines()
     assert [line.split()[:2] for line in lines[1:]] == [["digit.png", "7"]] * 2

@@ -44,6 +44,15 @@ def test_the_probability_shown_is_that_of_the_label(service, tmp_path):
         assert 0 < max(map(float, shown)) < 50
 
 
+def test_a_folder_of_pictures_gets_a_bar_and_a_preview(service, samples):
+    training = in_terminal(service, "train", samples / "photos", "--hidden", 8, "--epochs", 1)
+    assert re.search("shrinking.*━.* of 24 pictures", training)
+    preview = in_terminal(
+        service, "predict", re.search("model_[0-9a-f]+", training)[0], samples / "photos"
+    )
+    assert re.search(r"boxes/00\.jpg +(boxes|discs) +[0-9.]+%", preview)
+
+
 def test_users_text_stays_text_in_a_terminal(service, tmp_path):
     path = tmp_path / "[bold]rows.csv"
     lines = [f"{n % 17},{TRICKS if n % 17 > 8 else 'plain'},same" for n in range(200)]

@@ -17,7 +17,7 @@ from epochal.cli.arguments import names, parse, read_options
 from epochal.cli.manage import ModelRef
 from epochal.cli.output import count, note, show_json, show_table, warn
 from epochal.cli.remote import AsJson, Read, remote
-from epochal.cli.views import Json
+from epochal.cli.views import Json, titled
 
 PREVIEW_ROWS = 20
 
@@ -28,7 +28,8 @@ def predict(
         list[str] | None,
         Argument(
             metavar="FILE",
-            help="A table in any upload format, PNG or JPEG images, or - for standard input.",
+            help="A table in any upload format; pictures, or a folder or archive of them; "
+            "or - for standard input.",
         ),
     ] = None,
     row: Annotated[
@@ -36,7 +37,7 @@ def predict(
         Option(metavar="JSON", help="A row, as a list or an object. May be repeated."),
     ] = None,
     output: Annotated[
-        Path | None, Option("--output", "-o", help="Write a table's results to a CSV or .parquet.")
+        Path | None, Option("--output", "-o", help="Write the results to a CSV or .parquet.")
     ] = None,
     keep: Annotated[
         list[str] | None, Option(metavar="A,B", help="A table's columns to copy to the results.")
@@ -51,23 +52,29 @@ def predict(
     read: Read = None,
     as_json: AsJson = False,
 ) -> None:
-    """Predict from a table, images or single rows.
+    """Predict from a table, pictures or single rows.
 
-    A table's results are CSV when piped, and a preview in a terminal.
+    The results for a table or a folder are CSV when piped, and a preview in a terminal.
     """
-    from epochal.client import as_file, is_picture
+    from epochal.client import as_file, is_picture, is_picture_set
 
     if bool(files) == bool(row):
         raise BadParameter("give either a FILE or --row.")
     reading = read_options(read)
+    scoring = {"keep": names(keep) or [], "digit": digit, **reading}
+    has_set = any(map(is_picture_set, files or []))
+    if files and not as_json and (has_set or (output and len(files) > 1)):
+        return _score(ref, files if files[1:] else files[0], output, verbatim, scoring, 1)
     with ExitStack() as opened:
         source: Any = files or [parse(text, "--row") for text in row or []]
-        if files and len(files) == 1:
+        if files and len(files) == 1 and not has_set:
             source = opened.enter_context(as_file(sys.stdin.buffer if files == ["-"] else files[0]))
             if not (as_json or is_picture(source)):
-                return _score(ref, source, output, names(keep) or [], verbatim, reading)
+                return _score(ref, source, output, verbatim, scoring, len(scoring["keep"]))
+            if output and not as_json and files != ["-"]:
+                return _score(ref, files, output, verbatim, scoring, 1)
         if output or keep:
-            raise BadParameter("--output and --keep take one table, and do not go with --json.")
+            raise BadParameter("--output and --keep take files, and do not go with --json.")
         if row and not all(isinstance(one, list | dict) for one in source):
             raise BadParameter("write a row as [1, 2] or {age: 40}.", param_hint="--row")
         reply = remote.client().predict(ref, source, digit=digit, **reading).raw
@@ -81,19 +88,20 @@ def predict(
 
 
 def _score(
-    ref: str, table: IO[bytes], output: Path | None, keep: list[str], verbatim: bool, read: Json
+    ref: str, data: Any, output: Path | None, verbatim: bool, options: Json, kept: int
 ) -> None:
-    client, options = remote.client(), {"keep": keep, **read}
+    """`kept` columns come before the prediction. For pictures that is the file's name."""
+    client = remote.client()
     if output:
-        warn(client.score(ref, table, output, verbatim=verbatim, **options))
+        warn(client.score(ref, data, output, verbatim=verbatim, **options))
         note(f"Wrote {output}.")
         return
     is_preview = sys.stdout.isatty()
     with TemporaryFile() as result:
-        warn(client.score(ref, table, result, verbatim=verbatim or is_preview, **options))
+        warn(client.score(ref, data, result, verbatim=verbatim or is_preview, **options))
         result.seek(0)
         if is_preview:
-            _preview(ref, result, len(keep))
+            _preview(ref, result, kept)
         else:
             shutil.copyfileobj(result, sys.stdout.buffer)
             sys.stdout.flush()
@@ -107,7 +115,8 @@ def _preview(ref: str, result: IO[bytes], kept: int) -> None:
         hidden = sum(1 for _ in rows)
     fields: Json = {"predictions": [cells[kept] for cells in first]}
     if len(header) > kept + 1:
-        labels = remote.client().model(ref).raw["classes"]
+        model = remote.client().model(ref).raw
+        labels, fields["class_names"] = model["classes"], model["class_names"]
         fields["classes"] = [x if isinstance(x, str) else str(x).lower() for x in labels]
         fields["probabilities"] = [list(map(float, cells[kept + 1 :])) for cells in first]
     else:
@@ -127,7 +136,8 @@ def show_answers(header: list[str], keys: Iterable[list[Any]], fields: Json) -> 
         titles = ["PREDICTION", "PROBABILITY"]
         chosen = zip(fields["predictions"], probabilities, strict=True)
         place = fields["classes"].index  # With class weights, not always the likeliest.
-        answers = [[label, f"{shares[place(label)]:.1%}"] for label, shares in chosen]
+        shown = titled(fields["classes"], fields.get("class_names"))
+        answers = [[shown[place(it)], f"{shares[place(it)]:.1%}"] for it, shares in chosen]
     else:
         titles, answers = ["PREDICTION"], [[f"{value:.7g}"] for value in fields["predictions"]]
     rows = (key + answer for key, answer in zip(keys, answers, strict=True))

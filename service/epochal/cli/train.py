@@ -1,5 +1,6 @@
 """Commands that upload data, start work and follow it."""
 
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -12,15 +13,19 @@ from epochal.cli.following import follow
 from epochal.cli.output import count, note, show_json, warn
 from epochal.cli.remote import AsJson, Read, find, remote
 from epochal.client.display import activity
+from epochal.errors import NotFound
 
 if TYPE_CHECKING:
     from epochal.client import Client, Dataset
+
+BUILT_IN = ("mnist", "fashion-mnist", "xor", "xor-blobs")
 
 Data = Annotated[
     str | None,
     Argument(
         metavar="DATASET",
-        help="A file to upload, an uploaded dataset, or mnist, fashion-mnist, xor or xor-blobs.",
+        help="A file or a folder of pictures to upload, an uploaded dataset, "
+        f"or one of {', '.join(BUILT_IN)}.",
     ),
 ]
 Target = Annotated[str | None, Option("--target", "-t", help="The column to predict.")]
@@ -160,7 +165,12 @@ def watch(
 
 
 def upload(
-    file: Annotated[str, Argument(metavar="FILE", help="A table or npz, or - for standard input.")],
+    file: Annotated[
+        str,
+        Argument(
+            metavar="FILE", help="A table, an npz, a folder or archive of pictures, or - for input."
+        ),
+    ],
     name: Annotated[
         str | None,
         Option(help="What specs may call it.", show_default="the file's name and a digest"),
@@ -169,7 +179,7 @@ def upload(
     as_json: AsJson = False,
 ) -> None:
     """Upload a dataset, and show how its columns were read."""
-    dataset = _upload(remote.client(), file, read, name)
+    dataset = _upload(remote.client(), file, read_options(read), name)
     (show_json if as_json else views.show_dataset)(dataset.raw)
 
 
@@ -187,20 +197,23 @@ def reread(
     (show_json if as_json else views.show_dataset)(corrected.raw)
 
 
-def _upload(client: "Client", file: str, read: list[str] | None, name: str | None) -> "Dataset":
-    options = read_options(read)
+def _upload(client: "Client", file: str, options: dict[str, Any], name: str | None) -> "Dataset":
     with activity(f"Uploading {file}"):
-        return client.upload(sys.stdin.buffer if file == "-" else file, name=name, **options)
+        return client.upload(
+            sys.stdin.buffer if file == "-" else file, name=name, progress=True, **options
+        )
 
 
 def _upload_files(client: "Client", spec: Any, read: list[str] | None) -> str | None:
     """Put datasets' ids in the place of a job spec's files. Returns the training file, if any."""
     if not isinstance(spec, dict) or spec.get("dataset") is None:
         raise BadParameter("name a DATASET, such as mnist or sales.csv, or give a --spec with one.")
+    if _names_a_folder(client, spec["dataset"]):
+        spec["dataset"] += "/"
     piped = {field: sys.stdin for field, given in spec.items() if given == "-"}
     files = {f: spec[f] for f in client.to_upload(spec | piped) if isinstance(spec[f], str)}
     for field, file in files.items():
-        dataset = _upload(client, file, read, None)
+        dataset = _upload(client, file, client.options_for(spec, field) | read_options(read), None)
         source = "The input" if file == "-" else file
         note(f"{source} is the dataset {dataset.name}, of {count(dataset.rows, 'row')}.")
         warn(dataset.warnings)
@@ -208,6 +221,16 @@ def _upload_files(client: "Client", spec: Any, read: list[str] | None) -> str | 
     if read and not files:
         raise BadParameter("it applies to a file that is uploaded.", param_hint="--read")
     return files.get("dataset")
+
+
+def _names_a_folder(client: "Client", dataset: Any) -> bool:
+    """A bare word is first of all a dataset's name."""
+    if not isinstance(dataset, str) or dataset in BUILT_IN or not re.fullmatch(r"[^/.]+", dataset):
+        return False
+    try:
+        return Path(dataset).is_dir() and not client.dataset(dataset)
+    except NotFound:
+        return True
 
 
 def _dimension(path: str, text: str) -> Any:

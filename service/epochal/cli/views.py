@@ -70,11 +70,20 @@ def show_model(model: Json, insight: Json) -> None:
     if metrics["refit"]:
         say("This model then learned from all rows. The figures are from before that.")
     if classes := parts[part].get("per_class"):
-        _show_classes(classes, part)
+        shown = titled(model["classes"], model["class_names"])
+        titles = dict(zip(model["classes"], shown, strict=True))
+        _show_classes(
+            [it | {"class": titles.get(it["class"], it["class"])} for it in classes], part
+        )
     useful = [item["column"] for item in insight.get("importance", []) if item["importance"] > 0]
     if useful:
         say()
         say(f"Columns that matter most: {', '.join(useful[:5])}")
+
+
+def titled(classes: list[Any], names: list[str] | None) -> list[Any]:
+    """Each label, with its name if it has one."""
+    return [f"{it} ({name})" for it, name in zip(classes, names, strict=True)] if names else classes
 
 
 def show_dataset(dataset: Json) -> None:

@@ -7,6 +7,7 @@ from epochal.client.errors import Unreachable, Unsuccessful
 
 if TYPE_CHECKING:
     from epochal.client.client import Client
+    from epochal.client.folders import is_picture_set
     from epochal.client.handles import (
         Alias,
         Dataset,
@@ -38,6 +39,7 @@ __all__ = [
     "Unsuccessful",
     "as_file",
     "is_picture",
+    "is_picture_set",
 ]
 
 # Imported on first use, so that `epochal --help` loads no HTTP stack.
@@ -46,6 +48,7 @@ _HOMES = {
     "Record": "replies",
     "as_file": "transfers",
     "is_picture": "transfers",
+    "is_picture_set": "folders",
 }
 
 

@@ -1,6 +1,7 @@
 """`Client`: one server's datasets, jobs, sweeps, models, aliases, other work and workers."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 
 from epochal.client import predicting, transfers
@@ -21,6 +22,7 @@ from epochal.client.handles import (
 )
 from epochal.client.payloads import encode
 from epochal.client.replies import Json, Record
+from epochal.errors import NotFound
 from epochal.frames import is_frame, target_name
 
 if TYPE_CHECKING:
@@ -58,14 +60,22 @@ class Client:
         self._connection.get("/readyz")
 
     def upload(
-        self, data: Any, /, y: Any = None, *, name: str | None = None, **options: Any
+        self,
+        data: Any,
+        /,
+        y: Any = None,
+        *,
+        name: str | None = None,
+        progress: bool | None = None,
+        **options: Any,
     ) -> Dataset:
         """Upload a path, an open file, a data frame, an array with its targets, or named arrays.
 
-        `options` override how a file is read, such as `types={"zip": "category"}`.
+        A path may be a folder of pictures, with one folder a class; `progress` turns its bar on
+        or off. `options` override how a file is read: `types={"zip": "category"}`, or `size=96`.
         """
         return Dataset.bind(
-            self._connection, transfers.upload(self._connection, data, y, name, options)
+            self._connection, transfers.upload(self._connection, data, y, name, options, progress)
         )
 
     def submit(
@@ -124,8 +134,9 @@ class Client:
     def score(
         self, ref: Model | str, data: Any, path: transfers.Destination, **options: Any
     ) -> list[str]:
-        """Write a table's predictions to a path or a seekable file, and return the warnings.
+        """Write predictions to a path or a seekable file, and return the warnings.
 
+        `data` is a table, or pictures: a folder, an archive or a list of paths.
         They are Parquet if `path` ends in `.parquet`, and otherwise CSV. The options are `keep`,
         the columns to put beside them, `coverage`, `explain`, `verbatim`, `progress`, and those
         of `upload`.
@@ -228,6 +239,19 @@ class Client:
         given = [f for f in DATASET_FIELDS if not isinstance(spec.get(f), Handle | None)]
         return [field for field in given if transfers.is_local(self._connection, spec[field])]
 
+    def options_for(self, spec: Json, field: str) -> Json:
+        """Pictures in this field of a job spec need the size of the dataset, or of `init_from`."""
+        other = spec.get("init_from") or (field != "dataset" and spec.get("dataset"))
+        if not other:
+            return {}
+        ref, shape = other.id if isinstance(other, Handle) else str(other), None
+        with suppress(NotFound):  # The job's own refusal says more.
+            known = (
+                self.model(ref).raw["inputs"] if spec.get("init_from") else self.dataset(ref).raw
+            )
+            shape = known.get("shape")
+        return transfers.size_option(spec[field], shape)
+
     def _job_spec(self, data: Any, fields: Json) -> Json:
         if not isinstance(data, Record) and hasattr(data, "model_dump"):
             data = data.model_dump(exclude_unset=True)
@@ -238,5 +262,8 @@ class Client:
                 spec.setdefault("target", target_name(y))
         for field in self.to_upload(spec):
             local = spec[field]
-            spec[field] = self.upload(*local) if isinstance(local, tuple) else self.upload(local)
+            if isinstance(local, tuple):
+                spec[field] = self.upload(*local)
+            else:
+                spec[field] = self.upload(local, **self.options_for(spec, field))
         return {name: v.id if isinstance(v, Handle) else v for name, v in spec.items()}

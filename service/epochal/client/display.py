@@ -4,9 +4,13 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
 from epochal.client.formatting import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 # An idle slot starts work at once, so a longer wait deserves a reason.
 QUEUED_SECONDS = 3
@@ -37,11 +41,18 @@ def activity(text: str) -> Iterator[None]:
     if not is_watched():
         yield
         return
-    from rich.console import Console
     from rich.text import Text
 
-    with Console(stderr=True).status(Text(printable(text))):
+    with _console().status(Text(printable(text))):
         yield
+
+
+@cache
+def _console() -> "Console":
+    """Only one, so that a bar can appear below a spinner."""
+    from rich.console import Console
+
+    return Console(stderr=True, markup=False, emoji=False, highlight=False)
 
 
 @contextmanager
@@ -64,10 +75,9 @@ def display() -> Iterator[Show]:
 
 @contextmanager
 def _bar() -> Iterator[tuple[Show, Callable[[str], None]]]:
-    from rich.console import Console
     from rich.progress import BarColumn, Progress, SpinnerColumn, TaskProgressColumn, TextColumn
 
-    console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+    console = _console()
     with Progress(
         SpinnerColumn(),
         TextColumn("{task.description}", markup=False),
@@ -81,8 +91,13 @@ def _bar() -> Iterator[tuple[Show, Callable[[str], None]]]:
         task = bar.add_task("", total=1, detail="")
 
         def draw(state: State) -> None:
+            is_news = state.status != bar.tasks[0].description
             bar.update(
-                task, description=state.status, completed=state.fraction, detail=state.detail
+                task,
+                completed=state.fraction,
+                refresh=is_news,
+                description=state.status,
+                detail=state.detail,
             )
 
         yield draw, lambda note: console.print(note, style="yellow")

@@ -13,7 +13,15 @@ from epochal.client.display import State
 from epochal.client.formatting import headline
 from epochal.client.payloads import encode
 from epochal.client.replies import Json, Record
-from epochal.client.transfers import Destination, FilePath, is_local, reread, saving, upload
+from epochal.client.transfers import (
+    Destination,
+    FilePath,
+    is_local,
+    reread,
+    saving,
+    size_option,
+    upload,
+)
 from epochal.errors import Invalid, NotFound
 
 
@@ -133,7 +141,7 @@ class Model(Handle, deferred.StoredModel):
         digit: bool | None = None,
         **read: Any,
     ) -> Predictions:
-        """Predict from a list of rows, an array, a data frame, or the path of a table or image.
+        """Predict from rows, an array, a data frame, or a table's, image's or folder's path.
 
         `coverage` adds `lower` and `upper`, or `sets`. `explain` adds that many `reasons` a row.
         """
@@ -247,9 +255,11 @@ class Evaluation(Work, deferred.Evaluation):
         refs = {"model": model, "against": against, "dataset": data}
         spec = {name: ref.id if isinstance(ref, Handle) else ref for name, ref in refs.items()}
         if is_local(connection, spec["dataset"]):
-            for ref in filter(None, (spec["model"], spec["against"])):
-                Model.fetch(connection, ref)  # A mistyped name should not cost an upload.
-            spec["dataset"] = upload(connection, data, y, None, read)["id"]
+            # A mistyped name should not cost an upload.
+            named = filter(None, (spec["model"], spec["against"]))
+            inputs = [Model.fetch(connection, ref).raw["inputs"] for ref in named]
+            read = size_option(data, inputs[0].get("shape") if inputs else None) | read
+            spec["dataset"] = upload(connection, data, y, None, read, progress)["id"]
         elif read or y is not None:
             raise Invalid("a stored dataset is read already, and holds its targets.", "dataset")
         created = connection.create(route(cls._collection), encode(spec), idempotency_key)

@@ -11,11 +11,14 @@ from typing import IO, Any
 from epochal.client import polling, transfers
 from epochal.client.connection import Connection, route
 from epochal.client.display import activity
+from epochal.client.folders import picture_set, pictures_to_score
 from epochal.client.payloads import batches, encode
+from epochal.client.picture_batches import PictureRun
 from epochal.client.replies import Json
 from epochal.errors import Conflict, EpochalError, Invalid, TooLarge
 
-_LISTS = {"predictions", "probabilities", "lower", "upper", "sets", "reasons", "warnings"}
+_LISTS = {"predictions", "probabilities", "lower", "upper", "sets", "reasons", "files", "warnings"}
+_TITLES = {"lower": "lower", "upper": "upper", "sets": "set"}
 
 
 def extras_of(coverage: float | None, explain: int | None) -> Json:
@@ -33,6 +36,11 @@ def predict(
             replies.append(predict(connection, ref, one, extras, digit, read))
             ref = replies[0]["model_id"]
         return _merge(replies)
+    with picture_set(data) as files:
+        if files is not None:
+            _refuse_for_pictures(read)
+            run = PictureRun(connection, ref, extras | {"digit": digit}, None)
+            return _merge(list(run.replies(files))) | {"warnings": run.warnings}
     if not transfers.is_file(data):
         return _predict_rows(connection, ref, data, extras)
     with transfers.as_file(data) as file:
@@ -60,17 +68,50 @@ def score(
     coverage: float | None = None,
     explain: int | None = None,
     verbatim: bool = False,
+    digit: bool | None = None,
     progress: bool | None = None,
     **read: Any,
 ) -> list[str]:
     """See `Client.score`."""
     keep = [keep] if isinstance(keep, str) else keep
     options = extras_of(coverage, explain) | {"verbatim": verbatim}
-    if not isinstance(path, str | os.PathLike):
-        return _score(connection, ref, data, path, "csv", options, read, keep, progress)
-    format = "parquet" if os.fspath(path).lower().endswith((".parquet", ".pq")) else "csv"
-    with transfers.saving(path) as file:
-        return _score(connection, ref, data, file, format, options, read, keep, progress)
+    with ExitStack() as opened:
+        format = "csv"
+        if isinstance(path, str | os.PathLike):
+            format = "parquet" if os.fspath(path).lower().endswith((".parquet", ".pq")) else "csv"
+            path = opened.enter_context(transfers.saving(path))
+        if (files := opened.enter_context(pictures_to_score(data))) is None:
+            if isinstance(data, list | tuple) and data and all(map(transfers.is_file, data)):
+                for one in data:
+                    with transfers.as_file(one):  # A missing file is named.
+                        pass
+                raise Invalid("Give one table at a time, or only pictures and folders.")
+            return _score(connection, ref, data, path, format, options, read, keep, progress)
+        _refuse_for_pictures(read | ({"keep": keep} if keep else {}))
+        run = PictureRun(connection, ref, options | {"digit": digit}, progress)
+        if format == "csv":
+            run.write_csv(files, path)
+        else:
+            _write_parquet(_merge(list(run.replies(files))), path)
+        return run.warnings
+
+
+def _refuse_for_pictures(options: Json) -> None:
+    if options:
+        raise Invalid("it applies to tables. A model reads pictures by its own rule.", min(options))
+
+
+def _write_parquet(reply: Json, into: IO[bytes]) -> None:
+    """With the columns that a scoring run would give."""
+    import polars as pl
+
+    columns = {"file": reply["files"], "prediction": reply["predictions"]}
+    shares = zip(*reply.get("probabilities", ()), strict=True)
+    for label, chances in zip(reply.get("classes", ()), shares, strict=True):
+        title = label if isinstance(label, str) else json.dumps(label)
+        columns[f"probability_{title}"] = pl.Series(chances, dtype=pl.Float32)
+    columns |= {title: reply[name] for name, title in _TITLES.items() if name in reply}
+    pl.DataFrame(columns).write_parquet(into)
 
 
 def _score(
@@ -126,7 +167,7 @@ def _parse(reply: bytes) -> Json:
 
 
 def _merge(replies: list[Json]) -> Json:
-    lists = replies[0].keys() & _LISTS
+    lists = _LISTS.intersection(*replies)
     return replies[0] | {name: [x for reply in replies for x in reply[name]] for name in lists}
 
 
@@ -159,8 +200,7 @@ def _predict_by_scoring(
     if model["classes"] is not None:
         probabilities = frame[:, 1 : 1 + len(model["classes"])].to_numpy().tolist()
         fields |= {"classes": model["classes"], "probabilities": probabilities}
-    titles = {"lower": "lower", "upper": "upper", "sets": "set"}
-    fields |= {name: frame[title].to_list() for name, title in titles.items() if title in frame}
+    fields |= {name: frame[title].to_list() for name, title in _TITLES.items() if title in frame}
     if "explain" in extras:
         numeric = {it["name"] for it in model["inputs"]["columns"] if it["type"] == "number"}
         fields["reasons"] = [

@@ -5,27 +5,32 @@ import io
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
 from epochal.client.connection import Connection, route
+from epochal.client.folders import pack_dataset, picture_set
 from epochal.client.replies import Json
 from epochal.errors import Invalid, NotFound
 from epochal.frames import is_frame, to_polars, with_target
+from epochal.pictures.files import START_BYTES, picture_type
 
 FilePath = str | os.PathLike[str]
 Destination = FilePath | IO[bytes]
 
 REWINDABLE = (io.BufferedReader, io.BufferedRandom, io.BytesIO)
-IMAGE_TYPES = {b"\x89PNG": "image/png", b"\xff\xd8\xff": "image/jpeg"}
 PACKED = (b"\x1f\x8b", b"PAR1", b"PK\x03\x04")  # gzip, Parquet, and the zip of xlsx and npz
 STORED_WITH_ITS_FILE = 1
 """Part of each digest, so that no upload is spared by a dataset that lacks its file."""
 REQUEST_BYTES = 16_000_000
-TABLE_SUFFIX = re.compile(r"\.(csv|tsv|txt|data|gz|zip|jsonl?|parquet|xlsx?|ods|npz)$", re.I)
+LARGE_ARCHIVE_BYTES = 100_000_000
+"""From here on, an archive's pictures are shrunk before they are sent, as a folder's are."""
+TABLE_SUFFIX = re.compile(
+    r"\.(csv|tsv|txt|data|t?gz|zip|tar|xz|bz2|zst|jsonl?|parquet|xlsx?|ods|npz)$", re.I
+)
 
 
 def is_file(data: Any) -> bool:
@@ -36,16 +41,15 @@ def is_file(data: Any) -> bool:
 def request_type(file: IO[bytes]) -> str | None:
     """The media type under which a file can be one request's body, if there is one."""
     file.seek(0)
-    start, size = file.read(4), file.seek(0, os.SEEK_END)
+    start, size = file.read(START_BYTES), file.seek(0, os.SEEK_END)
     file.seek(0)
-    for signature, media_type in IMAGE_TYPES.items():
-        if start.startswith(signature):
-            return media_type
+    if media_type := picture_type(start):
+        return media_type
     return None if start.startswith(PACKED) or size > REQUEST_BYTES else "text/csv"
 
 
 def is_picture(file: IO[bytes]) -> bool:
-    return request_type(file) in IMAGE_TYPES.values()
+    return (request_type(file) or "").startswith("image/")
 
 
 def is_local(connection: Connection, data: Any) -> bool:
@@ -63,11 +67,16 @@ def is_local(connection: Connection, data: Any) -> bool:
 
 
 def upload(
-    connection: Connection, data: Any, y: Any, name: str | None, options: Mapping[str, Any]
+    connection: Connection,
+    data: Any,
+    y: Any,
+    name: str | None,
+    options: Mapping[str, Any],
+    show: bool | None = None,
 ) -> Json:
     """With no name, the content names the dataset: it is sent once, and never clashes."""
     query = {key: _query_value(value) for key, value in options.items() if value is not None}
-    with as_file(data, y) as file:
+    with _as_upload(data, y, query, show) as file:
         if name is None:
             name = _content_name(data, file, query)
             with suppress(NotFound):
@@ -76,6 +85,25 @@ def upload(
         query["name"] = name
         reply = connection.send("POST", route("datasets"), file, query=query, headers=headers)
     return dict(reply.json())
+
+
+@contextmanager
+def _as_upload(data: Any, y: Any, query: Json, show: bool | None) -> Iterator[IO[bytes]]:
+    """Where pictures are shrunk, the `query` gets their size."""
+    with (
+        picture_set(data if y is None else None, LARGE_ARCHIVE_BYTES) as files,
+        as_file(data, y) if files is None else TemporaryFile() as file,
+    ):
+        if files is not None:
+            query["size"] = pack_dataset(files, query.get("size"), file, show)
+            file.seek(0)
+        yield file
+
+
+def size_option(data: Any, shape: Sequence[int] | None) -> Json:
+    """If `data` is a set of pictures, the option that stores it for rows of this shape."""
+    with picture_set(data if shape and len(shape) > 1 else None) as files:
+        return {"size": f"{shape[1]}x{shape[0]}"} if shape and files else {}
 
 
 def reread(connection: Connection, name: str, options: Mapping[str, Any]) -> Json:
@@ -162,7 +190,9 @@ def _write_arrays(arrays: Mapping[str, Any], file: IO[bytes]) -> None:
 def _content_name(data: Any, file: IO[bytes], query: Json) -> str:
     digest = hashlib.file_digest(file, "sha256")  # type: ignore[call-overload]
     digest.update(ascii((sorted(query.items()), STORED_WITH_ITS_FILE)).encode())
-    stem = Path(data).name.partition(".")[0] if isinstance(data, str | os.PathLike) else ""
+    stem = (
+        Path(data).absolute().name.partition(".")[0] if isinstance(data, str | os.PathLike) else ""
+    )
     stem = re.sub(r"[^-\w]+", "_", stem)[:100] or "data"
     return f"{stem}-{digest.hexdigest()[:10]}"
 

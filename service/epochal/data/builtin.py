@@ -1,6 +1,6 @@
 """The datasets that need no upload."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,6 +37,10 @@ FASHION_MNIST = Source(
         "0402a96d92fd2663957122ceb108a494c5af83dab82d92729df917d7dec38c34",
     ),
 )
+GARMENTS = (
+    *("T-shirt/top", "Trouser", "Pullover", "Dress", "Coat"),
+    *("Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot"),
+)
 
 
 class _Builtin(NamedTuple):
@@ -56,8 +60,9 @@ def _corners(rows: int, traits: Traits) -> _Builtin:
     return _Builtin(_outline(rows, (2,), 2, traits), lambda *_: _xor(rows, not traits.exhaustive))
 
 
-def _pictures(source: Source, subject: Subject) -> _Builtin:
-    rows, traits = source.train_rows + source.test_rows, Traits(subject, source.test_rows)
+def _pictures(source: Source, subject: Subject, names: Sequence[str] | None = None) -> _Builtin:
+    rows = source.train_rows + source.test_rows
+    traits = Traits(subject, source.test_rows, class_names=names)
     return _Builtin(_outline(rows, source.shape, 10, traits), partial(load_idx, source))
 
 
@@ -65,9 +70,15 @@ _SETS = {
     "xor": _corners(4, Traits("logic", test_rows=0, validation_rows=0, exhaustive=True)),
     "xor-blobs": _corners(4000, Traits("logic", test_rows=1000, validation_rows=1000)),
     MNIST.name: _pictures(MNIST, "handwriting"),
-    FASHION_MNIST.name: _pictures(FASHION_MNIST, "garments"),
+    FASHION_MNIST.name: _pictures(FASHION_MNIST, "garments", GARMENTS),
 }
 BUILTIN = {name: builtin.outline for name, builtin in _SETS.items()}
+
+
+def class_names(dataset_name: str, classes: Sequence[Any] | None) -> list[str] | None:
+    """Of a model that was trained on this dataset."""
+    names = BUILTIN[dataset_name].traits.class_names if dataset_name in BUILTIN else None
+    return list(names) if names and classes == list(range(len(names))) else None
 
 
 def load_builtin(name: str, data_dir: Path, cache_dir: Path) -> Arrays:

@@ -18,7 +18,7 @@ import zstandard
 
 from epochal.errors import Invalid
 from epochal.limits import MB
-from epochal.pictures.files import File, spread, tidy
+from epochal.pictures.files import File, readable, spread, tidy
 
 Check = Callable[[int], None]
 """Refuses a number of unpacked bytes that is too large."""
@@ -44,12 +44,19 @@ _BYTES_OF_A_MEMBER = 1_000
 @contextmanager
 def archived_pictures(file: IO[bytes], check: Check) -> Iterator[list[File] | None]:
     """All the files in it, or None unless it is an archive of pictures."""
+    with archived_files(file, check) as files:
+        files = tidy(files)
+        yield files if _are_pictures(files) else None
+
+
+@contextmanager
+def archived_files(file: IO[bytes], check: Check) -> Iterator[list[File]]:
+    """As they are named and ordered there. There are none unless it is an archive."""
     with ExitStack() as stack:
         file.seek(0)
         start = file.read(8)
         file.seek(0)
-        files = _in_zip(file, check) if start[:2] == b"PK" else _in_tar(file, start, check, stack)
-        yield files if _are_pictures(files) else None
+        yield _in_zip(file, check) if start[:2] == b"PK" else _in_tar(file, start, check, stack)
     file.seek(0)
 
 
@@ -78,7 +85,7 @@ def _in_zip(file: IO[bytes], check: Check) -> list[File]:
             return opened.read(count)
         return b""
 
-    return tidy(File(_name_in_zip(it), it.file_size, partial(read, it)) for it in members)
+    return [File(_name_in_zip(it), it.file_size, partial(read, it)) for it in members]
 
 
 def _is_usual(member: ZipInfo) -> bool:
@@ -110,7 +117,7 @@ def _in_tar(file: IO[bytes], start: bytes, check: Check, stack: ExitStack) -> li
             while block := inside.read(MB):
                 file.write(block)
                 check(file.tell())
-        return tidy(_members(file, check))
+        return list(_members(file, check))
     except (*_DAMAGE, OSError) as error:
         if isinstance(error, OSError) and error.errno:  # The disk's fault, and not the archive's.
             raise
@@ -135,9 +142,9 @@ def _members(file: IO[bytes], check: Check) -> Iterator[File]:
             own = plain.get(member.linkname if member.islnk() else member.name)
             check(size := size + max(own.size if own else 0, _BYTES_OF_A_MEMBER))
             if own:
-                yield File(member.name, own.size, partial(read, own))
+                yield File(readable(member.name), own.size, partial(read, own))
             elif not member.isdir():
-                yield File(member.name, 0, lambda _: b"")
+                yield File(readable(member.name), 0, lambda _: b"")
         # The library takes a damaged or missing header for the end.
         file.seek(archive.offset)
         if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):

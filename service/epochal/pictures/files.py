@@ -30,6 +30,7 @@ SIGNATURES = {
 LITTER = re.compile(r"(^|/)(__MACOSX/|@eaDir/|\.[^./]|Thumbs\.db$|desktop\.ini$|$)")
 _SUFFIX = re.compile(r"\.(jpe?g|jfif|png|hei[cf]|webp|avif|gif|bmp|tiff?|p[bgpn]m)$", re.I)
 _PATTERNS = {name: re.compile(pattern, re.DOTALL) for name, pattern in SIGNATURES.items()}
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _MOST_THREADS = 4
 _WORTH_A_THREAD = 10_000
 """A file of fewer bytes takes longer in Python than in the decoder."""
@@ -57,15 +58,22 @@ def picture_type(start: bytes) -> str | None:
 
 def tidy(files: Iterable[File]) -> list[File]:
     """In order, named alike whichever system packed them, and without what systems leave about."""
-    named = (file._replace(name=plain_name(file.name)) for file in files)
+    named = (file._replace(name=_plain(file.name)) for file in files)
     return sorted((file for file in named if not LITTER.search(file.name)), key=lambda it: it.name)
 
 
-def plain_name(name: str) -> str:
-    text = (
-        name.replace("\\", "/").encode(errors="surrogateescape").decode(errors="backslashreplace")
-    )
-    parts = unicodedata.normalize("NFC", text.replace("\\x", "%")).split("/")
+def is_litter(name: str) -> bool:
+    """By the file's own name, whichever folder it lies in."""
+    return bool(LITTER.search(name.rpartition("/")[2]))
+
+
+def readable(name: str) -> str:
+    """A byte that is not UTF-8 is spelled out, as %e9."""
+    return _STRAY_BYTE.sub(lambda found: f"%{ord(found[0]) & 0xFF:x}", name)
+
+
+def _plain(name: str) -> str:
+    parts = unicodedata.normalize("NFC", readable(name)).replace("\\", "/").split("/")
     return "/".join(part for part in parts if part not in ("", ".", ".."))
 
 

@@ -1,10 +1,12 @@
 """The size at which a set of pictures is stored."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 
+from epochal.errors import Invalid
 from epochal.limits import Limits
 from epochal.pictures.decoding import Size, size_of
 from epochal.pictures.files import File, each, spread
@@ -20,6 +22,8 @@ _LONG, _LONGEST = 1.8, 16
 def chosen_size(asked: str | None, pictures: Sequence[File], limits: Limits) -> Size:
     """`asked` is the option `size`. Without it, small pictures of one size keep that."""
     if asked:
+        if not re.fullmatch(r"[1-9][0-9]{0,2}(x[1-9][0-9]{0,2})?", asked):
+            raise Invalid("give a side under 1,000, as 96, or width by height, as 96x64.", "size")
         width, _, height = asked.partition("x")
         return Size(int(width), int(height or width))
     found = each(lambda file: size_of(file.content(), limits), spread(pictures, _SAMPLE))

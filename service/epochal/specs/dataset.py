@@ -47,7 +47,7 @@ class ReadOptions(BaseModel):
     """Column types, as `zip:category,age:number`."""
     sheet: Name | None = None
     """The name of a workbook's sheet. The default is the first with a table in it."""
-    size: Annotated[str, Field(pattern=r"^[1-9][0-9]{0,2}(x[1-9][0-9]{0,2})?$")] | None = None
+    size: Name | None = None
     """For pictures, the size to store them at: a side, as `96`, or width by height, as `96x64`."""
 
     @property

@@ -129,6 +129,8 @@ class StoredModel(Resource):
     epoch: int
     task: Literal["classification", "regression"]
     classes: list[Label] | None
+    class_names: list[str] | None = None
+    """What each of the `classes` stands for, where a built-in dataset numbers them."""
     inputs: dict[str, Any]
     """The shape or the columns of a row."""
     weights_sha256: str
@@ -145,7 +147,11 @@ class Insight(RootModel[Annotated[dict[str, Any], ShapedAs((reports.Insight,))]]
 class Predictions(Resource):
     model_id: str
     predictions: list[Label | float]
+    files: list[str] | None = None
+    """For many pictures: the one that each prediction is for."""
     classes: list[Label] | None = None
+    class_names: list[str] | None = None
+    """As the model's."""
     probabilities: list[list[float]] | None = None
     lower: list[float] | None = None
     upper: list[float] | None = None

@@ -16,7 +16,7 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _FINE, _COARSE, _NEIGHBOURS = 16, 4, 4
 _BLOCK_CELLS = 1 << 22
 # How far thumbnails of copies may differ: in levels, and as a share of their own contrast.
-_COARSE_GAP, _COLOUR_GAP, _WORST_GAP, _USUAL_GAP = 2.5, 10, 20, 0.1
+_COARSE_GAP, _COLOUR_GAP, _WORST_GAP, _USUAL_GAP = 3, 12, 32, 0.15
 _FEW, _SHARE = 10, 0.1
 """More look-alikes than both of these, in one class, are views of one scene and not copies."""
 

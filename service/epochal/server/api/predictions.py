@@ -16,7 +16,7 @@ routes = blueprint("predictions", "/v1/models")
 DEFAULTS = PredictionOptions()
 
 _TEXT = {"schema": {"type": "string"}}
-_FILES = {"text/csv": _TEXT, "image/png": BINARY, "image/jpeg": BINARY}
+_FILES = {"text/csv": _TEXT, "image/png": BINARY, "image/jpeg": BINARY, "application/zip": BINARY}
 _BODY = {"required": True, "content": described(routes, PredictionRows) | _FILES}
 _REPLY = {
     "content": described(routes, Predictions) | {"text/csv": _TEXT},
@@ -35,7 +35,7 @@ def _question(environ: WSGIEnvironment, ref: str, query: PredictionOptions = DEF
 @routes.post("/<ref>/predict", request_body=_BODY, responses={200: _REPLY})
 @express(_question, PredictionOptions)
 def predict(path: Ref, query: PredictionOptions) -> NoReturn:
-    """Predict from raw rows, as JSON or CSV, or from a picture
+    """Predict from raw rows, as JSON or CSV, from a picture, or from a zip of pictures
 
     The reply is CSV if `Accept` prefers `text/csv`.
     """

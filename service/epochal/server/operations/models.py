@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
+from epochal.data.builtin import class_names
 from epochal.errors import Conflict, Invalid, NotFound
 from epochal.model.trained import Model
 from epochal.server.operations.downloads import Download, open_download
@@ -72,4 +73,10 @@ def delete_model(service: Service, ref: str) -> None:
 
 def _describe(connection: Connection, rows: Sequence[Row]) -> list[StoredModel]:
     names = aliases.names_by_model(connection, [row["id"] for row in rows])
-    return [StoredModel.model_validate({**row, "aliases": names[row["id"]]}) for row in rows]
+    return [
+        StoredModel.model_validate(
+            {**row, "aliases": names[row["id"]]}
+            | {"class_names": class_names(row["dataset_name"], row["classes"])}
+        )
+        for row in rows
+    ]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
+from epochal.data.builtin import class_names
 from epochal.errors import Outage
 from epochal.model.trained import Model
 from epochal.server.logs import log
@@ -25,6 +26,7 @@ class Served(NamedTuple):
     model: Model
     plots: dict[tuple[str, str], bytes]
     """Those drawn so far, by kind and theme."""
+    class_names: list[str] | None = None
 
 
 class ModelCache:
@@ -68,7 +70,8 @@ class ModelCache:
             if served is None:
                 with self._database.read() as connection:
                     content = models.content(connection, row["id"])
-                served = Served(row["id"], Model.from_bytes(content), {})
+                names = class_names(row["dataset_name"], row["classes"])
+                served = Served(row["id"], Model.from_bytes(content), {}, names)
             with self._memory:
                 self._models[served.id] = served
                 if self._drops == drops:  # Else what was read may be stale already.

@@ -57,3 +57,7 @@ export function bytes(size) {
 export const longestLabel = (labels) => Math.max(...labels.map((label) => String(label).length));
 export const jobTitle = (job) => job.name ?? job.dataset_name;
 export const hasEnded = ({ status }) => ["succeeded", "failed", "cancelled"].includes(status);
+
+/** A model's label, with its name if it has one. */
+export const titled = ({ classes, class_names: names }, label) =>
+  names ? `${label} (${names[classes.indexOf(label)]})` : String(label);

@@ -2,12 +2,13 @@
 
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
-import { percent, rounded } from "../format.js";
+import { percent, rounded, titled } from "../format.js";
 import { bars, notices } from "../widgets.js";
 
 const MOST_CLASSES = 10;
 
-function probabilityBars(classes, shares) {
+function probabilityBars(model, shares) {
+  const classes = model.classes.map((label) => titled(model, label));
   let items = classes.map((label, index) => [label, shares[index] ?? 0, percent(shares[index], 1)]);
   if (items.length > MOST_CLASSES) items = items.sort((a, b) => b[1] - a[1]).slice(0, MOST_CLASSES);
   return bars(items);
@@ -28,7 +29,7 @@ export class Answer {
   clear() {
     this.#latest = null;
     const { classes } = this.#model;
-    fill(this.element, verdict("–"), classes && probabilityBars(classes, []));
+    fill(this.element, verdict("–"), classes && probabilityBars(this.#model, []));
   }
 
   /** `body` is {inputs: [row]} or a picture. Of overlapping questions, the last is answered. */
@@ -36,8 +37,8 @@ export class Answer {
     const question = (this.#latest = call("POST", `/v1/models/${this.#model.id}/predict`, body));
     const content = await question.then(
       ({ predictions: [value], classes, probabilities, warnings }) => [
-        verdict(classes ? String(value) : rounded(value, 6)),
-        classes && probabilityBars(classes, probabilities[0]),
+        verdict(classes ? titled(this.#model, value) : rounded(value, 6)),
+        classes && probabilityBars(this.#model, probabilities[0]),
         notices(warnings),
       ],
       (error) => h("p.notice.error", { role: "alert" }, error.message),

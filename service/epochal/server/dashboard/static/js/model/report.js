@@ -10,7 +10,7 @@ import {
   number,
   percent,
   score,
-  spaced,
+  spaced, titled
 } from "../format.js";
 import { card, table, tiles } from "../widgets.js";
 
@@ -94,7 +94,7 @@ export function otherRowsCard({ metrics }) {
 export function reportCards(model) {
   const [, report] = heldOut(model);
   if (!report?.per_class) return null;
-  const cards = [confusionCard(report), classesCard(report)];
+  const cards = [confusionCard(report), classesCard(report, model)];
   return report.per_class.length <= FEW_CLASSES ? h("div.stack", cards) : cards;
 }
 
@@ -147,10 +147,10 @@ function confusionCard({ per_class: classes, confusion_matrix: counts }) {
   );
 }
 
-function classesCard({ per_class: classes, rows }) {
+function classesCard({ per_class: classes, rows }, model) {
   const share = (name) => (item) => percent(item[name], 1);
   const columns = [
-    ["Class", (item) => String(item.class), ".wrap"],
+    ["Class", (item) => titled(model, item.class), ".wrap"],
     ["Rows", (item) => count(item.rows), ".number"],
     ["Precision", share("precision"), ".number"],
     ["Recall", share("recall"), ".number"],
