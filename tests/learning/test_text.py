@@ -331,3 +331,11 @@ def test_learned_rows_are_known_in_a_file_that_leaves_their_text_out(lab):
         (old.assign(text=filler(np.random.default_rng(0), len(old))), 0),
     ]:
         assert appraise(lab.load(lab.upload(rows)), [entrant], None).rows.learned == expected
+
+
+def test_words_count_once_towards_a_jobs_memory_whatever_its_folds(lab):
+    def memory(words, folds):
+        rows = reviews(200).assign(text=filler(np.random.default_rng(0), 200, words))
+        return lab.plan(lab.upload(rows), target="y", folds=folds).memory_bytes
+
+    assert memory(100, 5) - memory(10, 5) == memory(100, 0) - memory(10, 0) > 0

@@ -56,6 +56,8 @@ class Selection(NamedTuple):
     """Used columns of whole numbers that stand for categories, as ids do."""
     texts: Sequence[str] = ()
     """Used columns that are read word by word."""
+    word_bytes: int = 0
+    """What a row's words take while their weights are learned, which is once for all folds."""
     kept: Sequence[str] = ()
     """Those that stay inputs even if they seem of no use."""
     time: str | None = None

@@ -6,7 +6,7 @@ from typing import Any
 
 from epochal.data.dataset import Selection, Traits
 from epochal.data.protocols import TableSchema
-from epochal.data.tables.encoding.fitting import estimate_size
+from epochal.data.tables.encoding.sizes import estimate_size, word_bytes
 from epochal.data.tables.ids import (
     is_code,
     is_label,
@@ -68,6 +68,7 @@ class TableOutline:
             *(target, used, left_out, schema, width, row_bytes, doubt),
             codes=codes,
             texts=texts,
+            word_bytes=word_bytes(used, texts),
             kept=roles.keep,
             time=roles.time_column or date,
             entity=repeated_id(ids, self.info),

@@ -66,9 +66,12 @@ class Plan(NamedTuple):
 
     @property
     def memory_bytes(self) -> int:
+        """Beside what an idle slot holds."""
         spec, rows, settings = self.spec, self.train_rows, self.spec.settings
         outputs = 4 * self.widths(spec)[-1]
-        data = self.outline.info.rows * (self.selection.row_bytes + outputs)
+        data = self.outline.info.rows * (
+            self.selection.row_bytes + self.selection.word_bytes + outputs
+        )
         data *= 2 if spec.refit else 1  # The rows are encoded once more.
         # Each fold has its own copy of the rows, and settings train one after another.
         data += spec.folds * rows * (self.selection.row_bytes + outputs)

@@ -36,7 +36,6 @@ from epochal.data.tables.encoding.vocabulary import (
     example_text,
     with_weights_of,
 )
-from epochal.data.tables.ids import words_in
 from epochal.errors import Invalid
 from epochal.specs.dataset import Column
 
@@ -46,10 +45,9 @@ _GAIN = 0.5
 """Of knots and categories, beside standard scores: it sets how fast their weights learn."""
 _FEW_KNOTTED = 12
 _KNOT_SAMPLE = 50_000
-_SCORE_BYTES, _WORD_BYTES = 48, 50
-_MOST_INPUTS = 500
-_COMMON = 30
-"""Among more than `_MOST_INPUTS` values, one needs this many rows for an input of its own."""
+MOST_INPUTS = 500
+COMMON = 30
+"""Among more than `MOST_INPUTS` values, one needs this many rows for an input of its own."""
 _MOST_SLOTS = 2_000
 """The values that drift and leaks tell apart."""
 _MOST_VALUES = 50_000
@@ -247,11 +245,11 @@ def _fit_category(column: Column, cells: Any) -> list[Feature]:
     if len(counts) < 2:
         return []
     values = [value or "" for value, _ in counts]
-    if len(counts) <= _MOST_INPUTS and column.type != "text":
+    if len(counts) <= MOST_INPUTS and column.type != "text":
         repeated = sum(count > 1 for _, count in counts)
         return [Category(column.name, values, _slots(values, repeated), _GAIN)]
     # A value has an input or a score, never both: together they would tell its rows' targets.
-    common = min(sum(count >= _COMMON for _, count in counts), _MOST_INPUTS)
+    common = min(sum(count >= COMMON for _, count in counts), MOST_INPUTS)
     common *= column.type != "text"
     return [Category(column.name, values, _slots(values, _MOST_SLOTS), _GAIN, common)]
 
@@ -278,27 +276,3 @@ def _example(column: Column, cells: Any, feature: Feature) -> float | str | None
     if column.type == "number":
         return middle
     return str(np.datetime64(int(middle), "s")).removesuffix("T00:00:00")
-
-
-def estimate_size(
-    used: list[Column], codes: list[str], texts: list[str], rows: int, classes: int
-) -> tuple[int, int]:
-    """About how many inputs these columns become, and how many bytes a row then takes."""
-    inputs = row_bytes = 0
-    scores = count_scores(classes)
-    for column in used:
-        numbers = 0 if column.name in codes else {"number": 1, "date": 4}.get(column.type, 0)
-        if column.type == "date" and all(len(str(end)) <= 10 for end in column.summary.values()):
-            numbers -= 1  # Whole days have no place in the day.
-        if numbers:
-            inputs += numbers * (2 + min(column.distinct, 32))
-            row_bytes += 24 * numbers
-        elif column.name in texts:
-            inputs += 2 * scores
-            row_bytes += _SCORE_BYTES * scores + round(_WORD_BYTES * words_in(column))
-        elif column.distinct > _MOST_INPUTS or column.type == "text":
-            inputs += 2 * scores + min(_MOST_INPUTS, rows // _COMMON)
-            row_bytes += 8 + _SCORE_BYTES * scores
-        else:
-            inputs, row_bytes = inputs + 1 + column.distinct, row_bytes + 8
-    return inputs, row_bytes
