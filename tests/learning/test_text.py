@@ -17,7 +17,7 @@ from epochal.data.tables.encoding.terms import LONGEST, as_table, find_terms, fi
 from epochal.errors import Invalid
 from epochal.learning.evaluation.appraisal import Entrant, appraise
 from epochal.learning.evaluation.drift import drift
-from epochal.learning.evaluation.summary import summarize
+from epochal.learning.evaluation.summary import Summary, summarize
 from epochal.limits import Limits
 from epochal.model.onnx.export import to_onnx
 from epochal.model.trained import Model
@@ -264,7 +264,8 @@ def test_onnx_reads_any_text_alike(mood):
 
 def test_drift_follows_the_wording(mood):
     encoding = mood.model.encoding
-    summary = summarize(encoding, mood.problem.parts.train, mood.spec)
+    parts = mood.problem.parts
+    summary = summarize(encoding, parts.train, mood.spec, parts.held_out())
 
     def reasons(rows):
         found = drift(summary, encoding, encoding.read(Values(rows)).values)
@@ -274,6 +275,18 @@ def test_drift_follows_the_wording(mood):
     assert not reasons(rows)
     assert "worded so that they score" in reasons(rows.assign(text="not bad, kab"))[0]
     assert "no word that the model knows" in reasons(rows.assign(text="очень хорошо"))[0]
+
+
+@pytest.mark.parametrize("refit", [False, True])
+def test_text_that_settles_the_class_does_not_seem_to_drift(lab, refit):
+    random = np.random.default_rng(0)
+    topics = random.integers(0, 10, 3_000)
+    texts = [f"topic{it} {end}" for it, end in zip(topics, filler(random, 3_000), strict=True)]
+    rows = pd.DataFrame({"text": texts, "y": topics})
+    found = lab.conclude(lab.upload(rows[:1_000]), target="y", refit=refit, **BRIEF)
+    encoding = Model.from_bytes(found.served.content).encoding
+    values = encoding.read(Values(rows[1_000:])).values
+    assert not drift(msgspec.convert(found.summary, Summary), encoding, values)[0].drifted
 
 
 def test_init_from_adds_new_words_to_the_old(lab, mood):

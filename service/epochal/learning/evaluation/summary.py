@@ -47,10 +47,18 @@ class Summary(Struct, frozen=True):
     """The input that names the entities behind the weights, if one does."""
 
 
-def summarize(encoding: Encoding, rows: Labelled, spec: JobSpec) -> Summary:
+def summarize(
+    encoding: Encoding, rows: Labelled, spec: JobSpec, held_out: Labelled | None = None
+) -> Summary:
+    """Only `held_out` rows show how new texts score. Those of training were scored fold by fold."""
     width = len(encoding.variables) or encoding.width
-    sample = rows.sample(int(np.clip(_MOST_CELLS // width, _FEWEST_ROWS, _MOST_ROWS)))
+    size = int(np.clip(_MOST_CELLS // width, _FEWEST_ROWS, _MOST_ROWS))
+    sample = rows.sample(size)
     measures = list(encoding.measures(sample.read(encoding)))
+    texts = {}
+    if held_out and held_out.size and any(it.kind == "text" for it in measures):
+        unlearned = encoding.measures(held_out.sample(size).read(encoding))
+        texts = {it.name: it for it in unlearned if it.kind == "text"}
     info = rows.source.info
     commonest = {it.name: float(np.mean(it.values == 0)) for it in measures if it.labels}
     named = {c.name for c in info.columns if takes_new_values(c, info, commonest.get(c.name, 1))}
@@ -65,9 +73,11 @@ def summarize(encoding: Encoding, rows: Labelled, spec: JobSpec) -> Summary:
     for item in measures:
         is_time = item.kind == "date" or item.name == spec.time_column
         moves = is_time or loosely(item.name) in _CALENDAR or item.name in ids
-        cuts = [] if moves or item.kind == "category" else _cuts(item.values)
+        shown = texts.get(item.name, item)
+        has_order = item.name in texts or item.kind not in ("category", "text")
+        cuts = _cuts(shown.values) if has_order and not moves else []
         weight = 1.0 if clusters is None else _weight(item.values, clusters)
-        columns[item.name] = Profile(tally(item, cuts, training=True), cuts, moves, weight)
+        columns[item.name] = Profile(tally(shown, cuts, training=True), cuts, moves, weight)
     return Summary(columns, entity)
 
 

@@ -40,6 +40,11 @@ class Parts(NamedTuple):
         own = [part.rows for part in self if part.source is self.train.source]
         return self.train._replace(rows=np.sort(np.concatenate(own)), folds=None)
 
+    def held_out(self) -> Labelled:
+        """Those of the `whole` that are not training rows."""
+        whole = self.whole()
+        return whole._replace(rows=np.setdiff1d(whole.rows, self.train.rows))
+
     def unfolded(self) -> "Parts":
         """For one network: the first fold gives its validation rows, unless there are some."""
         train = self.train._replace(folds=None)

@@ -109,7 +109,9 @@ class Programme:
             served, learned, encoding = refit.serve(self._problem, served, refitted)
             served = self._with_conformal(served, held)
             warnings.append(refit.warning(parts))
-        summary = summarize(encoding, parts.whole() if refitted else parts.train, spec)
+            summary = summarize(encoding, parts.whole(), spec)
+        else:
+            summary = summarize(encoding, parts.train, spec, parts.held_out())
         metrics, insight, stored = msgspec.to_builtins((metrics, found.insight, summary))
         return Conclusion(served, learned, scored, metrics, insight, stored, warnings, held)
 
