@@ -352,3 +352,10 @@ def test_words_count_once_towards_a_jobs_memory_whatever_its_folds(lab):
         return lab.plan(lab.upload(rows), target="y", folds=folds).memory_bytes
 
     assert memory(100, 5) - memory(10, 5) == memory(100, 0) - memory(10, 0) > 0
+
+
+def test_onnx_takes_a_text_of_spaces_as_missing(mood):
+    texts = ["", " ", "\t\n", "\u00a0\u3000", "\u200b", " good"]
+    feed = {"x": np.zeros(len(texts)), "text": np.array(texts, object)}
+    own = mood.model.predict([[0, text] for text in texts]).probabilities
+    assert session(mood.model).run(None, feed)[1] == pytest.approx(own, abs=1e-5)

@@ -15,12 +15,14 @@ from epochal.data.tables.encoding.terms import FACTORS, LONGEST, PAIRING, PRIME
 _END = 2**62
 _NONE, _SPAN = PRIME, 2**32
 """A hash that no term has, and more than the distance between any two."""
+_SPACES = [*filter(str.isspace, map(chr, range(0x3001)))]
 
 
 def word_scores(op: Graph, cells: str, words: Words, blanks: Iterable[str]) -> str:
-    """FP64 [rows, scores], and NaN for the texts that are among the `blanks`."""
+    """FP64 [rows, scores], and NaN for the texts that are only spaces or among the `blanks`."""
     rows = op("Shape", cells)
-    owners, terms = _terms(op, _codes(op, cells, words.alphabet))
+    characters = _characters(op, cells)
+    owners, terms = _terms(op, _codes(op, characters, words.alphabet))
     entries = op("Unique", op("Add", op("Mul", owners, _SPAN), op("Add", terms, PRIME)))
     owners, terms = op("Div", entries, _SPAN), op("Sub", op("Mod", entries, _SPAN), PRIME)
     # After the known terms come an unknown word, an unknown pair and no term, without weights.
@@ -39,12 +41,14 @@ def word_scores(op: Graph, cells: str, words: Words, blanks: Iterable[str]) -> s
     scores = op("Div", op("Slice", sums, [1], [_END], [1]), lengths)
     texts = sorted(set(blanks))
     is_blank = op.cast(_look_up(op, cells, "strings", texts, [1] * len(texts), 0), "BOOL")
-    return op("Where", op("Unsqueeze", is_blank, [1]), np.nan, scores)
+    inked = _look_up(op, characters, "strings", _SPACES, [0] * len(_SPACES), 1)
+    is_spaces = op("Equal", op("ReduceSum", inked, [1]), 2)  # the marks
+    return op("Where", op("Or", op("Unsqueeze", is_blank, [1]), is_spaces), np.nan, scores)
 
 
-def _codes(op: Graph, cells: str, alphabet: dict[str, int]) -> str:
-    """[rows, any]. Each row ends in a word of no letters, so that no tensor is ever empty."""
-    characters = op(
+def _characters(op: Graph, cells: str) -> str:
+    """[rows, any], between two marks."""
+    return op(
         "Tokenizer",
         cells,
         domain="com.microsoft",
@@ -53,6 +57,10 @@ def _codes(op: Graph, cells: str, alphabet: dict[str, int]) -> str:
         pad_value=" ",
         separators=[""],
     )
+
+
+def _codes(op: Graph, characters: str, alphabet: dict[str, int]) -> str:
+    """[rows, any]. Each row ends in a word of no letters, so that no tensor is ever empty."""
     characters = op("Slice", characters, [0], [1 + LONGEST], [1])  # after the mark
     codes = _look_up(op, characters, "strings", alphabet, alphabet.values(), 0)
     return op("Pad", codes, [0, 0, 0, 1], -PRIME)
