@@ -13,9 +13,10 @@ from harness.servers import until
 PATIENCE = 1
 ROUNDS = round(PATIENCE / CHECK_SECONDS)
 PROGRAM = """
-import ctypes, os, pathlib, re, sys, time
+import ctypes, os, pathlib, re, sys, threading, time
 from epochal.server.processes.children import exit_with_parent
-exit_with_parent()
+loop = threading.Lock()
+exit_with_parent(lambda: loop.acquire() and loop.release())
 pathlib.Path(__file__).with_name("started").touch()
 exec(sys.argv[1])
 """
@@ -50,8 +51,12 @@ def watch(child, rounds, seconds=CHECK_SECONDS):
 
 @pytest.mark.parametrize(
     "code",
-    [f"os.kill(os.getpid(), {signal.SIGSTOP:d})", "ctypes.PyDLL(None).sleep(600)"],
-    ids=["stopped", "asleep-with-the-gil"],
+    [
+        f"os.kill(os.getpid(), {signal.SIGSTOP:d})",
+        "ctypes.PyDLL(None).sleep(600)",
+        "with loop: time.sleep(600)",
+    ],
+    ids=["stopped", "asleep-with-the-gil", "with-a-blocked-loop"],
 )
 def test_a_frozen_process_looks_unwell_and_is_then_killed(start, code):
     child = start(code)

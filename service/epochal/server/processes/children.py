@@ -13,7 +13,7 @@ from contextlib import suppress
 import psutil
 
 from epochal.server.logs import log
-from epochal.server.processes.pulse import Pulse, beat_for_ever, heard_from
+from epochal.server.processes.pulse import Pulse, beat_for_ever, has_beaten
 
 # A process that is asked to stop has this long, so that the whole is gone within ten seconds.
 STOP_SECONDS = 8
@@ -38,7 +38,6 @@ class Child:
         # -P keeps the user's own files, in the current folder, from shadowing our imports.
         self._command = [sys.executable, "-P", "-m", module, *map(str, arguments)]
         self._env, self._patience = env, patience
-        self._pulses: dict[int, Pulse] = {}
         self.start()
 
     def start(self) -> None:
@@ -50,33 +49,25 @@ class Child:
                 self._command, stdin=its_end.fileno(), env=self._env, pass_fds=self._shared
             )
         self.is_responsive = True
-        with suppress(psutil.NoSuchProcess):
-            self._pulses[self.process.pid] = Pulse(self.process.pid)
+        self._pulse = Pulse(self.process.pid)  # Until it is waited for, even a dead one is found.
 
     def kill_frozen(self) -> None:
         """To be called every `CHECK_SECONDS`."""
-        heard = set(heard_from(self._line))
-        for pid in heard | set(self._pulses):
-            try:
-                self._check(pid, pid in heard)
-            except psutil.Error:  # It has ended.
-                self._pulses.pop(pid, None)
-        own = self._pulses.get(self.process.pid)
-        self.is_responsive = own is not None and own.silent_seconds < self._patience / 2
-
-    def _check(self, pid: int, has_beaten: bool) -> None:
-        if pid not in self._pulses:
-            self._pulses[pid] = Pulse(pid)
-        pulse = self._pulses[pid]
-        if has_beaten:
-            pulse.reset()
+        pulse = self._pulse
+        try:
+            if has_beaten(self._line):
+                pulse.reset()
+            else:
+                pulse.miss(CHECK_SECONDS)
+        except psutil.Error:  # It has ended.
+            self.is_responsive = False
             return
-        pulse.miss(CHECK_SECONDS)
-        if pulse.frozen_seconds >= self._patience:
-            log.warning("killing a frozen process", pid=pid, seconds=round(pulse.silent_seconds))
-            self._was_frozen |= pid == self.process.pid
-            del self._pulses[pid]
-            pulse.process.kill()
+        self.is_responsive = pulse.silent_seconds < self._patience / 2
+        if pulse.frozen_seconds >= self._patience and not self._was_frozen:
+            seconds = round(pulse.silent_seconds)
+            log.warning("killing a frozen process", pid=self.process.pid, seconds=seconds)
+            self._was_frozen = True
+            self.process.kill()
 
     def needs_restart(self) -> bool:
         dead = self.process.poll() is not None
@@ -106,15 +97,18 @@ class Child:
         self._line.close()
 
 
-def exit_with_parent(wait_for_parent: Callable[[], object] = lambda: os.read(0, 1)) -> None:
-    """Show the supervisor that this process lives, and stop it, gently at first, once orphaned."""
+def exit_with_parent(check: Callable[[], object] = lambda: None) -> None:
+    """Show the supervisor that this process lives, and stop it, gently at first, once orphaned.
+
+    While `check` does not return, the process counts as frozen.
+    """
 
     def watch() -> None:
         with suppress(ConnectionError):  # The parent has left beats unread.
-            wait_for_parent()
+            os.read(0, 1)
         os.kill(os.getpid(), signal.SIGTERM)
         time.sleep(STOP_SECONDS)
         os._exit(1)
 
     threading.Thread(target=watch, name="parent-watch", daemon=True).start()
-    threading.Thread(target=beat_for_ever, name="pulse", daemon=True).start()
+    threading.Thread(target=beat_for_ever, args=[check], name="pulse", daemon=True).start()

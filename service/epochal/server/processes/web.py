@@ -46,11 +46,12 @@ async def serve(listener: socket.socket) -> None:
 def main(descriptor: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    exit_with_parent()
+    loop = uvloop.new_event_loop()
+    exit_with_parent(lambda: asyncio.run_coroutine_threadsafe(asyncio.sleep(0), loop).result())
     configure_logs()
     # The loop often gives up the GIL. Beside busy threads, each wait is this long.
     sys.setswitchinterval(0.001)
-    uvloop.run(serve(socket.socket(fileno=int(descriptor))))
+    loop.run_until_complete(serve(socket.socket(fileno=int(descriptor))))
 
 
 if __name__ == "__main__":
