@@ -5,6 +5,7 @@ import json
 import socket
 from contextlib import ExitStack
 
+import httpx
 import numpy as np
 import pytest
 
@@ -77,6 +78,19 @@ def test_a_stalled_head_and_a_stalled_download_are_dropped(stack):
         assert (refusal.status_code, "max_spooled_bytes" in refusal.text) == (429, True)
         until(lambda: stack.api.post("/v1/models/wide/predict", content=body).is_success)
     assert all_from(head) == b""
+
+
+def test_an_event_stream_ends_with_its_session(stack):
+    job = stack.api.submit({"dataset": "xor", "training": {"epochs": 10**6}})
+    stack.api.post(f"/v1/jobs/{job['id']}/pause").raise_for_status()
+    with httpx.Client(base_url=stack.url, trust_env=False, timeout=60) as browser:
+        browser.post("/v1/session", json={"key": "secret"}).raise_for_status()
+        with browser.stream("GET", f"/v1/jobs/{job['id']}/events") as stream:
+            lines = stream.iter_lines()
+            assert any('"status":"paused"' in line for line in lines)
+            browser.delete("/v1/session").raise_for_status()
+            stack.api.post(f"/v1/jobs/{job['id']}/cancel").raise_for_status()
+            assert not any("cancelled" in line for line in lines)
 
 
 def test_a_body_is_asked_for_only_after_the_key_is_checked(stack):

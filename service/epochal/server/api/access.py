@@ -1,7 +1,7 @@
 """Who may do what: keys, the dashboard's session, and what other web pages may not."""
 
 import hmac
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 from wsgiref.types import WSGIEnvironment
 
@@ -47,14 +47,24 @@ def check_access(
 
 
 def guard_request() -> None:
-    settings, cookie = service().settings, request.cookies.get(COOKIE)
+    request_guard()()
+
+
+def request_guard() -> Callable[[], None]:
+    """A check of this request's access, which a long reply can repeat after the view's end."""
+    own, environ, endpoint = service(), request.environ, request.endpoint
     needs_session = (
-        settings.api_key is not None
-        and _bearer_key(request.environ) is None
-        and not _is_open(request.path, request.endpoint)
+        own.settings.api_key is not None
+        and _bearer_key(environ) is None
+        and not _is_open(request.path, endpoint)
     )
-    session = sessions.find_session(service(), cookie) if cookie and needs_session else {}
-    check_access(settings, request.environ, request.endpoint, session)
+    cookie = request.cookies.get(COOKIE) if needs_session else None
+
+    def guard() -> None:
+        session = sessions.find_session(own, cookie) if cookie else {}
+        check_access(own.settings, environ, endpoint, session)
+
+    return guard
 
 
 def _is_open(path: str, endpoint: str | None) -> bool:

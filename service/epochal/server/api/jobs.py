@@ -1,12 +1,13 @@
 """/v1/jobs"""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from flask import Response
 from pydantic import Field
 
 from epochal.errors import EpochalError
+from epochal.server.api.access import request_guard
 from epochal.server.api.context import service
 from epochal.server.api.deferrals import Pause
 from epochal.server.api.routing import (
@@ -103,17 +104,21 @@ def stream_events(path: Id, header: LastEvent) -> Response:
     if job.status in ENDED and header.epoch > job.progress.epoch:
         return no_content()
     pause = Pause(service().work_watch, path.id, QUIET_SECONDS)
+    batches = follow_job(service(), path.id, header.epoch)
     return Response(
-        _event_stream(follow_job(service(), path.id, header.epoch), pause),  # type: ignore[arg-type]
+        _event_stream(batches, pause, request_guard()),  # type: ignore[arg-type]
         mimetype="text/event-stream",
         headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"},
     )
 
 
-def _event_stream(batches: Iterator[Batch], pause: Pause) -> Iterator[str | Pause]:
-    # The status line has gone out, so an outage can only end the stream. Clients reconnect.
+def _event_stream(
+    batches: Iterator[Batch], pause: Pause, guard: Callable[[], None]
+) -> Iterator[str | Pause]:
+    # The status line has gone out, so an outage or a sign-out can only end the stream.
     with suppress(EpochalError):
         for events, is_latest in batches:
+            guard()
             yield "".join(map(_event, events)) or ": waiting\n\n"
             if is_latest:
                 yield pause
