@@ -14,8 +14,8 @@ from epochal.server.serving.json_numbers import MAX_DEPTH, read_numbers
 NUMBER = r"-?(0|[1-9][0-9]{0,21})(\.[0-9]{1,22})?([eE][-+]?[0-9]{1,3})?"
 
 
-def read(text):
-    found = read_numbers(text.encode())
+def read(text, room=10**9):
+    found = read_numbers(text.encode(), room)
     return found.values if found and found.end == len(text) else None
 
 
@@ -96,3 +96,13 @@ def test_nothing_is_read_that_json_refuses(pieces):
     text = f"[{''.join(pieces)}]"
     if (numbers := read(text)) is not None:
         np.testing.assert_array_equal(numbers, np.array(json.loads(text), float), strict=True)
+
+
+@given(st.lists(st.sampled_from([0, -3, 0.5, 0.1, 2**24 + 1]), min_size=1), st.integers(0, 80))
+def test_numbers_keep_within_their_room_and_are_never_rounded_to_fit(values, room):
+    numbers = read(json.dumps(values, separators=(",", ":")), room)
+    size = 8 if {0.1, 2**24 + 1} & set(values) else 4
+    assert (numbers is not None) == (size * len(values) <= room)
+    if numbers is not None:
+        assert numbers.tolist() == values
+        assert numbers.nbytes <= room

@@ -13,7 +13,7 @@ from epochal.errors import Invalid, Malformed, NotFound
 from epochal.limits import Limits
 from epochal.model.decoding import Prediction
 from epochal.model.trained import Model
-from epochal.server.serving.json_numbers import read_numbers
+from epochal.server.serving.json_numbers import ROOM_FOR_A_BYTE, read_numbers
 from epochal.server.serving.json_text import check_values, parse_json, parse_object
 from epochal.server.serving.model_cache import Served
 from epochal.server.serving.reply import JSON, Asked, Reply, joined, to_json
@@ -62,22 +62,22 @@ def check_version(ref: str, version: str | None, served: Served) -> None:
         raise NotFound(f"The version of {ref!r} is {served.id}. Ask for that, or for none.")
 
 
-def _lift_numbers(text: bytes, most: int) -> tuple[bytes, dict[str, Written]]:
+def _lift_numbers(text: bytes, most: int, room: int) -> tuple[bytes, dict[str, Written]]:
     """Take up to `most` arrays of numbers out of `text`, leaving a name in each one's place."""
     rest, lifted, start = [], dict[str, Written](), 0
     for key in islice(_DATA.finditer(text), most):
-        if numbers := read_numbers(text, key.end()):
+        if numbers := read_numbers(text, room, key.end()):
             rest += [text[start : key.end()], b'"\\u0000%d"' % len(lifted)]
             written = Written(numbers.values, memoryview(text)[key.end() : numbers.end])
             lifted[f"\0{len(lifted)}"] = written
-            start = numbers.end
+            start, room = numbers.end, room - numbers.values.nbytes
     return b"".join([*rest, text[start:]]), lifted
 
 
 def _read_request(
     text: bytes, limits: Limits, tensor_count: int
 ) -> tuple[InferenceRequest, dict[str, Written]]:
-    rest, lifted = _lift_numbers(text, tensor_count)
+    rest, lifted = _lift_numbers(text, tensor_count, ROOM_FOR_A_BYTE * limits.max_body_bytes)
     check_values(rest, limits)
     try:
         return (_usual_envelope if len(rest) < 2000 else _envelope)(

@@ -11,6 +11,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+ROOM_FOR_A_BYTE = 2
+"""The memory that a request's numbers may take, for each byte of `max_body_bytes`."""
 MAX_DEPTH = 8
 MAX_DIGITS = 18  # An int64 holds them.
 MAX_POWER = 250  # Within it, no step of `_scaled` overflows or underflows.
@@ -27,29 +29,37 @@ _POWERS = np.array(
 
 
 class Numbers(NamedTuple):
-    values: NDArray[np.float64]
+    values: NDArray[np.floating]
     end: int
     """Where in the text the array ends."""
 
 
-def read_numbers(text: bytes, start: int = 0) -> Numbers | None:
-    """The array that begins at `start`. None unless it is JSON, regular and all numbers."""
+def read_numbers(text: bytes, room: int, start: int = 0) -> Numbers | None:
+    """The array that begins at `start`. None unless it is JSON, regular and all numbers.
+
+    It takes at most `room` bytes. Twice as many numbers fit if each is exact in 32 bits.
+    """
     codes = np.frombuffer(text, np.uint8)[start : text.rfind(b"]") + 1]
-    numbers, shape = np.empty(len(codes) // 2), np.zeros(MAX_DEPTH, np.int64)
-    count, depth, length = _read(codes, numbers, shape)
-    if not count:
-        return None
-    numbers.resize(shape.tolist()[:depth], refcheck=False)  # Gives back the rest of its memory.
-    return Numbers(numbers, start + length)
+    for kind, size in ((np.float64, 8), (np.float32, 4)):
+        numbers = np.empty(min(len(codes) // 2, room // size) + 1, kind)
+        count, depth, length = _read(codes, numbers, shape := np.zeros(MAX_DEPTH, np.int64))
+        if depth:
+            numbers.resize(shape.tolist()[:depth], refcheck=False)  # Gives back the rest.
+            return Numbers(numbers, start + length)
+        if count < len(numbers):
+            break
+    return None
 
 
 def warm_up() -> None:
-    read_numbers(b"[0]")
+    read_numbers(b"[0]", 8)
 
 
 @njit(cache=True, nogil=True)
 def _read(text: Any, numbers: Any, shape: Any) -> tuple[int, int, int]:
     """Fill `numbers` and `shape`, and return their lengths and the array's, or zeros to give up.
+
+    If `numbers` fills up, its length comes before the zeros.
 
     The text ends in a bracket, which stops each loop and makes it safe to look one byte ahead.
     """
@@ -59,17 +69,17 @@ def _read(text: Any, numbers: Any, shape: Any) -> tuple[int, int, int]:
     at = depth = deepest = 1
     count, item_is_due = 0, True
     while depth:
-        if at == len(text):
-            return 0, 0, 0
+        if at == len(text) or count == len(numbers):
+            return count, 0, 0
         byte = _byte(text, at)
         if item_is_due and byte == _ZERO and _byte(text, at + 1) == _COMMA and depth == deepest:
             numbers[np.uintp(count)] = 0.0  # most pixels
             count, at = count + 1, at + 2
         elif item_is_due and (_is_digit(byte) or byte == _MINUS):
             value, at = _number(text, at + (byte == _MINUS))
-            if np.isnan(value) or depth != deepest:
+            numbers[np.uintp(count)] = value = -value if byte == _MINUS else value
+            if numbers[np.uintp(count)] != value or depth != deepest:  # NaN, or rounded
                 return 0, 0, 0
-            numbers[np.uintp(count)] = -value if byte == _MINUS else value
             item_is_due = _byte(text, at) == _COMMA
             count, at = count + 1, at + item_is_due
         elif byte in (_SPACE, _NEWLINE, _RETURN, _TAB):

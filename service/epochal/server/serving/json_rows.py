@@ -13,7 +13,7 @@ from epochal.data.protocols import ArraySchema, Columns, TableSchema
 from epochal.data.sources import Values
 from epochal.errors import Invalid, Malformed, TooLarge
 from epochal.limits import MB, Limits
-from epochal.server.serving.json_numbers import read_numbers
+from epochal.server.serving.json_numbers import ROOM_FOR_A_BYTE, read_numbers
 from epochal.server.serving.json_text import check_values, parse_json, parse_object
 
 LARGE_BODY_BYTES = 2 * MB
@@ -59,7 +59,8 @@ class JsonRows(NamedTuple):
 
     def numbers(self, schema: ArraySchema) -> tuple[Any, list[str]]:
         opening = _OPENING.match(self.body)
-        found = opening and read_numbers(self.body, opening.end())
+        room = ROOM_FOR_A_BYTE * self.limits.max_body_bytes
+        found = opening and read_numbers(self.body, room, opening.end())
         if not found or not _CLOSING.fullmatch(self.body, found.end):
             del found
             return self._values().numbers(schema)

@@ -28,7 +28,7 @@ DTYPES = {
 class Written(NamedTuple):
     """A tensor's `data`, if that is an array of numbers in JSON."""
 
-    numbers: NDArray[np.float64]
+    numbers: NDArray[np.floating]
     text: memoryview
 
 
