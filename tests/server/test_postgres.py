@@ -1,6 +1,7 @@
 """PostgreSQL as operators have it: shared, pooled, short of connections, and at times frozen."""
 
 import os
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -8,15 +9,17 @@ from contextlib import ExitStack
 import psycopg
 import pytest
 from sqlalchemy import func, select
+from structlog.testing import capture_logs
 
 from epochal.errors import Conflict, Invalid, Outage
 from epochal.server.store import blobs, work
 from epochal.server.store.backends import pool
 from epochal.server.store.backends import postgres as backend
+from epochal.server.store.backends.base import DiskFull
 from epochal.server.store.database import Database
 from epochal.server.store.migrate import migrate
 from epochal.settings import Settings
-from harness.servers import PgBouncer, Postgres, missing_servers, until
+from harness.servers import PgBouncer, Postgres, SmallDisk, missing_servers, until
 from harness.stack import open_stack
 
 
@@ -192,3 +195,50 @@ def test_the_service_trains_through_pgbouncer_and_reports_a_frozen_server(postgr
         assert "epochal_http_request_duration_seconds" in replies[2].text
         until(stack.is_ready)
         assert stack.api.job(job) == job
+        assert "Invalidate connection" not in stack.logs()
+
+
+def test_a_worker_waits_for_a_server_that_is_down_but_not_for_one_that_refuses(postgres):
+    url = postgres.new_database()
+    with open_stack(database_url=f"{url}_misspelt") as stack:
+        refused = stack.run("worker", timeout=60)
+        assert (refused.returncode, "does not exist" in refused.stderr) == (1, True)
+        stack.configure(database_url=url)
+        postgres.crash()
+        try:
+            worker = stack.start("worker", "--workers", 0)
+            until(lambda: worker.check_alive() and worker.events("database unavailable"))
+        finally:
+            postgres.start()
+        until(lambda: worker.check_alive() and worker.events("started"))
+
+
+def test_a_cause_of_an_outage_is_logged_once_for_many_requests(postgres, connect):
+    database = connect(postgres.new_database() + "_misspelt")
+    with capture_logs() as logged:
+        for _ in range(5):
+            with pytest.raises(Outage):
+                ask(database, 1)
+    assert [entry["event"] for entry in logged] == ["database unavailable"]
+
+
+def test_content_that_fills_the_servers_disk_does_not_keep_it_full(postgres, connect):
+    with ExitStack() as cleanup:
+        try:
+            disk = cleanup.enter_context(SmallDisk(32))
+        except PermissionError as error:
+            pytest.skip(str(error))
+        (folder := disk.path / "tables").mkdir()
+        shutil.chown(folder, postgres.user or os.getuid())
+        admin = postgres.new_database()
+        url, name = f"{admin}_small", admin.rpartition("/")[2] + "_small"
+        run(admin, f"CREATE TABLESPACE {name} LOCATION '{folder}'")
+        run(admin, f"CREATE DATABASE {name} TABLESPACE {name}")
+        cleanup.callback(run, admin, f"DROP DATABASE {name} WITH (FORCE)")
+        migrate(database := connect(url))
+        with database.write() as connection:
+            blobs.put(connection, "first", os.urandom(1_000_000))
+        database.backend.tidy()
+        with pytest.raises(DiskFull), database.write() as connection:
+            blobs.put(connection, "too large", os.urandom(32_000_000))
+        until(lambda: disk.free > 10_000_000, 20)

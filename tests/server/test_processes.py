@@ -122,7 +122,7 @@ def test_a_full_disk_loses_nothing():
         for process in processes:
             process.rlimit(resource.RLIMIT_FSIZE, (100_000, unlimited))
         assert until(lambda: api.post("/v1/jobs", json={"dataset": "xor"}).status_code == 503)
-        until(lambda: len(server.events("database unavailable")) > 2)
+        until(lambda: server.events("database unavailable"))
         assert api.read(f"/v1/models/{undisturbed['id']}") == undisturbed
 
         for process in processes:

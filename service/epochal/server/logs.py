@@ -6,7 +6,8 @@ import sys
 import structlog
 from structlog.typing import Processor
 
-log: structlog.stdlib.BoundLogger = structlog.get_logger("epochal")
+# Not "epochal": libraries log under the names of our subclasses, and would take its level.
+log: structlog.stdlib.BoundLogger = structlog.get_logger(__name__)
 
 
 def configure_logs() -> None:
@@ -27,7 +28,7 @@ def configure_logs() -> None:
         structlog.stdlib.ProcessorFormatter(processor=renderer, foreign_pre_chain=context)
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    logging.getLogger("epochal").setLevel(logging.INFO)
+    logging.getLogger(__name__).setLevel(logging.INFO)
     structlog.configure(
         processors=[*context, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
         logger_factory=structlog.stdlib.LoggerFactory(),

@@ -20,7 +20,7 @@ from epochal.server.processes.children import CHECK_SECONDS, STOP_SECONDS, Child
 from epochal.server.processes.courier import Courier
 from epochal.server.processes.webhook import Webhook
 from epochal.server.store import queue, workers
-from epochal.server.store.migrate import migrate
+from epochal.server.store.migrate import migrate, migrate_once_up
 from epochal.server.store.sql import new_id
 from epochal.settings import Settings, is_loopback, load_settings
 
@@ -36,7 +36,8 @@ MALLOC = {
     "MALLOC_MMAP_THRESHOLD_": "16777216",
     "MALLOC_TOP_PAD_": "16777216",
     "MALLOC_ARENA_MAX": "2",
-    "_RJEM_MALLOC_CONF": "background_thread:true,muzzy_decay_ms:0",  # Polars frees even while idle.
+    # Polars frees even while idle, and before the next large request has grown.
+    "_RJEM_MALLOC_CONF": "background_thread:true,dirty_decay_ms:50,muzzy_decay_ms:0",
 }
 
 
@@ -59,7 +60,10 @@ def supervise(
     webhook = Webhook(settings) if settings.webhook_url else None
     listener = _listen(settings, web) if web else None
     service = Service(settings)
-    migrate(service.database)
+    if web:
+        migrate(service.database)  # To wait would be to hold a port that answers nothing.
+    else:
+        migrate_once_up(service.database)
 
     stopping = threading.Event()
     for signal_number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from cachetools import TTLCache
 from sqlalchemy import URL, Connection, event, exc, make_url
 
 from epochal.errors import Invalid, Outage
@@ -15,6 +16,8 @@ from epochal.server.store.backends.sqlite import Sqlite
 from epochal.settings import Settings
 
 TIDY_SECONDS = 0.5
+REPEAT_SECONDS = 10
+"""Many threads meet an outage many times a second, and the log has each cause once in this."""
 
 
 def database_url(settings: Settings) -> URL:
@@ -52,6 +55,8 @@ class Database:
         self.engine = self.backend.engine
         self.listeners: list[Callable[[set[str]], None]] = []
         """Called after each commit of this process, with what it announced."""
+        self._logged: TTLCache[str, bool] = TTLCache(100, REPEAT_SECONDS)
+        self._logging = threading.Lock()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -101,7 +106,14 @@ class Database:
                 outage or error.connection_invalidated or isinstance(error, exc.OperationalError)
             ):
                 raise
-            log.warning("database unavailable", cause=str(error.orig))
+            self._log_outage(str(error.orig))
             raise outage or Outage(
                 "The database is unreachable or busy. Nothing stored is lost; try again shortly."
             ) from error
+
+    def _log_outage(self, cause: str) -> None:
+        with self._logging:
+            if cause in self._logged:
+                return
+            self._logged[cause] = True
+        log.warning("database unavailable", cause=cause)

@@ -1,19 +1,21 @@
 """Brings a database to the schema of this release."""
 
 import re
+import time
 
 from alembic import command
 from alembic.config import Config
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, column, exc, inspect, select, table
 
-from epochal.errors import Conflict, Invalid, Unavailable
+from epochal.errors import Conflict, Invalid, Outage, Unavailable
 from epochal.server.store import progress
 from epochal.server.store.backends.base import DiskFull
 from epochal.server.store.database import Database
 from epochal.server.store.schema import metadata
 from epochal.server.store.sql import lock
 
+RETRY_SECONDS = 1
 # Every release has this table, and its name is unlikely in another application.
 _OURS = "alias_changes"
 _OWN_SCHEMA = f"""
@@ -51,6 +53,18 @@ def migrate(database: Database) -> None:
             "EPOCHAL_DATABASE_URL",
         ) from None
     database.keep_tidy()
+
+
+def migrate_once_up(database: Database) -> None:
+    """Wait for a server that is down. Meanwhile the log says why it cannot be reached."""
+    while True:
+        was_down = database.backend.is_down()
+        try:
+            return migrate(database)
+        except Outage:
+            if not was_down:
+                raise
+        time.sleep(RETRY_SECONDS)
 
 
 def _upgrade(connection: Connection) -> None:

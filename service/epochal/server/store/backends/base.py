@@ -47,6 +47,10 @@ class Backend(ABC):
         """Held around the migration."""
         return nullcontext()
 
+    def is_down(self) -> bool:
+        """Whether its server is away or starting, unlike one that refuses a wrong password."""
+        return False
+
     def free_bytes(self) -> int | None:
         """The room for new content. None if the disk is another machine's."""
         return None

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 import psycopg
+from psycopg.pq import PGconn, Ping
 from sqlalchemy import URL, Connection, event
 
 from epochal.errors import Outage
@@ -30,8 +31,13 @@ _NO_CONNECTION_LEFT = (
     "too many connections",
     "no more connections allowed",
 )
-_DEAD_PIECES = """
-    SELECT pg_stat_get_dead_tuples(reltoastrelid) FROM pg_class
+# A vacuum first extends the visibility map, at 1 byte for 32,672. On a full disk that would fail,
+# and deletes would free nothing, so one is also due whenever the map is short. A piece is 2 KB.
+_VACUUM_IS_DUE = """
+    SELECT bool_or(
+        pg_stat_get_dead_tuples(part) >= 500
+        OR 32672 * pg_relation_size(part, 'vm') < pg_relation_size(part))
+    FROM pg_class, unnest(ARRAY[oid, reltoastrelid]) AS part
     WHERE oid = 'blobs'::regclass AND pg_has_role(relowner, 'USAGE')
 """
 _SIZES = "SELECT pg_table_size('blobs'), coalesce(sum(length(content)), 0) FROM blobs"
@@ -92,11 +98,15 @@ class Postgres(Backend):
             )
         return None
 
+    def is_down(self) -> bool:
+        url = self.engine.url.set(drivername="postgresql").render_as_string(hide_password=False)
+        return PGconn.ping(url.encode()) in (Ping.NO_RESPONSE, Ping.REJECT)
+
     def tidy(self) -> None:
         """Autovacuum comes once a minute, and by then a job has left many checkpoints behind."""
         with self.engine.connect() as connection:
             run = connection.exec_driver_sql
-            if (run(_DEAD_PIECES).scalar() or 0) < 500:  # They are of 2 KB each.
+            if not run(_VACUUM_IS_DUE).scalar():
                 return
             run("VACUUM (SKIP_LOCKED) blobs")
             size, live = run(_SIZES).one()
@@ -108,13 +118,15 @@ class Postgres(Backend):
             # A pooler would run a prepared statement of the same name from another client.
             return Watched.connect(*args, **options, autocommit=True, prepare_threshold=None)
 
+        patience = float(options["connect_timeout"])
+
         def keep_waiting(silent: float) -> bool:
             if silent < SILENT_SECONDS:
                 return True
-            patience = float(options["connect_timeout"])
             return silent < LONGEST_SILENCE_SECONDS and self._answers(dial, patience)
 
-        if not self._is_alive and self._is_verdict_fresh():
+        # Once it is known to be frozen, one caller waits to see if it still is, and no other.
+        if not self._is_alive and (self._probing.locked() or not self._answers(dial, patience)):
             raise psycopg.OperationalError("the server has stopped answering")
         try:
             connection = dial()
