@@ -12,7 +12,13 @@ from epochal import cli
 
 Slots = Annotated[
     int | None,
-    Option(min=0, max=1024, metavar="N", help="Training slots.", show_default="one for each core"),
+    Option(
+        min=0,
+        max=1024,
+        metavar="N",
+        help="Training slots.",
+        show_default="one for each core, within a container's CPU and memory limits",
+    ),
 ]
 
 
