@@ -158,7 +158,9 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
     def _inspected(self, array: NDArray[Any], warnings: list[str]) -> Inputs:
         low, high = self._limits
         near = array > low
-        np.less(array, high, out=near, where=near)  # Only a finite number is both.
+        step = 1 + _BLOCK_CELLS // self.width
+        for start in range(0, len(array), step):  # Only a finite number is both.
+            near[start : start + step] &= array[start : start + step] < high
         if not (count := array.size - np.count_nonzero(near)):
             return Inputs(array, warnings)
         self._check_values(array)
