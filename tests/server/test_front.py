@@ -15,6 +15,7 @@ from harness.stack import open_stack
 
 KEY = "Authorization: Bearer secret"
 XOR = b'{"inputs": [[0, 1]]}'
+ENDLESS = {"dataset": "xor-blobs", "training": {"epochs": 10**6, "early_stopping": None}}
 
 
 @pytest.fixture(scope="module")
@@ -32,8 +33,8 @@ def stack():
 
 def connect(stack, *lines, body=b"", end="\r\n\r\n"):
     client = socket.create_connection(("127.0.0.1", stack.port), timeout=60)
-    client.sendall(("\r\n".join([f"{lines[0]} HTTP/1.1", "Host: x", *lines[1:]]) + end).encode())
-    client.sendall(body)
+    head = "\r\n".join([f"{lines[0]} HTTP/1.1", "Host: x", *lines[1:]]) + end
+    client.sendall(head.encode() + body)
     return client
 
 
@@ -48,7 +49,7 @@ def api_process(stack):
 
 
 def test_stalled_and_waiting_clients_hold_no_thread(stack):
-    job = stack.api.submit({"dataset": "xor", "training": {"epochs": 10**6}})
+    job = stack.api.submit(ENDLESS)
     stack.api.post(f"/v1/jobs/{job['id']}/pause").raise_for_status()
     heads = [
         ("POST /v1/session", "Content-Length: 99"),
@@ -81,7 +82,7 @@ def test_a_stalled_head_and_a_stalled_download_are_dropped(stack):
 
 
 def test_an_event_stream_ends_with_its_session(stack):
-    job = stack.api.submit({"dataset": "xor", "training": {"epochs": 10**6}})
+    job = stack.api.submit(ENDLESS)
     stack.api.post(f"/v1/jobs/{job['id']}/pause").raise_for_status()
     with httpx.Client(base_url=stack.url, trust_env=False, timeout=60) as browser:
         browser.post("/v1/session", json={"key": "secret"}).raise_for_status()
@@ -115,6 +116,14 @@ def test_bodies_as_other_clients_send_them(stack, query):
     ):
         assert b'"predictions":[1]' in all_from(client)
     assert b" 400 " in all_from(connect(stack, *lines, *chunked, body=b"1\r\n{\r\nnonsense\r\n"))
+
+
+def test_a_faulty_chunk_that_comes_after_the_head_is_refused_as_such(stack):
+    head = "POST /v1/datasets", KEY, "Expect: 100-continue", "Transfer-Encoding: chunked"
+    with connect(stack, *head) as client:
+        assert client.recv(99) == b"HTTP/1.1 100 Continue\r\n\r\n"
+        client.sendall(b"1\r\n{\r\nnonsense\r\n")
+        assert client.recv(12) == b"HTTP/1.1 400"
 
 
 def test_a_faulty_head_is_neither_logged_nor_sent_back(stack):

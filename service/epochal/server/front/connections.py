@@ -23,6 +23,12 @@ LAST_REPLIES_SECONDS = 1
 
 
 class _Connection(web.RequestHandler):
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        # aiohttp queues a faulty chunk as the next request, while this one waits for its body.
+        if (request := self._current_request) and self._messages and not request.content.is_eof():
+            request.content.set_exception(web.RequestPayloadError())
+
     def handle_error(
         self,
         request: web.BaseRequest,
