@@ -28,6 +28,7 @@ def start(tmp_path):
             cleanup.callback(service.database.engine.dispose)
             migrate(service.database)
             client = create_app(service).test_client(use_cookies=False)
+            client.environ_base["wsgi.input_terminated"] = True  # As the front says of a body.
             client.database = service.database
             return client
 
