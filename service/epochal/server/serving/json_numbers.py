@@ -41,7 +41,7 @@ def read_numbers(text: bytes, room: int, start: int = 0) -> Numbers | None:
     """
     codes = np.frombuffer(text, np.uint8)[start : text.rfind(b"]") + 1]
     for kind, size in ((np.float64, 8), (np.float32, 4)):
-        numbers = np.empty(min(len(codes) // 2, room // size) + 1, kind)
+        numbers: NDArray[Any] = np.empty(min(len(codes) // 2, room // size) + 1, kind)
         count, depth, length = _read(codes, numbers, shape := np.zeros(MAX_DEPTH, np.int64))
         if depth:
             numbers.resize(shape.tolist()[:depth], refcheck=False)  # Gives back the rest.
