@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from sqlalchemy import event, select
 
+from epochal.server.api.deferrals import STARTED
 from epochal.server.app import create_app
 from epochal.server.operations.service import Service
 from epochal.server.store.migrate import migrate
@@ -28,7 +29,7 @@ def start(tmp_path):
             cleanup.callback(service.database.engine.dispose)
             migrate(service.database)
             client = create_app(service).test_client(use_cookies=False)
-            client.environ_base["wsgi.input_terminated"] = True  # As the front says of a body.
+            client.environ_base |= {"wsgi.input_terminated": True, STARTED: 0}  # The front's part.
             client.database = service.database
             return client
 
