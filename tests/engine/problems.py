@@ -2,9 +2,19 @@
 
 import numpy as np
 
-from epochal.engine import Examples, Network, Rows
+from epochal.engine import Examples, Network, Rows, Stem
+from epochal.engine.kernels.randomness import draw_order
 from epochal.learning.training.run import Run
 from epochal.specs.job import JobSpec
+from tests.engine.reference import Reference, flatten
+
+ONE_PLAIN_STEP = {
+    "epochs": 1,
+    "batch_size": "full",
+    "optimizer": "sgd",
+    "schedule": "constant",
+    "learning_rate": 1.0,
+}
 
 
 def make_spec(model=None, metric=None, seed=0, **training):
@@ -27,12 +37,24 @@ def examples(x, y, weights=None):
     return Examples(Rows.from_dense(x), y, weights)
 
 
-def untrained(spec, inputs, outputs):
+def untrained(spec, inputs, outputs, shape=()):
     model = spec.model
     widths = (inputs, *model.hidden, outputs)
     return Network.untrained(
-        widths, model.activation, model.output, model.init, model.ensemble, spec.seed
+        widths,
+        model.activation,
+        model.output,
+        model.init,
+        model.ensemble,
+        spec.seed,
+        Stem.of(model.convolutions, shape),
     )
+
+
+def engine_gradient(spec, train, start, **options):
+    """For a spec with ONE_PLAIN_STEP."""
+    after = trained(spec, train, start.widths[-1], start=start, **options)
+    return flatten(start.layers(0)) - flatten(after.layers(0))
 
 
 def finish(run):
@@ -47,3 +69,18 @@ def trained(spec, train, outputs, **options):
     run = Run(spec, train, None, outputs, **options)
     finish(run)
     return run.best.network
+
+
+def assert_matches_reference(spec, x, y, outputs, tolerance=2e-5, shape=None):
+    start = untrained(spec, x.shape[1], outputs, shape)
+    network = trained(spec, examples(x, y), outputs, shape=shape)
+    size = len(x) if spec.training.batch_size == "full" else spec.training.batch_size
+    for member in range(spec.model.ensemble):
+        batches = []
+        for epoch in range(spec.training.epochs):
+            draw_order(order := np.empty(len(x), np.int64), spec.seed, member, epoch)
+            batches += np.split(order, range(size, len(x), size))
+        before, after = flatten(start.layers(member)), flatten(network.layers(member))
+        expected = Reference(spec, start.widths, shape).train(before, x, y, batches)
+        assert np.abs(after - before).max() > 100 * tolerance
+        np.testing.assert_allclose(after, expected, atol=tolerance)

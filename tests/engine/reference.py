@@ -29,21 +29,92 @@ def flatten(layers):
     return np.concatenate([array.ravel() for layer in layers for array in layer]).astype(float)
 
 
+class Stage:
+    """Convolution, max pooling, normalisation and activation of x[n, height, width, channels]."""
+
+    def __init__(self, spec, function, x, layers):
+        self.spec, self.function, self.shape, size = spec, function, x.shape, spec.kernel
+        _, height, width, _ = x.shape
+        margins = (size - 1) // 2, size // 2
+        framed = np.pad(x, [(0, 0), margins, margins, (0, 0)])
+        self.shifts = [np.s_[:, i : i + height, j : j + width] for i, j in np.ndindex(size, size)]
+        self.patches = np.concatenate([framed[shift] for shift in self.shifts], axis=3)
+        self.weights, biases = next(layers)
+        if spec.norm and size > 1:
+            centred = self.weights - self.weights.mean(axis=0)
+            self.lengths = np.sqrt((centred**2).sum(axis=0) + 1e-5)
+            self.weights = centred / self.lengths
+        z, pool = self.patches @ self.weights + biases, spec.pool
+        tall, wide = height // pool * pool, width // pool * pool
+        self.places = [np.s_[:, i:tall:pool, j:wide:pool] for i, j in np.ndindex(pool, pool)]
+        rivals = np.stack([z[place] for place in self.places])
+        self.winners, self.logits = rivals.argmax(axis=0), rivals.max(axis=0)
+        if spec.norm:
+            self.deviation = np.sqrt(self.logits.var(axis=(1, 2, 3), keepdims=True) + 1e-5)
+            self.standard = (self.logits - picture_mean(self.logits)) / self.deviation
+            self.gains, shifts = next(layers)
+            self.logits = self.standard * (1 + self.gains) + shifts
+        self.y = function(self.logits)
+
+    def backward(self, delta):
+        """The derivative by x, and those by each layer's weights and biases."""
+        delta, gradients = delta * self.function(self.logits + 1e-20j).imag / 1e-20, []
+        if self.spec.norm:
+            gradients = [((delta * self.standard).sum((0, 1, 2)), delta.sum((0, 1, 2)))]
+            delta = delta * (1 + self.gains)
+            along = picture_mean(delta) + self.standard * picture_mean(delta * self.standard)
+            delta = (delta - along) / self.deviation
+        count, height, width, channels = self.shape
+        dz, size = np.zeros((count, height, width, self.spec.filters)), self.spec.kernel
+        for number, place in enumerate(self.places):
+            dz[place] = delta * (self.winners == number)
+        dw = np.tensordot(self.patches, dz, [(0, 1, 2), (0, 1, 2)])
+        if self.spec.norm and size > 1:
+            along = self.weights * (self.weights * dw).sum(axis=0)
+            dw = (dw - dw.mean(axis=0) - along) / self.lengths
+        framed = np.zeros((count, height + size - 1, width + size - 1, channels))
+        for shift, part in zip(self.shifts, np.split(dz @ self.weights.T, size**2, 3), strict=True):
+            framed[shift] += part
+        margin = (size - 1) // 2
+        dx = framed[:, margin : margin + height, margin : margin + width]
+        return dx, [(dw, dz.sum((0, 1, 2))), *gradients]
+
+
+def picture_mean(x):
+    return x.mean(axis=(1, 2, 3), keepdims=True)
+
+
 class Reference:
     """The spec's network and loss, as functions of one flat vector of parameters."""
 
-    def __init__(self, spec, widths):
-        self.model, self.training = spec.model, spec.training
-        self.shapes = list(pairwise(widths))
+    def __init__(self, spec, widths, picture=None):
+        self.model, self.training, self.picture = spec.model, spec.training, picture
+        height, width, channels = picture or (1, 1, widths[0])
+        self.shapes = []
+        for stage in self.model.convolutions:
+            self.shapes.append((stage.kernel**2 * channels, stage.filters))
+            self.shapes += [(1, stage.filters)] * stage.norm
+            height, width, channels = height // stage.pool, width // stage.pool, stage.filters
+        self.first_dense = len(self.shapes)
+        self.shapes += pairwise((height * width * channels, *widths[1:]))
 
     def layers(self, flat):
         for inputs, outputs in self.shapes:
             weights, biases, flat = np.split(flat, [inputs * outputs, (inputs + 1) * outputs])
             yield weights.reshape(inputs, outputs), biases
 
+    def stages(self, flat, x):
+        layers, stages = self.layers(flat), []
+        for spec in self.model.convolutions:
+            x = stages[-1].y if stages else x.reshape(-1, *self.picture)
+            stages.append(Stage(spec, FUNCTIONS[self.model.activation], x, layers))
+        return stages
+
     def trace(self, flat, x):
-        """Each layer's input and logits."""
-        for weights, biases in self.layers(flat):
+        """Each dense layer's input and logits."""
+        if stages := self.stages(flat, x):
+            x = stages[-1].y.reshape(len(x), -1)
+        for weights, biases in list(self.layers(flat))[self.first_dense :]:
             logits = x @ weights + biases
             yield x, logits
             x = FUNCTIONS[self.model.activation](logits)
@@ -72,11 +143,16 @@ class Reference:
         nudged = [logits + 1j * tiny * unit for unit in np.eye(logits.shape[1])]
         delta = np.stack([self.row_losses(z, y).imag for z in nudged], axis=1) / tiny / len(x)
         gradients = []
-        for index, (weights, _) in reversed(list(enumerate(self.layers(flat)))):
+        dense = list(self.layers(flat))[self.first_dense :]
+        for index, (weights, _) in reversed(list(enumerate(dense))):
             gradients.insert(0, (trace[index][0].T @ delta, delta.sum(axis=0)))
+            delta = delta @ weights.T
             if index:
                 slope = FUNCTIONS[self.model.activation](trace[index - 1][1] + 1j * tiny).imag
-                delta = delta @ weights.T * slope / tiny
+                delta = delta * slope / tiny
+        for stage in reversed(self.stages(flat, x)):
+            delta, own = stage.backward(delta.reshape(stage.y.shape))
+            gradients = own + gradients
         return flatten(gradients)
 
     def rate(self, step, steps):

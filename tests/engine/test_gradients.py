@@ -4,21 +4,17 @@ import numpy as np
 import pytest
 
 from epochal.learning.training.run import Run
-from tests.engine.problems import examples, finish, make_data, make_spec, trained, untrained
+from tests.engine.problems import (
+    ONE_PLAIN_STEP,
+    engine_gradient,
+    examples,
+    finish,
+    make_data,
+    make_spec,
+    trained,
+    untrained,
+)
 from tests.engine.reference import Reference, flatten
-
-ONE_PLAIN_STEP = {
-    "epochs": 1,
-    "batch_size": "full",
-    "optimizer": "sgd",
-    "schedule": "constant",
-    "learning_rate": 1.0,
-}
-
-
-def engine_gradient(spec, train, start):
-    after = trained(spec, train, start.widths[-1], start=start)
-    return flatten(start.layers(0)) - flatten(after.layers(0))
 
 
 @pytest.mark.parametrize("density", [0.2, 1.0], ids=["sparse", "dense"])

@@ -4,22 +4,12 @@ import numpy as np
 import pytest
 
 from epochal.engine.kernels.randomness import draw_order
-from tests.engine.problems import examples, make_data, make_spec, trained, untrained
-from tests.engine.reference import Reference, flatten
-
-
-def assert_matches_reference(spec, x, y, outputs, tolerance=2e-5):
-    start, network = untrained(spec, x.shape[1], outputs), trained(spec, examples(x, y), outputs)
-    size = len(x) if spec.training.batch_size == "full" else spec.training.batch_size
-    for member in range(spec.model.ensemble):
-        batches = []
-        for epoch in range(spec.training.epochs):
-            draw_order(order := np.empty(len(x), np.int64), spec.seed, member, epoch)
-            batches += np.split(order, range(size, len(x), size))
-        before, after = flatten(start.layers(member)), flatten(network.layers(member))
-        expected = Reference(spec, start.widths).train(before, x, y, batches)
-        assert np.abs(after - before).max() > 100 * tolerance
-        np.testing.assert_allclose(after, expected, atol=tolerance)
+from tests.engine.problems import (
+    assert_matches_reference,
+    make_data,
+    make_spec,
+    untrained,
+)
 
 
 @pytest.mark.parametrize("schedule", ["constant", "one_cycle", "cosine", "robbins_monro"])

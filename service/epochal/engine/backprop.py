@@ -15,7 +15,7 @@ from epochal.engine.kernels.crew import Room, Seat, take_turn
 from epochal.engine.kernels.passes import Block, Layer, Pass
 from epochal.engine.kernels.randomness import epoch_key
 from epochal.engine.kernels.stored import Picked
-from epochal.engine.layers import activation, dense, outputs
+from epochal.engine.layers import activation, convolution, dense, flattening, normalisation, outputs
 from epochal.engine.layers.activation import Dropout
 from epochal.engine.layers.outputs import Objective
 from epochal.engine.optimizers import SGD, Step, adam, momentum, plan_step, without_decay
@@ -55,8 +55,14 @@ def forward(net: Pass, dropout: Dropout) -> None:
             dense.forward(layer)  # y = x @ w + b
         elif layer.kind == activation.KIND:
             activation.forward(layer, dropout)  # y = f(x)
-        else:
+        elif layer.kind == outputs.KIND:
             outputs.forward(layer)  # softmax(x), sigmoid(x) or x
+        elif layer.kind == convolution.KIND:
+            convolution.forward(layer)  # y = pool(patches(x) @ w) + b
+        elif layer.kind == normalisation.KIND:
+            normalisation.forward(layer)  # y = (x - mean) / deviation * (1 + w) + b
+        else:
+            flattening.forward(layer)
 
 
 @kernel
@@ -76,13 +82,30 @@ def backward(net: Pass) -> None:
         layer = net[index]
         if layer.kind == dense.KIND:
             dense.backward(layer)  # dx = dy @ w.T
-        else:
+        elif layer.kind == activation.KIND:
             activation.backward(layer)  # dx = dy * f'(x)
+        elif layer.kind == convolution.KIND:
+            convolution.backward(layer)
+        elif layer.kind == normalisation.KIND:
+            normalisation.backward(layer)
+        else:
+            flattening.backward(layer)
 
 
 @inline
 def gradient(layer: Layer, block: Block, dw: Vector, db: Vector, add: bool) -> None:
-    dense.gradient(layer, block.rows, layer.as_weights(dw, block), db, add)  # dw = x.T @ dy
+    shaped = layer.as_weights(dw, block)
+    if layer.kind == dense.KIND:
+        dense.gradient(layer, block.rows, shaped, db, add)  # dw = x.T @ dy
+    elif layer.kind == convolution.KIND:
+        convolution.gradient(layer, shaped, db, add)  # dw = patches(x).T @ dz
+    else:
+        normalisation.gradient(layer, shaped, db, add)
+
+
+@inline
+def my_blocks(layer: Layer, index: int) -> range:
+    return layer.blocks() if layer.kind == dense.KIND else layer.whole(index)
 
 
 @kernel
@@ -90,8 +113,9 @@ def update(net: Pass, member: Member, step: Step, spare: Vector) -> None:
     """Each block of the gradient is used as soon as it is found, while it is in the cache."""
     for index in range(len(net)):
         layer = net[index]
-        for first in layer.blocks():
-            block = layer.block(first)
+        blocks = my_blocks(layer, index)
+        for first in blocks:
+            block = layer.block(blocks, first)
             if step.optimizer.plain:  # dy already holds -rate, so this is w -= rate * gradient.
                 w, b = member.parameters[block.weights], member.parameters[block.biases]
                 gradient(layer, block, w, b, True)
@@ -136,8 +160,9 @@ def _descend(
 def keep_gradient(net: Pass, kept: Vector) -> None:
     for index in range(len(net)):
         layer = net[index]
-        for first in layer.blocks():
-            block = layer.block(first)
+        blocks = my_blocks(layer, index)
+        for first in blocks:
+            block = layer.block(blocks, first)
             gradient(layer, block, kept[block.weights], kept[block.biases], False)
 
 
@@ -145,8 +170,9 @@ def keep_gradient(net: Pass, kept: Vector) -> None:
 def add_up(net: Pass, member: Member, step: Step, gradients: Matrix, complete: bool) -> None:
     for index in range(len(net)):
         layer = net[index]
-        for first in layer.blocks():
-            block = layer.block(first)
+        blocks = my_blocks(layer, index)
+        for first in blocks:
+            block = layer.block(blocks, first)
             for part, its_step in (block.weights, step), (block.biases, without_decay(step)):
                 total = member.gradient[part]
                 for chunk in range(len(gradients)):

@@ -40,7 +40,7 @@ def infer(
     members, means, labelled = as_matrix(parameters), as_matrix(predictions), len(labels.targets)
     for start in range(first, last, work.rows):
         rows = chunk_of(data, order, start, min(work.rows, last - start))
-        entrance = begin_pass(layers, members[0], rows, work, 0)
+        entrance = begin_pass(layers, members[0], rows, work, 0, 0)
         for member in range(len(members)):
             net = entrance.with_parameters(members[member])
             forward(net, Dropout(0.0, member, start))

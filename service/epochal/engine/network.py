@@ -1,6 +1,8 @@
 """A trained network, or an ensemble of them."""
 
+import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -8,10 +10,11 @@ import numpy as np
 from epochal.engine.inference import infer
 from epochal.engine.kernels.machine import Floats, aligned_zeros
 from epochal.engine.kernels.memory import Workspace
-from epochal.engine.layers import dense, lay_out
+from epochal.engine.layers import dense, lay_out, normalisation
 from epochal.engine.layers.outputs import Objective
 from epochal.engine.rows import Rows
 from epochal.engine.state import Labels
+from epochal.engine.stem import Stem
 
 Layers = Sequence[tuple[Floats, Floats]]
 """One member's weights[inputs, outputs] and biases[outputs], layer by layer."""
@@ -21,22 +24,35 @@ _NO_MARKS = np.empty((2, 0))
 
 
 class Network:
-    """`widths` runs from inputs to outputs. `parameters` is copied; `layout` describes it."""
+    """`widths` runs from inputs to outputs; a `stem` comes before the first dense layer.
+
+    `parameters` is copied; `layout` describes it.
+    """
 
     def __init__(
-        self, widths: tuple[int, ...], activation: str, output: str, parameters: Floats
+        self,
+        widths: tuple[int, ...],
+        activation: str,
+        output: str,
+        parameters: Floats,
+        stem: Stem | None = None,
     ) -> None:
         self.widths, self.activation, self.output = tuple(map(int, widths)), activation, output
-        self.layout = lay_out(self.widths, activation, output)
+        if stem and not stem.fits(self.widths[0]):
+            raise ValueError("the convolutions do not fit the pictures")
+        self.stem, self.layout = stem, lay_out(self.widths, activation, output, stem)
         self.parameters = aligned_zeros(len(parameters), self.layout.parameter_count)
         self.parameters[:] = parameters
         # Workspaces for one sparse or dense row. Making one takes as long as the prediction.
         self._spares: tuple[list[Workspace], list[Workspace]] = [], []
 
     @classmethod
-    def from_layers(cls, members: Sequence[Layers], activation: str, output: str) -> Self:
-        widths = (len(members[0][0][0]), *(len(biases) for _, biases in members[0]))
-        network = cls(widths, activation, output, np.zeros((len(members), 1), np.float32))
+    def from_layers(
+        cls, members: Sequence[Layers], activation: str, output: str, stem: Stem | None = None
+    ) -> Self:
+        inputs = math.prod(stem.picture) if stem else len(members[0][0][0])
+        widths = inputs, *(len(biases) for _, biases in members[0][stem.layers if stem else 0 :])
+        network = cls(widths, activation, output, np.zeros((len(members), 1), np.float32), stem)
         for member, layers in enumerate(members):
             for views, arrays in zip(network.layers(member), layers, strict=True):
                 for view, array in zip(views, arrays, strict=True):
@@ -54,21 +70,33 @@ class Network:
         init: str,
         members: int,
         seed: int,
+        stem: Stem | None = None,
     ) -> Self:
-        network = cls(widths, activation, output, np.zeros((members, 1), np.float32))
+        network = cls(widths, activation, output, np.zeros((members, 1), np.float32), stem)
+        kinds = [place.kind for place in network.layout.places if place.weight_rows]
         for member in range(members):
             random = np.random.default_rng([seed, member])
-            for weights, biases in network.layers(member):
-                weights[:], biases[:] = dense.draw(init, len(weights), len(biases), random)
+            for kind, (weights, biases) in zip(kinds, network.layers(member), strict=True):
+                if kind != normalisation.KIND:
+                    weights[:], biases[:] = dense.draw(init, len(weights), len(biases), random)
         return network
 
     def like(self, parameters: Floats) -> Self:
         """The same layers, with other members."""
-        return type(self)(self.widths, self.activation, self.output, parameters)
+        return type(self)(self.widths, self.activation, self.output, parameters, self.stem)
 
     @property
     def members(self) -> int:
         return len(self.parameters)
+
+    def multiplications(self, inputs: int) -> int:
+        """Of all members, for a row that sets this many of its inputs."""
+        first, convolving = (
+            (self.stem.outputs, self.stem.multiplications) if self.stem else (inputs, 0)
+        )
+        return self.members * (
+            convolving + sum(a * b for a, b in pairwise((first, *self.widths[1:])))
+        )
 
     def layers(self, member: int) -> list[tuple[Floats, Floats]]:
         """Views of one member's weights and biases, without the padding."""
@@ -78,7 +106,7 @@ class Network:
         """The members' mean answer to each row. With several outputs, probabilities."""
         if rows.width != self.widths[0]:
             raise ValueError(f"the network takes {self.widths[0]} inputs, not {rows.width}")
-        count, in_full = len(rows), rows.storage.dense
+        count, in_full = len(rows), rows.storage.dense or bool(self.stem)
         spares = self._spares[in_full] if count == 1 else []
         try:
             work = spares.pop()

@@ -6,17 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from epochal.engine.kernels.machine import Floats
-from epochal.engine.kernels.stored import Storage, compress, copy_rows
+from epochal.engine.kernels.stored import PIXEL, Storage, compress, copy_rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 DENSE_FROM = 0.35
 """The share of nonzero values from which rows are stored in full."""
+_NO_VALUES = np.empty(0, np.float32)
 
 
 class Rows:
-    """A float32 matrix of inputs. Build one with `from_dense` or `from_csr`."""
+    """A float32 matrix of inputs. Build one with `from_dense`, `from_pixels` or `from_csr`."""
 
     def __init__(self, storage: Storage, width: int) -> None:
         self.storage = storage
@@ -42,6 +43,13 @@ class Rows:
         return cls(Storage(False, starts, indices[: starts[-1]], values[: starts[-1]]), width)
 
     @classmethod
+    def from_pixels(cls, array: NDArray[Any]) -> Self:
+        """The rows of array[n, width], over 255. Bytes that are stored in full stay bytes."""
+        if array.dtype == np.uint8 and np.count_nonzero(array) >= DENSE_FROM * array.size:
+            return cls._full(plain(array, np.uint8))
+        return cls.from_dense(array, 1 / 255)
+
+    @classmethod
     def from_csr(cls, indptr: ArrayLike, indices: ArrayLike, values: ArrayLike, width: int) -> Self:
         """Compressed sparse rows. int32 indices and float32 values are kept, not copied."""
         starts, columns = plain(indptr, np.int64), plain(indices, np.int32)
@@ -56,10 +64,17 @@ class Rows:
         return cls(storage, int(width))
 
     @classmethod
-    def _full(cls, values: Floats) -> Self:
-        width = values.shape[1]
-        starts = np.arange(0, values.size + 1, width, dtype=np.int64)
-        return cls(Storage(True, starts, np.empty(0, np.int32), values.reshape(-1)), width)
+    def _full(cls, array: Floats | NDArray[np.uint8]) -> Self:
+        starts = np.arange(0, array.size + 1, array.shape[1], dtype=np.int64)
+        flat: Any = array.reshape(-1)
+        stored = (_NO_VALUES, flat) if array.dtype == np.uint8 else (flat,)
+        return cls(Storage(True, starts, np.empty(0, np.int32), *stored), array.shape[1])
+
+    @property
+    def _array(self) -> NDArray[Any]:
+        """Of rows that are stored in full."""
+        _, _, _, values, pixels = self.storage
+        return (pixels if len(pixels) else values).reshape(-1, self.width)
 
     @property
     def density(self) -> float:
@@ -69,16 +84,16 @@ class Rows:
     def to_csr(self) -> "csr_array":
         from scipy.sparse import csr_array
 
-        dense, starts, indices, values = self.storage
+        dense, starts, indices, values, pixels = self.storage
         if dense:
-            return csr_array(values.reshape(-1, self.width))
+            return csr_array(self._array * PIXEL if len(pixels) else self._array)
         return csr_array((values, indices, starts), (len(self), self.width))
 
     def take(self, indices: ArrayLike) -> "Rows":
         """A copy of the chosen rows."""
         old, chosen = self.storage, np.arange(len(self))[np.asarray(indices)]
         if old.dense:
-            return self._full(old.values.reshape(-1, self.width)[chosen])
+            return self._full(self._array[chosen])
         starts = np.zeros(len(chosen) + 1, np.int64)
         np.cumsum(old.starts[chosen + 1] - old.starts[chosen], out=starts[1:])
         new = Storage(

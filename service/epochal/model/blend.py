@@ -1,7 +1,6 @@
 """A model's networks, each with its weight in the answer."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple, Self
 
 from epochal.engine import Network, Rows
@@ -34,11 +33,7 @@ class Blend:
 
     def multiplications(self, inputs: int) -> int:
         """For a row that sets this many of its inputs."""
-        return sum(
-            network.members * a * b
-            for network in self.networks
-            for a, b in pairwise((inputs, *network.widths[1:]))
-        )
+        return sum(network.multiplications(inputs) for network in self.networks)
 
     def predict(self, rows: Rows) -> Outputs:
         (network, weight, _), *others = self.shares

@@ -8,7 +8,7 @@ import math
 import zlib
 from collections.abc import Mapping
 from functools import partial
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from os import PathLike
 from pathlib import Path
 from typing import Annotated
@@ -21,14 +21,14 @@ from safetensors import SafetensorError
 
 from epochal.data.kinds import StoredEncoding
 from epochal.data.protocols import Encoding
-from epochal.engine import Network
+from epochal.engine import Network, Stem, weight_shapes
 from epochal.errors import Invalid
 from epochal.model.background import Background
 from epochal.model.blend import Blend, Share
 from epochal.model.conformal import Conformal, Intervals, Sets
 from epochal.model.decoding import Decoding
 from epochal.model.trend import Trend
-from epochal.specs.sections import MOST_HIDDEN, MOST_MEMBERS, MOST_SETTINGS
+from epochal.specs.sections import MOST_HIDDEN, MOST_MEMBERS, MOST_SETTINGS, MOST_STAGES
 
 FORMAT = 2
 """Format 1 has no checksum, and its tables don't say how their file and target were written."""
@@ -47,7 +47,8 @@ class _Shape(msgspec.Struct, kw_only=True):
     """Of one setting's networks."""
 
     members: Annotated[int, msgspec.Meta(ge=1, le=MOST_MEMBERS)]
-    layers: Annotated[int, msgspec.Meta(ge=1, le=MOST_HIDDEN + 1)]
+    layers: Annotated[int, msgspec.Meta(ge=1, le=MOST_HIDDEN + 1 + 2 * MOST_STAGES)]
+    stem: Stem | None = None
     activation: str
     output: str
     weight: Annotated[float, msgspec.Meta(gt=0, le=1)] = 1.0
@@ -175,7 +176,8 @@ def _shape_of(share: Share) -> _Shape:
     network, weight, setting = share
     return _Shape(
         members=network.members,
-        layers=len(network.widths) - 1,
+        layers=len(network.layers(0)),
+        stem=network.stem,
         activation=network.activation,
         output=network.output,
         weight=weight,
@@ -191,15 +193,18 @@ def _share_of(about: _Description, tensors: Tensors, shape: _Shape, first: int) 
         ]
         for member in range(first, first + shape.members)
     ]
-    widths = about.encoding.width, *(biases.size for _, biases in members[0])
-    sizes = [((a, b), (b,)) for a, b in pairwise(widths)]
+    stem, inputs = shape.stem, about.encoding.width
+    if stem and not (stem.fits(inputs) and stem.layers < shape.layers):
+        raise _damaged(_MISFIT)
+    widths = inputs, *(biases.size for _, biases in members[0][stem.layers if stem else 0 :])
+    sizes = [((a, b), (b,)) for a, b in weight_shapes(widths, stem)]
     if (
         not all(widths)
         or widths[-1] != about.decoding.width
         or any([(w.shape, b.shape) for w, b in layers] != sizes for layers in members)
     ):
         raise _damaged(_MISFIT)
-    network = Network.from_layers(members, shape.activation, shape.output)
+    network = Network.from_layers(members, shape.activation, shape.output, stem)
     return Share(network, shape.weight, shape.setting)
 
 

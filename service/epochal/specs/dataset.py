@@ -165,8 +165,8 @@ class DatasetInfo(BaseModel):
         return self.kind == "arrays" and len(self.columns) > 1
 
     @property
-    def is_grey_image(self) -> bool:
-        return self.pixels and len(self.shape) == 2
+    def is_picture(self) -> bool:
+        return self.pixels and len(self.shape) > 1 and self.shape[2:] in ([], [1], [3], [4])
 
 
 class Roles(NamedTuple):

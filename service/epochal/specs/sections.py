@@ -9,13 +9,27 @@ from epochal.specs.base import Spec
 
 MOST_HIDDEN = MOST_MEMBERS = 100
 MOST_FOLDS = 20
-MOST_SETTINGS = 32
+MOST_SETTINGS = MOST_STAGES = 32
 
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 Numbers = Literal["knots", "steps", "whitened"]
 
 
+class Convolution(Spec):
+    """A convolution that keeps the picture's size; max pooling; normalisation; the activation."""
+
+    filters: int = Field(32, ge=1, le=4096)
+    kernel: int = Field(3, ge=1, le=31)
+    """The side of the square that a filter looks at."""
+    pool: int = Field(2, ge=1, le=256)
+    """The side of the squares of which only the largest value is kept. 1 keeps all."""
+    norm: bool = True
+    """Whether to normalise each picture, and learn a scale and a shift for each filter."""
+
+
 class ModelSpec(Spec):
+    convolutions: list[Convolution] = Field([], max_length=MOST_STAGES)
+    """For pictures: the stages before the hidden layers."""
     hidden: list[PositiveInt] = Field([256], max_length=MOST_HIDDEN)
     """Width of each hidden layer."""
     activation: Literal["relu", "leaky_relu", "sigmoid", "tanh", "silu"] = "relu"

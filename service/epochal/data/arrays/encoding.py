@@ -116,7 +116,7 @@ class ArrayEncoding(Struct, frozen=True, dict=True, tag="arrays"):
 
     def encode(self, values: NDArray[Any]) -> Rows:
         if self.pixels:
-            return Rows.from_dense(values, scale=1 / 255)
+            return Rows.from_pixels(values)
         return Rows.from_dense(self._standardise(values))
 
     def measures(self, values: NDArray[Any]) -> Iterator[Measure]:

@@ -1,5 +1,6 @@
-"""Random affine and elastic distortions of greyscale images."""
+"""Random affine and elastic distortions of pictures."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ class Scratch(NamedTuple):
     whole: NDArray[np.int32]
     fraction: Floats
     found: NDArray[np.uint32]
+    level: Pixels
 
 
 def distorter(
@@ -43,7 +45,7 @@ def distorter(
         strength = min(1.0, left / augmentation.fade) if augmentation.fade else 1.0
         random = np.random.default_rng([seed, epoch, member])
         distorted = distort(images, augmentation, random, strength)
-        return Rows.from_dense(distorted.reshape(len(images), -1), scale=1 / 255)
+        return Rows.from_pixels(distorted.reshape(len(images), -1))
 
     return rows
 
@@ -56,16 +58,16 @@ def warm_up() -> None:
 def distort(
     images: Pixels, augmentation: Augmentation, random: np.random.Generator, strength: float = 1.0
 ) -> Pixels:
-    """Distort each of `images` [n, height, width] in its own way. Beyond the edges lies black."""
-    count, height, width = images.shape
+    """Distort each of `images` [n, height, width, ...] in its own way. Beyond them is black."""
+    count, height, width = images.shape[:3]
     maps = _affine_maps(count, augmentation, random, strength)
     angles = random.uniform(0, 2 * np.pi, (count, 2)).astype(np.float32)
     blends = np.stack([np.cos(angles), np.sin(angles)], axis=2)
     first = random.integers(FIELDS, size=(count, 2))
     second = (first + random.integers(1, FIELDS, size=(count, 2))) % FIELDS
-    distorted = np.empty((count, height * width), np.uint8)
+    distorted = np.empty((count, height * width, math.prod(images.shape[3:])), np.uint8)
     _warp(
-        plain(images, np.uint8),
+        plain(images, np.uint8).reshape(count, height, width, distorted.shape[2]),
         maps,
         _smooth_fields(height, width, random),
         np.stack([first, second], axis=2),
@@ -119,6 +121,7 @@ def _scratch(height: int, width: int) -> Scratch:
         whole=np.empty((2, height * width), np.int32),
         fraction=np.empty((2, height * width), np.float32),
         found=np.empty(height * width, np.uint32),
+        level=np.empty(height * width, np.uint8),
     )
 
 
@@ -133,19 +136,11 @@ def _warp(
     distorted: Pixels,
 ) -> None:
     """Resample bilinearly, in passes over flat arrays, so that all but the look-up vectorise."""
-    count, height, width = images.shape
+    count, height, width, channels = images.shape
     size, stride = height * width, width + 2
-    grid, framed, squares, whole, fraction, found = scratch
+    grid, framed, squares, whole, fraction, found, level = scratch
     below = framed[stride:]
     for image in range(count):
-        for y in range(height):
-            row = framed[(y + 1) * stride + 1 :]
-            for x in range(width):
-                row[x] = images[image, y, x]
-        # A pixel's square of four neighbours shares one word, to be fetched with one load.
-        for at in range(len(squares)):
-            squares[at] = framed[at] | framed[at + 1] << 8 | below[at] << 16 | below[at + 1] << 24
-
         for axis, side in enumerate((width, height)):
             across, down, offset = maps[image, axis]
             offset += np.float32((side + 1) / 2)
@@ -158,13 +153,26 @@ def _warp(
                 whole[axis, pixel] = np.int32(place)
                 fraction[axis, pixel] = place - np.floor(place)
 
-        for pixel in range(size):
-            found[pixel] = squares[np.uint32(whole[1, pixel] * stride + whole[0, pixel])]
-        for pixel in range(size):
-            square, right, lower = found[pixel], fraction[0, pixel], fraction[1, pixel]
-            top = _between(square, square >> 8, right)
-            bottom = _between(square >> 16, square >> 24, right)
-            distorted[image, pixel] = np.int32(top + lower * (bottom - top) + np.float32(0.5))
+        for channel in range(channels):
+            for y in range(height):
+                row = framed[(y + 1) * stride + 1 :]
+                for x in range(width):
+                    row[x] = images[image, y, x, channel]
+            # A pixel's square of four neighbours shares one word, to be fetched with one load.
+            for at in range(len(squares)):
+                squares[at] = (
+                    framed[at] | framed[at + 1] << 8 | below[at] << 16 | below[at + 1] << 24
+                )
+
+            for pixel in range(size):
+                found[pixel] = squares[np.uint32(whole[1, pixel] * stride + whole[0, pixel])]
+            for pixel in range(size):
+                square, right, lower = found[pixel], fraction[0, pixel], fraction[1, pixel]
+                top = _between(square, square >> 8, right)
+                bottom = _between(square >> 16, square >> 24, right)
+                level[pixel] = np.int32(top + lower * (bottom - top) + np.float32(0.5))
+            for pixel in range(size):
+                distorted[image, pixel, channel] = level[pixel]
 
 
 @inline

@@ -39,6 +39,7 @@ from epochal.engine.kernels.structs import operation, struct
 
 __all__ = [
     "Array",
+    "ColumnSums",
     "Matrix",
     "Noise",
     "Numbers",
@@ -127,7 +128,7 @@ class Matrix(Array):
         return Product(self, other)
 
     def column_sums(self) -> "ColumnSums":
-        return ColumnSums(self)
+        return ColumnSums(self, self.rows)
 
     def times(self, other: "Matrix", out: "Matrix", base: Grid) -> None:
         multiply(out.grid, base, self.grid, other.grid, out.rows, self.columns, padded(out.columns))
@@ -254,13 +255,14 @@ class Product(Sum):
 
 @struct
 class ColumnSums(Sum):
-    matrix: Matrix
+    values: Values
+    rows: int
 
     def write(self, out: Vector, base: Grid) -> None:
         for j in range(0, out.columns, LANES):
             total = load(at(base, 0, j), LANES)
-            for row in range(self.matrix.rows):
-                total = total + self.matrix.piece(row, j)
+            for row in range(self.rows):
+                total = total + piece(self.values, row, j)
             store(address(out.start, j), total)
 
 

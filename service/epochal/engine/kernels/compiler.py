@@ -19,6 +19,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SOURCE = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
 SOURCE_HASH = hashlib.sha256(_SOURCE).hexdigest()[:16]
+WIDE_REGISTERS = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
+"""Whether the code is for 32 registers of 16 values, which is four times what others hold."""
 
 
 class _Fragment(JITCodeLibrary):

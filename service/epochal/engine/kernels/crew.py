@@ -113,7 +113,7 @@ class Turn:
     def my_rows(self, table: Integers, parameters: Vector, data: Storage) -> Pass:
         """This thread's rows, with all the weights."""
         rows = chunk_of(data, self.room.order, self.position, self.share)
-        return begin_pass(table, parameters, rows, self.room.work, self.slot)
+        return begin_pass(table, parameters, rows, self.room.work, self.slot, self.seat.thread)
 
     def all_rows(self, mine: Pass, data: Storage) -> Pass:
         """Every thread's rows, once they have all come this far, with this one's weights."""

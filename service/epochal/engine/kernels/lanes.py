@@ -33,6 +33,12 @@ def padded(count: int) -> int:
     return -(-count // LANES) * LANES
 
 
+@register_jitable
+def stride_of(columns: int) -> int:
+    """From one row to the next. Rows a large power of two apart would share too few cache sets."""
+    return padded(columns) + LANES * (columns > 0 and padded(columns) % 128 == 0)
+
+
 class LanesType(types.Type):
     def __init__(self, count: int) -> None:
         super().__init__(f"{type(self).__name__}{count}")

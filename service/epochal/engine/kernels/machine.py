@@ -64,6 +64,11 @@ def zeros(builder: Any) -> Any:
 
 
 @primitive(types.none)
+def clear(builder: Any, pointer: Any, count: Any) -> None:
+    cgutils.memset(builder, pointer, builder.mul(count, count.type(4)), 0)
+
+
+@primitive(types.none)
 def prefetch(builder: Any, pointer: Any) -> None:
     byte = ir.IntType(8).as_pointer()
     kind = ir.FunctionType(ir.VoidType(), [byte, _I32, _I32, _I32])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from epochal.engine.kernels.lanes import LANES, padded
+from epochal.engine.kernels.lanes import padded, stride_of
 from epochal.engine.kernels.machine import Floats, Integers, aligned_zeros
 from epochal.engine.kernels.products import BLOCK, MAX_ROWS
 
@@ -27,6 +27,10 @@ class Shape(NamedTuple):
     """How many more values its forward pass keeps for each row."""
     settings: tuple[int, ...] = ()
     """Whatever else its passes need to know."""
+    scratch: int = 0
+    """How many values a thread needs during one of its passes."""
+    most_rows: int = MAX_ROWS
+    """That it should take at once."""
 
 
 class Region(NamedTuple):
@@ -62,28 +66,31 @@ class Workspace(NamedTuple):
     in_full: bool
     """Whether it has room to write the input rows out in full."""
     memory: Floats
+    scratch: Floats
+    """A row for each thread."""
 
 
 class Layout:
     def __init__(self, inputs: int, shapes: Sequence[Shape]) -> None:
         self.places: list[Place] = []
         self.parameter_count = self._row_size = 0
-        self._input_stride = _stride(inputs)
+        self._input_stride = stride_of(inputs)
         # The inputs lie before the start, so that a workspace can leave them out.
         x = dx = Region(-self._input_stride, inputs, self._input_stride)
-        for kind, outputs, (rows, columns), notes, settings in shapes:
+        for kind, outputs, (rows, columns), notes, settings, *_ in shapes:
             y, dy = (self._reserve(outputs), self._reserve(outputs)) if outputs else (x, dx)
-            weights = Region(self.parameter_count, columns, _stride(columns))
+            weights = Region(self.parameter_count, columns, stride_of(columns))
             biases = weights.start + padded(rows) * weights.stride
             regions = x, dx, y, dy, self._reserve(notes), weights
             self.places.append(Place(*regions, rows, biases, kind, settings))
             self.parameter_count, x, dx = biases + weights.stride, y, dy
         units = inputs + sum(shape.outputs or 0 for shape in shapes)
-        self.chunk_limit = max(4, min(MAX_ROWS, 2**24 // (3 * units)))
+        self.chunk_limit = max(4, min(*(shape.most_rows for shape in shapes), 2**24 // (3 * units)))
         """The most rows to take at once: fewer than MAX_ROWS if they would need over 64 MB."""
+        self.scratch_size = padded(max(shape.scratch for shape in shapes))
 
     def _reserve(self, columns: int) -> Region:
-        region = Region(self._row_size, columns, _stride(columns))
+        region = Region(self._row_size, columns, stride_of(columns))
         self._row_size += region.stride
         return region
 
@@ -100,8 +107,9 @@ class Layout:
         # Products look at BLOCK values at a time, even at the end of the last row.
         return rows * (self._row_size + in_full * self._input_stride) + BLOCK
 
-    def workspace(self, rows: int, in_full: bool) -> Workspace:
-        return Workspace(rows, in_full, aligned_zeros(self.workspace_size(rows, in_full)))
+    def workspace(self, rows: int, in_full: bool, threads: int = 1) -> Workspace:
+        memory = aligned_zeros(self.workspace_size(rows, in_full))
+        return Workspace(rows, in_full, memory, aligned_zeros(threads, self.scratch_size))
 
     def unpadded(self, parameters: Floats) -> list[tuple[Floats, Floats]]:
         """Views of one member's weights and biases, for each layer that has any."""
@@ -113,8 +121,3 @@ class Layout:
                 biases = parameters[place.biases :][:columns]
                 views.append((weights[: place.weight_rows, :columns], biases))
         return views
-
-
-def _stride(width: int) -> int:
-    # Rows a large power of two apart would compete for the same few cache sets.
-    return padded(width) + LANES * (width > 0 and padded(width) % 128 == 0)

@@ -48,6 +48,7 @@ class Layer:
     dy: Matrix
     """The derivatives of the loss by `x` and by `y`."""
     notes: Matrix
+    scratch: Pointer
     w: Matrix
     b: Vector
     weights_at: int
@@ -63,8 +64,12 @@ class Layer:
         # Sparse rows reach all over the weights, so blocks would gain nothing.
         return range(low, high, rows if self.x.sparse else BLOCK)
 
-    def block(self, first: int) -> Block:
-        blocks, stride, start = self.blocks(), self.w.grid.down, self.weights_at
+    def whole(self, index: int) -> range:
+        """As `blocks`, for weights that are not split. Threads take such layers in turn."""
+        return range(0, self.w.rows * (index % self.threads == self.thread), max(1, self.w.rows))
+
+    def block(self, blocks: range, first: int) -> Block:
+        stride, start = self.w.grid.down, self.weights_at
         last = min(first + blocks.step, blocks.stop)
         biases = padded(self.w.columns) if last == self.w.rows else 0
         return Block(
@@ -89,6 +94,7 @@ class Pass:
     depth: int
     parameters: Vector
     memory: Pointer
+    scratch: Pointer
     capacity: int
     in_full: bool
     slot: int
@@ -114,6 +120,7 @@ class Pass:
             self.units(place, DX),
             self.units(place, DY),
             self.units(place, NOTES),
+            self.scratch,
             Matrix(weights, place[WEIGHT_ROWS], columns),
             Vector(address(self.parameters.start, biases_at), columns),
             weights_at,
@@ -134,18 +141,19 @@ class Pass:
         self, parameters: Vector, slot: int, rows: Chunk, thread: int, threads: int
     ) -> "Pass":
         table = self.table, self.table_width, self.depth
-        work = self.memory, self.capacity, self.in_full
+        work = self.memory, self.scratch, self.capacity, self.in_full
         return Pass(*table, parameters, *work, slot, rows, thread, threads)
 
 
 @inline
 def begin_pass(
-    table: Integers, parameters: Vector, rows: Chunk, work: Workspace, slot: int
+    table: Integers, parameters: Vector, rows: Chunk, work: Workspace, slot: int, thread: int
 ) -> Pass:
     """Put `rows` at the entrance of the network that `table` lays out."""
     places, (depth, width) = address(table, 0), table.shape
     memory = address(work.memory, work.in_full * work.rows * places[X + 2])
-    net = Pass(places, width, depth, parameters, memory, work.rows, work.in_full, slot, rows, 0, 1)
+    room = memory, address(work.scratch, thread * work.scratch.shape[1]), work.rows, work.in_full
+    net = Pass(places, width, depth, parameters, *room, slot, rows, 0, 1)
     if work.in_full:
         expand(net.units(places, X).grid, rows)
     return net

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from epochal.engine.kernels.compiler import inline, kernel
+from epochal.engine.kernels.compiler import WIDE_REGISTERS, inline, kernel
 from epochal.engine.kernels.lanes import (
     LANES,
+    Lanes,
     Pointer,
     fma,
     load,
@@ -18,13 +19,22 @@ from epochal.engine.kernels.lanes import (
     store,
     transpose_8x8,
 )
-from epochal.engine.kernels.machine import address, count_bits, lowest_bit, on_stack, prefetch
+from epochal.engine.kernels.machine import (
+    address,
+    count_bits,
+    lowest_bit,
+    on_stack,
+    prefetch,
+    zeros,
+)
 
 BLOCK = 64
 """A BLOCK x BLOCK piece of a matrix fills half the L1 cache; a row of it, half the registers."""
 MAX_ROWS = 256
 """The most rows that one product takes."""
 _BLOCK_SIZE = BLOCK * BLOCK
+_SPARSE_BELOW = 0.45 if WIDE_REGISTERS else 0.8
+"""The share of nonzero values under which it pays to skip the rest."""
 
 
 class Grid(NamedTuple):
@@ -54,7 +64,7 @@ def multiply(out: Grid, base: Grid, a: Grid, b: Grid, rows: int, depth: int, col
         skip_zeros = columns >= BLOCK and (a.across == 1 or span >= 8)
         if skip_zeros:
             nonzeros = _mark_nonzeros(left, rows, span, masks)
-            skip_zeros = rows < 4 or nonzeros < 0.8 * rows * span
+            skip_zeros = rows < 4 or nonzeros < _SPARSE_BELOW * rows * span
         for j in range(0, columns, BLOCK):
             right, width = corner(b, k, j), min(BLOCK, columns - j)
             if b.across != 1:
@@ -64,7 +74,7 @@ def multiply(out: Grid, base: Grid, a: Grid, b: Grid, rows: int, depth: int, col
                 after = corner(b, k, j + BLOCK) if j + BLOCK < columns else corner(b, k + BLOCK, 0)
                 _sparse_block(target, source, left, right, rows, masks, after)
             else:
-                _dense_block(target, source, left, right, rows, span, width)
+                multiply_all(target, source, left, right, rows, span, width)
 
 
 @inline
@@ -90,23 +100,45 @@ def _sparse_block(
 
 
 @kernel
-def _dense_block(
+def multiply_all(
     out: Grid, base: Grid, a: Grid, b: Grid, rows: int, depth: int, columns: int
 ) -> None:
-    """Four rows by 16 columns at a time. At the end, the last row stands in for missing ones."""
-    for r0 in range(0, rows, 4):
-        r1, r2, r3 = min(r0 + 1, rows - 1), min(r0 + 2, rows - 1), min(r0 + 3, rows - 1)
-        for j in range(0, columns, LANES):
-            t0, t1 = load(at(base, r0, j), LANES), load(at(base, r1, j), LANES)
-            t2, t3 = load(at(base, r2, j), LANES), load(at(base, r3, j), LANES)
-            for k in range(depth):
-                lanes = load(at(b, k, j), LANES)
-                t0, t1 = fma(at(a, r0, k)[0], lanes, t0), fma(at(a, r1, k)[0], lanes, t1)
-                t2, t3 = fma(at(a, r2, k)[0], lanes, t2), fma(at(a, r3, k)[0], lanes, t3)
-            store(at(out, r0, j), t0)
-            store(at(out, r1, j), t1)
-            store(at(out, r2, j), t2)
-            store(at(out, r3, j), t3)
+    """As `multiply`, zeros included, in strips as wide as the registers allow. b is as it lies."""
+    j = 0
+    while j < columns:
+        strip = corner(out, 0, j), corner(base, 0, j), a, corner(b, 0, j), rows, depth
+        if WIDE_REGISTERS and columns - j >= 64:
+            _strip(*strip, load(zeros(), 64))
+            j += 64
+        elif WIDE_REGISTERS and columns - j >= 32:
+            _strip(*strip, load(zeros(), 32))
+            j += 32
+        else:
+            _strip(*strip, load(zeros(), LANES))
+            j += LANES
+
+
+@inline
+def _strip(out: Grid, base: Grid, a: Grid, b: Grid, rows: int, depth: int, like: Lanes) -> None:
+    """Six rows at a time. At the end, the last row stands in for missing ones."""
+    last = rows - 1
+    for r0 in range(0, rows, 6):
+        r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
+        r4, r5 = min(r0 + 4, last), min(r0 + 5, last)
+        t0, t1 = load(at(base, r0, 0), like), load(at(base, r1, 0), like)
+        t2, t3 = load(at(base, r2, 0), like), load(at(base, r3, 0), like)
+        t4, t5 = load(at(base, r4, 0), like), load(at(base, r5, 0), like)
+        for k in range(depth):
+            lanes = load(at(b, k, 0), like)
+            t0, t1 = fma(at(a, r0, k)[0], lanes, t0), fma(at(a, r1, k)[0], lanes, t1)
+            t2, t3 = fma(at(a, r2, k)[0], lanes, t2), fma(at(a, r3, k)[0], lanes, t3)
+            t4, t5 = fma(at(a, r4, k)[0], lanes, t4), fma(at(a, r5, k)[0], lanes, t5)
+        store(at(out, r0, 0), t0)
+        store(at(out, r1, 0), t1)
+        store(at(out, r2, 0), t2)
+        store(at(out, r3, 0), t3)
+        store(at(out, r4, 0), t4)
+        store(at(out, r5, 0), t5)
 
 
 @inline

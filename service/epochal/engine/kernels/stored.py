@@ -15,6 +15,7 @@ from epochal.engine.kernels.products import Grid, at, corner
 from epochal.engine.kernels.structs import struct
 
 LOOKAHEAD = 4
+PIXEL = np.float32(1 / 255)
 
 
 class Storage(NamedTuple):
@@ -24,6 +25,8 @@ class Storage(NamedTuple):
     starts: Integers
     indices: NDArray[np.int32]
     values: Floats
+    pixels: NDArray[np.uint8] = np.empty(0, np.uint8)
+    """If there are any, the rows are dense, and their values are these times PIXEL."""
 
 
 @struct
@@ -41,6 +44,8 @@ class Chunk:
     starts: Pointer
     indices: Pointer
     values: Pointer
+    in_bytes: bool
+    pixels: Pointer
     numbers: Pointer
     """Their numbers in the data, then those of the rows that come next: `known` in all."""
     known: int
@@ -51,11 +56,18 @@ class Chunk:
         start, end = self.starts[number], self.starts[number + 1]
         return Row(address(self.indices, start), address(self.values, start), end - start)
 
+    def pixels_of(self, r: int) -> Pointer:
+        return address(self.pixels, self.starts[self.numbers[r]])
+
     def look_ahead(self, r: int) -> None:
         """Start later rows on their way to the cache, which can't foresee a shuffled order."""
         if r + 2 * LOOKAHEAD < self.known:
             prefetch(address(self.starts, self.numbers[r + 2 * LOOKAHEAD]))
             row = self.row(r + LOOKAHEAD)
+            if self.in_bytes:
+                for i in range(0, row.size + 63, 64):
+                    prefetch(address(self.pixels_of(r + LOOKAHEAD), i))
+                return
             for i in range(0, row.size + LANES - 1, LANES):
                 prefetch(address(row.values, i))
                 if not self.dense:
@@ -82,7 +94,8 @@ class Picked:
 def chunk_of(data: Storage, order: Integers, first: int, size: int) -> Chunk:
     """The rows order[first : first + size]."""
     arrays = address(data.starts, 0), address(data.indices, 0), address(data.values, 0)
-    return Chunk(data.dense, *arrays, address(order, first), len(order) - first, size)
+    pixels = len(data.pixels) > 0, address(data.pixels, 0)
+    return Chunk(data.dense, *arrays, *pixels, address(order, first), len(order) - first, size)
 
 
 @kernel
@@ -91,7 +104,11 @@ def expand(out: Grid, chunk: Chunk) -> None:
     for r in range(chunk.size):
         chunk.look_ahead(r)
         row, target = chunk.row(r), at(out, r, 0)
-        if chunk.dense:
+        if chunk.in_bytes:
+            pixels = chunk.pixels_of(r)
+            for i in range(row.size):
+                target[i] = pixels[i] * PIXEL
+        elif chunk.dense:
             for i in range(row.size):
                 target[i] = row.values[i]
         else:

@@ -12,6 +12,7 @@ KIND = 1
 ACTIVATIONS = ("relu", "leaky_relu", "sigmoid", "tanh", "silu")
 RELU, LEAKY_RELU, SIGMOID, TANH, SILU = range(len(ACTIVATIONS))
 LEAK = 0.01
+NO_DROPOUT = -1
 
 
 class Dropout(NamedTuple):
@@ -31,7 +32,7 @@ def shape(width: int, function: str, number: int) -> Shape:
 def forward(layer: Layer, dropout: Dropout) -> None:
     function, number = layer.settings[0], layer.settings[1]
     _activate(layer.y, layer.notes, function)
-    if dropout.share:
+    if dropout.share and number != NO_DROPOUT:
         noise = Noise(mix(dropout.key, number) + dropout.position)
         _drop(layer.y, layer.notes, noise, dropout.share)
 

@@ -1,6 +1,7 @@
 """Whether a spec's fields fit each other and the dataset. Each refusal names the field."""
 
 from epochal.data.dataset import Outline, Selection
+from epochal.engine import Stem
 from epochal.errors import Invalid
 from epochal.learning.planning.layering import ARCHITECTURE
 from epochal.specs.dataset import Column
@@ -33,6 +34,7 @@ def check_fields(spec: JobSpec, outline: Outline, target: Column) -> None:
     if spec.goal and (outline.traits.exhaustive or not can_be_judged(spec, outline)):
         remedy = "Give a probability" + ", or set `validation`" * (not outline.traits.exhaustive)
         raise Invalid(f"it is chosen on held-out rows, and there are none. {remedy}.", "threshold")
+    check_convolutions(spec, outline)
     _check_augmentation(spec, outline)
     _refuse(
         model.numbers != "knots" and outline.info.kind != "table",
@@ -107,10 +109,24 @@ def check_settled(selection: Selection) -> None:
         raise Invalid(f"{selection.doubt} {remedy}", "dataset")
 
 
+def check_convolutions(spec: JobSpec, outline: Outline) -> None:
+    shape, stages = outline.info.shape, spec.model.convolutions
+    reason = "they need rows that are pictures: [height, width] or [height, width, channels]"
+    _refuse(stages and len(shape) not in (2, 3), "model.convolutions", reason)
+    if stem := Stem.of(stages, shape):
+        for place, (height, width, _) in enumerate(stem.pictures[:-1]):
+            if (most := min(height, width)) < stages[place].pool:
+                raise Invalid(
+                    f"pictures of {shape[0]} by {shape[1]} pixels are {height} by {width} here, "
+                    f"so it can be at most {most}.",
+                    f"model.convolutions.{place}.pool",
+                )
+
+
 def _check_augmentation(spec: JobSpec, outline: Outline) -> None:
     if augmentation := spec.training.augmentation:
-        reason = "only greyscale images (uint8, [rows, height, width]) can be distorted"
-        _refuse(not outline.info.is_grey_image, "training.augmentation", reason)
+        reason = "only pictures (uint8, [rows, height, width], channels last) can be distorted"
+        _refuse(not outline.info.is_picture, "training.augmentation", reason)
         mirrors = augmentation.flip and outline.traits.subject == "handwriting"
         _refuse(mirrors, "training.augmentation.flip", "a mirrored digit is not the same digit")
 

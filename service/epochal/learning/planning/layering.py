@@ -3,8 +3,9 @@
 from epochal.errors import Invalid
 from epochal.specs.dataset import DatasetInfo
 from epochal.specs.job import Fields, JobSpec
+from epochal.specs.sections import ModelSpec
 
-ARCHITECTURE = ("hidden", "activation", "output", "ensemble")
+ARCHITECTURE = ("convolutions", "hidden", "activation", "output", "ensemble")
 _ALWAYS = ("target", "task", "ignore", "keep", "folds")
 _SPLIT = (
     *("validation", "test", "split_seed", "time_column", "group_column"),
@@ -47,13 +48,15 @@ def inherit(given: Fields, parent: JobSpec, info: DatasetInfo) -> Fields:
             fixed[field] = [name for name in fixed[field] if name in names]
         columns = {field: getattr(parent, field) for field in ("group_column", "time_column")}
         usual |= {field: name for field, name in columns.items() if name in names}
-    architecture = {name: getattr(parent.model, name) for name in ARCHITECTURE}
+    architecture = parent.model.model_dump(include={*ARCHITECTURE})
+    own = given.get("model", {})
+    in_full = ModelSpec.model_validate(own).model_dump(include={*own})
     for prefix, asked, carried in (
         ("", given, fixed),
-        ("model.", given.get("model"), architecture),
+        ("model.", in_full, architecture),
     ):
         for name, value in carried.items():
-            wanted = (asked or {}).get(name, value)
+            wanted = asked.get(name, value)
             if name in ("ignore", "keep"):
                 wanted, value = sorted(set(wanted)), sorted(set(value))
             if wanted != value:
@@ -62,7 +65,7 @@ def inherit(given: Fields, parent: JobSpec, info: DatasetInfo) -> Fields:
                     "Leave the field out, or train a new model without init_from.",
                     prefix + name,
                 )
-    model = {name: it for name, it in given.get("model", {}).items() if name not in ARCHITECTURE}
+    model = {name: it for name, it in own.items() if name not in ARCHITECTURE}
     free = given | {"model": model}
     usual["portfolio"] = [yielding(setting.model_dump(), free) for setting in parent.portfolio]
     return merge(usual, given, fixed, {"model": architecture})

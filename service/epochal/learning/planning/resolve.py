@@ -1,16 +1,15 @@
 """From a posted spec to a plan: the complete spec, and the columns that it learns from."""
 
-import itertools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from epochal.data.dataset import Outline, Selection
 from epochal.data.tables.encoding.views import count_steps
 from epochal.data.tables.reading.names import tidy
-from epochal.engine import training_bytes
+from epochal.engine import Stem, training_bytes, weight_shapes
 from epochal.errors import blaming
 from epochal.learning.planning import checks
-from epochal.learning.planning.defaults import portfolio
+from epochal.learning.planning.defaults import convolutions, portfolio
 from epochal.learning.planning.defaults.dependent import follow
 from epochal.learning.planning.defaults.held_out import needs_validation, shares
 from epochal.learning.planning.defaults.recipes import RECIPES
@@ -55,13 +54,16 @@ class Plan(NamedTuple):
         outputs = self.selection.target.distinct if spec.task == "classification" else 1
         return self.selection.width, *spec.model.hidden, outputs
 
+    def stem(self, spec: JobSpec) -> Stem | None:
+        return Stem.of(spec.model.convolutions, self.outline.info.shape)
+
     @property
     def parameters(self) -> int:
         """Of every network, although those of a setting that earns no weight are dropped."""
         return sum(
             spec.members * (a + 1) * b
             for spec in self.spec.settings
-            for a, b in itertools.pairwise(self.widths(spec))
+            for a, b in weight_shapes(self.widths(spec), self.stem(spec))
         )
 
     @property
@@ -79,7 +81,8 @@ class Plan(NamedTuple):
             numbers = sum(column.type in ("number", "date") for column in self.selection.used)
             data += (spec.folds + 2) * rows * numbers * count_steps(numbers, rows) * _STEP_BYTES
         training = max(
-            training_bytes(self.widths(it), it.model, it.training, rows) for it in settings
+            training_bytes(self.widths(it), it.model, it.training, rows, self.stem(it))
+            for it in settings
         )
         kept = 4 * _COPIES * self.parameters + 3 * len(settings) * rows * outputs
         return data + (spec.folds or 1) * training + kept * (len(settings) > 1)
@@ -150,7 +153,8 @@ def _defaults(draft: Plan, parent: Parent | None) -> Fields:
     facts = Facts(
         outline, draft.train_rows, len(selection.used), spec.task, spec.preset == "accurate"
     )
-    layers = [usual.fields(facts)]
+    checks.check_convolutions(spec, outline)
+    layers = [convolutions.fields(spec, facts) or usual.fields(facts)]
     if spec.folds:
         layers.append({"model": {"ensemble": 1}})
         if outline.traits.subject == "records" and spec.folds > 1:

@@ -112,6 +112,7 @@ class Problem:
             train,
             validation,
             self.decoding.width,
+            shape=self.parts.train.source.info.shape,
             folds=folds,
             start=self.parent.blend.network_of(self.setting) if self.parent else None,
             checkpoint=checkpoint,

@@ -99,6 +99,8 @@ def _check_dimension(path: str, dimension: Dimension, base: JobSpec) -> Dimensio
         raise Invalid("this has no effect on training. Set it in `base`.")
     if path.startswith(("model.hidden.", "model.hidden[")):
         raise Invalid('vary model.hidden as a whole, such as {"choices": [[64], [256, 128]]}.')
+    if path.startswith(("model.convolutions.", "model.convolutions[")):
+        raise Invalid("vary model.convolutions as a whole, with a list of stages for each choice.")
     if isinstance(dimension, Choices):
         for choice in dimension.choices:
             with_params(base, {path: choice})

@@ -34,8 +34,10 @@ class Progress(msgspec.Struct):
     best_epoch: int | None = None
     best_loss: float | None = None
     best_score: float | None = None
+    top_score: float | None = None
+    """The best of any epoch, which the one that is served may only have come close to."""
     improved_epoch: int = 0
-    """The last epoch that beat, rather than tied, the best score."""
+    """The last epoch that beat, rather than tied, the top score."""
     checked_score: float | None = None
     """The score at the tolerance rule's previous check."""
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from epochal.engine import Examples, Network, Rows, Scorer, Trainer
+from epochal.engine import Examples, Network, Rows, Scorer, Stem, Trainer
 from epochal.learning.training.checkpoint import Place
 from epochal.specs.job import JobSpec
 
@@ -25,6 +25,7 @@ class Learner:
         train: Examples,
         validation: Examples | None,
         outputs: int,
+        stem: Stem | None,
         distort: Callable[[int, int], Rows] | None,
         gains: np.ndarray | None = None,
     ) -> None:
@@ -36,7 +37,7 @@ class Learner:
         self._spec, self._train, self._distort = spec, train, distort
         self._count, self._members = len(train.rows), model.ensemble
         self.network = Network.untrained(
-            widths, model.activation, model.output, model.init, model.ensemble, spec.seed
+            widths, model.activation, model.output, model.init, model.ensemble, spec.seed, stem
         )
         self.trainer = Trainer(self.network, train, model, spec.training, spec.seed)
         self.scorer = self._scorer_of(validation) if validation and len(validation.rows) else None
@@ -44,7 +45,7 @@ class Learner:
         self._begun = False
         self._scored_rows = 0
         # Guessed low at first, then measured.
-        self._rows_per_second = 1e9 / self.network.parameters.size
+        self._rows_per_second = 1e9 / self.network.multiplications(widths[0])
 
     @property
     def share(self) -> float:

@@ -2,18 +2,18 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
-from epochal.engine import Examples, Network, Rows, score_of
+from epochal.engine import Examples, Network, Rows, Stem, score_of
 from epochal.errors import Diverged, Invalid
 from epochal.learning.training.checkpoint import Progress, dump_checkpoint, restore_checkpoint
 from epochal.learning.training.folds import Folds
 from epochal.learning.training.learner import Learner, subset
-from epochal.learning.training.stopping import BLOW_UP, diverged, stops_early
+from epochal.learning.training.stopping import BLOW_UP, diverged, stops_early, ties
 from epochal.specs.job import JobSpec, is_better
 
 SLICE_SECONDS = 0.05
@@ -44,7 +44,7 @@ class Run:
     `start` gives the first weights, and competes as epoch 0. `distort(epoch, member)` gives the
     training rows of an epoch, counted from 1. The score is of what `serve` makes of the validation
     rows' outputs, and an RMSE is reported times `target_scale`.
-    `last_epoch` ends the run before its schedule does.
+    `last_epoch` ends the run before its schedule does. Convolutions need the rows' `shape`.
     """
 
     def __init__(
@@ -54,6 +54,7 @@ class Run:
         validation: Examples | None,
         outputs: int,
         *,
+        shape: Sequence[int] = (),
         folds: Folds | None = None,
         start: Network | None = None,
         checkpoint: bytes | None = None,
@@ -68,6 +69,7 @@ class Run:
         self._spec, self._serve = spec, serve
         self._last_epoch = last_epoch or spec.training.epochs
         self._score_scale = float(target_scale) if spec.metric == "rmse" else 1.0
+        self._stem = Stem.of(model.convolutions, shape)
         self._threads = 1
         self._pool: ThreadPoolExecutor | None = None
         self._targets = validation.targets if validation else train.targets[:0]
@@ -76,7 +78,7 @@ class Run:
         if folds:
             self._learners = self._bag(train, validation, outputs, folds)
         else:
-            self._learners = [Learner(spec, train, validation, outputs, distort)]
+            self._learners = [Learner(spec, train, validation, outputs, self._stem, distort)]
         self._network = self._learners[0].network
         self._best_parameters = np.concatenate([it.network.parameters for it in self._learners])
         self._best: Best | None = None
@@ -189,12 +191,18 @@ class Run:
             own = spec.model_copy(update={"training": training, "seed": seed})
             judges = subset(train, left_out) if folds.judge and len(left_out) else validation
             gains = None if folds.gains is None else folds.gains[fold]
-            learners.append(Learner(own, subset(train, learned), judges, outputs, None, gains))
+            learners.append(
+                Learner(own, subset(train, learned), judges, outputs, self._stem, None, gains)
+            )
         return learners
 
     def _set_out(self, start: Network | None) -> None:
         learners, members = self._learners, len(self._best_parameters)
-        if start and (start.widths, start.members) != (self._network.widths, members):
+        if start and (start.stem, start.widths, start.members) != (
+            self._stem,
+            self._network.widths,
+            members,
+        ):
             raise Invalid("that model's layers differ from this job's.", "init_from")
         starts = np.split(start.parameters, len(learners)) if start else [None] * len(learners)
         self._at.untrained_loss = max(0.01, *map(Learner.set_out, learners, starts))
@@ -257,9 +265,9 @@ class Run:
         if score is None:
             if not all(np.isfinite(each).all() for each in parameters):
                 raise self._diverged()
-        elif at.best_score is None or is_better(metric, score, at.best_score):
-            at.improved_epoch = epoch
-        elif score != at.best_score:
+        elif at.top_score is None or is_better(metric, score, at.top_score):
+            at.improved_epoch, at.top_score = epoch, score
+        elif not ties(self._spec, score, at.top_score, len(self._targets)):
             return
         rooms = np.split(self._best_parameters, len(self._learners))
         for learner, room in zip(self._learners, rooms, strict=True):

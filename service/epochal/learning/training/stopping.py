@@ -1,5 +1,7 @@
 """Why a run ends before its last epoch: early stopping, and divergence."""
 
+import math
+
 from epochal.errors import Diverged
 from epochal.learning.training.checkpoint import Progress
 from epochal.specs.job import JobSpec, is_better
@@ -7,6 +9,17 @@ from epochal.specs.sections import Patience, Tolerance, TrainingSpec
 
 BLOW_UP = 1000
 """A run has diverged once its loss is this many times that of an untrained network."""
+
+
+def ties(spec: JobSpec, score: float, top: float, rows: int) -> bool:
+    """Whether a later epoch's validation score is as good as the top one.
+
+    Convolutions leave so few errors that chance decides which epoch has the fewest, while they
+    go on learning to the last. So there, a standard error and one row more still count as a tie.
+    """
+    if spec.model.convolutions and spec.metric == "accuracy":
+        return (top - score) * rows < 1.5 + math.sqrt(rows * top * (1 - top))
+    return score == top
 
 
 def stops_early(spec: JobSpec, at: Progress, score: float) -> bool:

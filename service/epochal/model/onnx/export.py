@@ -1,7 +1,8 @@
 """A whole model as one ONNX graph, from raw columns to labels or the user's units."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import reduce
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from onnx import helper
 
 from epochal.data.signature import Block, Graph
-from epochal.engine import LEAK, Network
+from epochal.engine import LEAK, VARIANCE_FLOOR, Network
 from epochal.model.blend import Share
 from epochal.model.onnx.graph import GraphBuilder
 from epochal.model.trained import Model
@@ -22,6 +23,7 @@ def _normalised_sigmoid(op: Graph, x: str) -> str:
     return op("Div", x, op("ReduceSum", x, [1]))
 
 
+Floats = NDArray[np.float32]
 Step = Callable[[Graph, str], str]
 OUTPUTS: dict[str, Step] = {
     "softmax": lambda op, x: op("Softmax", x, axis=1),
@@ -57,7 +59,10 @@ def _share(op: Graph, blocks: list[Block], share: Share) -> str:
 
 
 def _member(op: Graph, blocks: list[Block], network: Network, index: int) -> str:
-    (weights, biases), *later = network.layers(index)
+    layers = iter(network.layers(index))
+    if network.stem:
+        blocks = [_convolved(op, blocks[0].name, network, layers)]
+    (weights, biases), *later = layers
     products = (_first_product(op, block, weights[block.inputs]) for block in blocks)
     x = op("Add", reduce(lambda total, product: op("Add", total, product), products), biases)
     for weights, biases in later:
@@ -65,7 +70,38 @@ def _member(op: Graph, blocks: list[Block], network: Network, index: int) -> str
     return OUTPUTS[network.output](op, x)
 
 
-def _first_product(op: Graph, block: Block, weights: NDArray[np.float32]) -> str:
+def _convolved(
+    op: Graph, x: str, network: Network, layers: Iterator[tuple[Floats, Floats]]
+) -> Block:
+    """Takes the stem's weights from `layers`. ONNX has its channels first."""
+    assert network.stem
+    x = op("Transpose", op("Reshape", x, [-1, *network.stem.picture]), perm=[0, 3, 1, 2])
+    for stage in network.stem.stages:
+        (weights, biases), size = next(layers), stage.kernel
+        kernels: Any = weights.reshape(size, size, -1, stage.filters).transpose(3, 2, 0, 1)
+        if stage.standardised:
+            kernels = _standardised(op, kernels, len(weights))
+        pads = [(size - 1) // 2] * 2 + [size // 2] * 2
+        x = op("Conv", x, kernels, biases, kernel_shape=[size, size], pads=pads)
+        if stage.pool > 1:
+            x = op("MaxPool", x, kernel_shape=[stage.pool] * 2, strides=[stage.pool] * 2)
+        if stage.norm:
+            gains, shifts = (each.reshape(-1, 1, 1) for each in next(layers))
+            x = _standardised(op, x, 1)
+            x = op("Add", op("Mul", x, 1 + gains), shifts)
+        x = ACTIVATIONS[network.activation](op, x)
+    flat = op("Flatten", op("Transpose", x, perm=[0, 2, 3, 1]))
+    return Block(flat, list(range(network.stem.outputs)))
+
+
+def _standardised(op: Graph, x: Any, times: int) -> str:
+    """Each picture or filter, with mean 0 and a variance of 1 / `times`."""
+    x = op("Sub", x, op("ReduceMean", x, axes=[1, 2, 3]))
+    variance = op("Mul", op("ReduceMean", op("Mul", x, x), axes=[1, 2, 3]), np.float32(times))
+    return op("Div", x, op("Sqrt", op("Add", variance, np.float32(VARIANCE_FLOOR))))
+
+
+def _first_product(op: Graph, block: Block, weights: Floats) -> str:
     if block.gain is None:
         return op("MatMul", block.name, weights)
     # Picking a row of weights spares a one-hot matrix. -1 picks the last row, of zeros.

@@ -24,6 +24,9 @@ _CALM = 5
 _BEND = 3.0
 """How many times more than chance a level may stray from a line, and still be straight."""
 _MONTHS = 12
+_STRETCHES = 60
+_UNHEARD_OF = 3.0
+"""In standard deviations."""
 _STANDARD_ERRORS = 2.0
 
 
@@ -43,6 +46,8 @@ def along_time(features: list[Number], cells: Floats, signal: NDArray[Any]) -> l
     if yearly and len(knots) and not _repeats_yearly(times, rest):
         cycles.pop()
         knots, _ = _level(times, signal, cycles)
+    if len(knots) and _swings_back(np.add(*_take_apart(times, signal, cycles))):
+        knots = knots[:0]  # They would take the last swing for the level.
     knots = np.union1d(knots, times[[0, -1]])
     return [replace(level, scale=NO_SCORE, knots=knots.tolist()), *cycles]
 
@@ -65,8 +70,8 @@ def _places(times: Floats, cycle: Number) -> Floats:
     return (times - cycle.origin) % cycle.period * _STEPS[cycle.period] // cycle.period
 
 
-def _level_knots(times: Floats, signal: Floats, cycles: list[Number]) -> Floats:
-    """For what the cycles leave. They and a line are fitted in turn, lest one pass for another."""
+def _take_apart(times: Floats, signal: Floats, cycles: list[Number]) -> tuple[Floats, Floats]:
+    """What the cycles and a line leave; and the line. They are fitted in turn, lest they mix."""
     age = (times - times.mean())[:, None] / np.ptp(times)
     rest, line = signal, np.zeros_like(signal)
     for _ in range(3):
@@ -75,6 +80,28 @@ def _level_knots(times: Floats, signal: Floats, cycles: list[Number]) -> Floats:
         for cycle in cycles:
             _, means, of_row = _means(_places(times, cycle), rest)
             rest = rest - means[of_row]
+    return rest, line
+
+
+def _swings_back(level: Floats) -> bool:
+    """Whether the past's mean has foretold the next fifth far better than its latest stretch.
+
+    Not so if the very last stretch is off as none before was, which may be a shift.
+    """
+    _, means, _ = _means(np.arange(len(level)) * _STRETCHES // len(level), level)
+    if len(means) < _STRETCHES:
+        return False
+    ahead, by_mean, by_latest = _STRETCHES // 5, 0.0, 0.0
+    for end in range(ahead, _STRETCHES - ahead + 1):
+        coming = means[end : end + ahead].mean(axis=0)
+        by_mean += np.sum((coming - means[:end].mean(axis=0)) ** 2)
+        by_latest += np.sum((coming - means[end - 1]) ** 2)
+    offs = np.sum((means - np.median(means, axis=0)) ** 2, axis=1)
+    return bool(by_mean < by_latest / 2 and offs[-1] < _UNHEARD_OF**2 * offs[:-ahead].mean())
+
+
+def _level_knots(times: Floats, signal: Floats, cycles: list[Number]) -> Floats:
+    rest, line = _take_apart(times, signal, cycles)
     knots = place_knots(times, rest + line)
     # Even a few knots can mimic a season, so a straight level gets none.
     _, means, of_row = _means(np.arange(len(times)) * _CALM // len(times), rest - rest.mean(axis=0))

@@ -78,7 +78,7 @@ def _handwriting(facts: Facts) -> Fields:
         pace = _pace(rows, largest_batch=128, steps=1300, epochs=(3, 40))
         training = {"learning_rate": 0.01, "weight_decay": 0.05, "label_smoothing": 0.05}
         return {"model": {"hidden": [256]}, "training": pace | training}
-    pace = {"epochs": 160, "batch_size": _batch_size(rows, 256)}
+    pace = {"epochs": 160, "batch_size": batch_size_for(rows, 256)}
     training = {"learning_rate": 0.003, "weight_decay": 0.05, "label_smoothing": 0.1}
     return {
         "model": {"hidden": [1024, 512]},
@@ -97,11 +97,11 @@ def _pictures(distortions: Fields, facts: Facts) -> Fields:
     model = {"hidden": [512, 256], "dropout": 0.1, "ensemble": 3}
     pace = {
         "epochs": _affordable(info, rows, model, most=200),
-        "batch_size": _batch_size(rows, 256),
+        "batch_size": batch_size_for(rows, 256),
     }
     training |= {"learning_rate": rate / 2, "label_smoothing": 0.1}
     # A distortion keeps an image's class, but may change a number measured from it.
-    if task == "classification" and info.is_grey_image and min(info.shape) >= 16:
+    if task == "classification" and info.is_picture and min(info.shape[:2]) >= 16:
         training["augmentation"] = distortions | {"fade": 0.6}
     return {"model": model, "training": pace | training}
 
@@ -133,14 +133,14 @@ SUBJECTS: dict[Subject, Usual] = {
 }
 
 
-def _batch_size(rows: int, largest: int) -> int:
+def batch_size_for(rows: int, largest: int) -> int:
     """A power of two that leaves an epoch 50 steps or more, where there are rows enough."""
     return min(largest, 1 << max(5, (rows // 100).bit_length()))
 
 
 def _pace(rows: int, largest_batch: int, steps: int, epochs: tuple[int, int]) -> Fields:
     """Take as near to `steps` updates as the range of `epochs` allows."""
-    batch_size = _batch_size(rows, largest_batch)
+    batch_size = batch_size_for(rows, largest_batch)
     wanted = math.ceil(steps / math.ceil(rows / batch_size))
     return {"batch_size": batch_size, "epochs": min(max(wanted, epochs[0]), epochs[1])}
 
