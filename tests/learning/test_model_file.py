@@ -1,6 +1,5 @@
 """Any damaged file gives one clear error, and never a wrong answer."""
 
-import json
 import tracemalloc
 from contextlib import suppress
 
@@ -13,21 +12,9 @@ from hypothesis import strategies as st
 from epochal.errors import Invalid
 from epochal.model.file import FORMAT
 from epochal.model.trained import Model, load
+from tests.learning.model_files import closed, opened
 
 DAMAGED = "not an Epochal model, or it is damaged"
-
-
-def opened(model):
-    """The description and tensors, as in format 1, which has no checksum to notice an edit."""
-    content = model.to_bytes()
-    header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-    tensors = safetensors.numpy.load(content)
-    del tensors["crc32"]
-    return json.loads(header["__metadata__"]["epochal"]) | {"format": 1}, tensors
-
-
-def closed(about, tensors):
-    return Model.from_bytes(safetensors.numpy.save(tensors, {"epochal": json.dumps(about)}))
 
 
 def places(value):

@@ -117,3 +117,10 @@ def test_any_shape_and_bounds_stay_inside_the_image_with_one_kernel(height, widt
     assert result.shape == images.shape
     assert result.max() <= 7
     assert len(augment._warp.signatures) == 1
+
+
+def test_a_colour_pictures_channels_are_distorted_together():
+    colour = np.stack([NOISE, 255 - NOISE, NOISE // 2], axis=3)
+    bounds = {"rotation": 20, "shift": 2, "elastic": 1, "flip": True}
+    each = [distorted(colour[..., channel], **bounds) for channel in range(3)]
+    np.testing.assert_array_equal(distorted(colour, **bounds), np.stack(each, axis=3))

@@ -165,6 +165,26 @@ def test_standardised_arrays(api):
     check_agreement(api, model_id, {"input": inputs}, inputs.tolist())
 
 
+@pytest.mark.parametrize("shape", [(13, 10), (9, 12, 3)], ids=["grey", "colour"])
+def test_convolutions(api, shape):
+    random, file = np.random.default_rng(0), io.BytesIO()
+    pixels = random.integers(256, size=(60, *shape), dtype=np.uint8)
+    np.savez(file, x=pixels, y=np.arange(60) % 3)
+    stages = [
+        {"filters": 10, "kernel": 4},
+        {"filters": 16, "pool": 1, "norm": False},
+        {"filters": 9, "kernel": 1, "pool": 1},
+        {"filters": 20, "kernel": 5, "pool": 3},
+    ]
+    model = {"convolutions": stages, "ensemble": 2}
+    model_id = train(api, api.upload(file.getvalue())["id"], model, validation=0)
+    rows = np.float32(pixels.reshape(60, -1))
+    check_agreement(api, model_id, {"input": rows}, rows.tolist())
+    tensor = {"name": "input", "datatype": "FP32", "shape": rows.shape, "data": rows.tolist()}
+    reply = api.post(f"/v2/models/{model_id}/infer", json={"inputs": [tensor]}).json()
+    assert reply["outputs"][0]["data"] == api.predict(model_id, rows.tolist())["predictions"]
+
+
 def test_pixels_up_to_255_or_up_to_1(api, mnist_model, digits):
     pixels = np.float32(digits[0].reshape(-1, 784))
     pixels[:5] /= 255
