@@ -44,12 +44,12 @@ def test_who_gets_convolutions(lab, pictures):
     assert not has("mnist", preset="accurate", model={"hidden": [64]})
     assert not has(pictures, model={"convolutions": []})
     assert not has(pictures, preset="online-relu")
-    assert not has(lab.upload_arrays(x=np.zeros((20, 4, 4), np.uint8), y=np.arange(20) % 2))
+    assert not has(lab.upload_arrays(x=np.full((20, 5, 7), 255, np.uint8), y=np.arange(20) % 2))
 
 
 @pytest.mark.parametrize("shape", [(8, 8), (9, 200), (33, 47, 4), (224, 224, 3)], ids=str)
 def test_the_default_fits_any_size(lab, shape):
-    plan = lab.plan(lab.upload_arrays(x=np.zeros((12, *shape), np.uint8), y=np.arange(12) % 2))
+    plan = lab.plan(lab.upload_arrays(x=np.full((12, *shape), 255, np.uint8), y=np.arange(12) % 2))
     assert 3 <= min(plan.stem(plan.spec).pictures[-1][:2]) <= 5
     assert plan.memory_bytes < 1e9
 

@@ -111,7 +111,7 @@ def test_senseless_distortions_are_refused():
     assert resolved("fashion-mnist", training=flips).training.augmentation.flip
     with pytest.raises(Invalid, match="mirrored digit"):
         resolved("mnist", training=flips)
-    with pytest.raises(Invalid, match="only greyscale images"):
+    with pytest.raises(Invalid, match="only pictures"):
         resolved("xor", training=flips)
 
 

@@ -24,7 +24,7 @@ def spot_positions(y, x, **bounds):
 
 
 def values(rows):
-    return rows.storage.values.tobytes()
+    return rows.to_csr().toarray().tobytes()
 
 
 def test_no_bounds_change_nothing():
@@ -101,9 +101,7 @@ def test_distortions_fade_over_the_last_epochs():
     rows = distorter(NOISE, Augmentation(flip=True, fade=0.5), seed=0, epochs=100)
     flat = NOISE.reshape(len(NOISE), -1)
     shares = [
-        (np.rint(255 * rows(epoch, 0).storage.values).reshape(flat.shape) != flat)
-        .any(axis=1)
-        .mean()
+        (np.rint(255 * rows(epoch, 0).to_csr().toarray()) != flat).any(axis=1).mean()
         for epoch in (1, 50, 75, 100)
     ]
     assert shares == pytest.approx([0.5, 0.5, 0.25, 0], abs=0.1)

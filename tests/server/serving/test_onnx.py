@@ -60,7 +60,7 @@ def test_the_exporter_knows_every_field_of_an_encoding():
     """If this fails, teach `to_onnx` the change first."""
     kinds = [ArrayEncoding, *get_args(Feature), *get_args(Scorer), *get_args(Decoding)]
     assert {kind.__name__: " ".join(kind.__struct_fields__) for kind in kinds} == {
-        "ArrayEncoding": "shape pixels centre factor digits reach",
+        "ArrayEncoding": "shape pixels centre factor digits reach resize ground",
         "Number": "column centre scale knots gain missing period origin score",
         "Category": "column values slots gain common",
         "Words": "column width weights alphabet terms rarities",

@@ -114,7 +114,9 @@ def _check_size(
         label = {"b": 20, "S": 4 * dtype.itemsize}.get(dtype.kind, 8)
         limits.check("max_upload_bytes", math.prod(shape[:1]) * label, f"{what}, widened", TooLarge)
         return
-    limits.check("max_columns", math.prod(shape[1:]), f"Values in a row of {name}")
+    is_picture = dtype == np.uint8 and len(shape) in (3, 4)
+    limit = "max_image_pixels" if is_picture else "max_columns"
+    limits.check(limit, math.prod(shape[1:]), f"Values in a row of {name}")
     if (size := count * _float_type(dtype).itemsize) > limits.max_upload_bytes:
         blocks = iter(lambda: values.read(1 << 20), b"")
         pixels = dtype.kind in "iu" and math.prod(shape[1:]) >= SMALLEST_IMAGE

@@ -152,8 +152,10 @@ def begin_pass(
     """Put `rows` at the entrance of the network that `table` lays out."""
     places, (depth, width) = address(table, 0), table.shape
     memory = address(work.memory, work.in_full * work.rows * places[X + 2])
-    room = memory, address(work.scratch, thread * work.scratch.shape[1]), work.rows, work.in_full
-    net = Pass(places, width, depth, parameters, *room, slot, rows, 0, 1)
+    scratch = address(work.scratch, thread * work.scratch.shape[1])
+    net = Pass(
+        places, width, depth, parameters, memory, scratch, work.rows, work.in_full, slot, rows, 0, 1
+    )
     if work.in_full:
         expand(net.units(places, X).grid, rows)
     return net

@@ -72,7 +72,7 @@ def standardise_filters(w: Matrix, room: Pointer) -> Matrix:
     out[:] = w - factors / len(w)
     factors[:] = ColumnSums(out * out, len(w))
     _to_unit_length(factors)
-    out *= factors
+    out[:] = out * factors
     return out
 
 

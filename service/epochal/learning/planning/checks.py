@@ -113,6 +113,11 @@ def check_convolutions(spec: JobSpec, outline: Outline) -> None:
     shape, stages = outline.info.shape, spec.model.convolutions
     reason = "they need rows that are pictures: [height, width] or [height, width, channels]"
     _refuse(stages and len(shape) not in (2, 3), "model.convolutions", reason)
+    if stages and len(shape) == 3 and shape[0] <= 4 < min(shape[1:]):
+        remedy = "Upload x.transpose(0, 2, 3, 1)"
+        raise Invalid(
+            f"they need channels last, and rows are {shape}. {remedy}.", "model.convolutions"
+        )
     if stem := Stem.of(stages, shape):
         for place, (height, width, _) in enumerate(stem.pictures[:-1]):
             if (most := min(height, width)) < stages[place].pool:
