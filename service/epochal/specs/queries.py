@@ -52,6 +52,16 @@ class Wait(Query):
     """Hold the reply until the work ends, for at most this many seconds."""
 
 
+class Expectation(Query):
+    expect: Name | None = None
+    """Change nothing, and answer 409, unless the alias names this model id. `none`: it is new."""
+
+
+class Rollback(Expectation):
+    to: Name | None = None
+    """Change nothing, and answer 409, unless the rollback leads to this model id."""
+
+
 class AliasTarget(Spec):
     model_id: Name
 

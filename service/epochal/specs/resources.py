@@ -144,6 +144,17 @@ class Insight(RootModel[Annotated[dict[str, Any], ShapedAs((reports.Insight,))]]
     pass
 
 
+class Extras(Resource):
+    """What a model can add to a prediction."""
+
+    coverage: list[float]
+    """Those of 0.8, 0.9, 0.95 and 0.99 that it can give."""
+    explain: bool
+    positive_class: Label | None
+    """Of two classes, the one whose chance the reasons and the `threshold` are about."""
+    threshold: float | None
+
+
 class Predictions(Resource):
     model_id: str
     predictions: list[Label | float]
@@ -166,6 +177,8 @@ class Predictions(Resource):
 class Alias(Resource):
     name: str
     model_id: str
+    rollbacks: list[str]
+    """The models that rollbacks would lead to, in turn. The list ends before a deleted one."""
     updated_at: datetime
 
 

@@ -1,14 +1,14 @@
 """Aliases and their history. An alias's `id` is its name."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from sqlalchemy import Connection, select
 
 from epochal.errors import NotFound
 from epochal.server.store import outbox
 from epochal.server.store.database import announce
-from epochal.server.store.schema import alias_changes, aliases
+from epochal.server.store.schema import alias_changes, aliases, models
 from epochal.server.store.sql import Now, Row, RowPage, new_id, newest_first, one
 from epochal.specs.queries import Paging
 
@@ -48,10 +48,24 @@ def history_page(connection: Connection, name: str, paging: Paging) -> RowPage:
     return newest_first(connection, query, alias_changes.c.seq, paging)
 
 
-def history(connection: Connection, name: str) -> Sequence[Row]:
-    """Every change, oldest first."""
-    query = select(alias_changes).where(alias_changes.c.alias == name)
-    return connection.execute(query.order_by(alias_changes.c.seq)).mappings().all()
+def earlier(connection: Connection, names: Collection[str]) -> dict[str, list[Row]]:
+    """For each alias, the changes that rollbacks would return to, the next one first.
+
+    Each has its `model_id`, and whether that `is_stored`.
+    """
+    query = (
+        select(alias_changes, models.c.id.is_not(None).label("is_stored"))
+        .outerjoin(models, models.c.id == alias_changes.c.model_id)
+        .where(alias_changes.c.alias.in_(names))
+        .order_by(alias_changes.c.seq)
+    )
+    standing: dict[str, list[Row]] = {name: [] for name in names}
+    for change in connection.execute(query).mappings():
+        if change["cause"] == "rollback":
+            standing[change["alias"]].pop()
+        else:
+            standing[change["alias"]].append(change)
+    return {name: changes[-2::-1] for name, changes in standing.items()}
 
 
 def names_by_model(connection: Connection, model_ids: Collection[str]) -> dict[str, list[str]]:
