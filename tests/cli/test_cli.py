@@ -220,7 +220,9 @@ def test_aliases_and_exports(epochal, client, churn, tmp_path):
     other = client.train("xor")
     epochal(f"alias cli {churn.id}")
     epochal(f"alias cli {other.id}")
-    assert churn.id in epochal("alias cli --rollback").out
+    for change in churn.id, "--rollback", "--delete":
+        assert f"now names {other.id}" in epochal(f"alias cli {change} --expect none", 1).err
+    assert churn.id in epochal(f"alias cli --rollback --expect {other.id}").out
     assert epochal("alias cli").out.splitlines()[1].split()[:2] == [churn.id, "rollback"]
     assert ["cli", churn.id] in [line.split()[:2] for line in epochal("alias").out.splitlines()]
     assert epochal("export cli").out == f"{churn.id}.safetensors\n"

@@ -55,6 +55,7 @@ SWEEPS: Columns = {
 ALIASES: Columns = {
     "ALIAS": lambda alias: alias["name"],
     "MODEL": lambda alias: alias["model_id"],
+    "BEFORE": lambda alias: next(iter(alias["rollbacks"]), ""),
     "UPDATED": lambda alias: _time(alias["updated_at"]),
 }
 ALIAS_CHANGES: Columns = {

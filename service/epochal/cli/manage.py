@@ -59,11 +59,15 @@ def alias(
     ] = None,
     rollback: Annotated[bool, Option("--rollback", help="Go back to the model before.")] = False,
     remove: Annotated[bool, Option("--delete", help="Delete the alias, not its model.")] = False,
+    expect: Annotated[
+        str | None,
+        Option(metavar="ID", help="Change it only if it names this model, or is new for `none`."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """List aliases, or point one at a model."""
     changes = (model is not None) + rollback + remove
-    if changes > (name is not None):
+    if changes > (name is not None) or (expect is not None and not changes):
         raise BadParameter("give a NAME, and one of MODEL, --rollback and --delete.")
     client = remote.client()
     if name is None:
@@ -71,10 +75,13 @@ def alias(
     elif not changes:
         listing.show_list("aliases", client.alias_history(name), listing.ALIAS_CHANGES, as_json)
     elif remove:
-        client.delete_alias(name)
+        client.delete_alias(name, expect=expect)
         say(f"Deleted the alias {name}.", err=as_json)
     else:
-        changed = client.roll_back_alias(name) if model is None else client.set_alias(name, model)
+        if model is None:
+            changed = client.roll_back_alias(name, expect=expect)
+        else:
+            changed = client.set_alias(name, model, expect=expect)
         if as_json:
             show_json(changed.raw)
         else:

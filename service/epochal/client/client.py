@@ -219,20 +219,20 @@ class Client:
         items = self._connection.items(route("aliases", name, "history"))
         return [AliasChange.of(item) for item in items]
 
-    def set_alias(self, name: str, model: Model | str) -> Alias:
+    def set_alias(self, name: str, model: Model | str, *, expect: str | None = None) -> Alias:
+        """`expect` is the id that the alias must name now, or "none" if it must be new."""
         body = encode({"model_id": model.id if isinstance(model, Model) else model})
-        reply = self._connection.send("PUT", route("aliases", name), body)
+        reply = self._connection.send("PUT", route("aliases", name), body, query={"expect": expect})
         return Alias.bind(self._connection, reply.json())
 
-    def roll_back_alias(self, name: str) -> Alias:
+    def roll_back_alias(self, name: str, *, expect: str | None = None) -> Alias:
         """Point an alias at the model it had before. Each call goes one step further back."""
-        path = route("aliases", name, "rollback")
-        return Alias.bind(
-            self._connection, self._connection.send("POST", path, repeatable=False).json()
-        )
+        path, query = route("aliases", name, "rollback"), {"expect": expect}
+        reply = self._connection.send("POST", path, query=query, repeatable=False)
+        return Alias.bind(self._connection, reply.json())
 
-    def delete_alias(self, name: str) -> None:
-        self._connection.delete(route("aliases", name))
+    def delete_alias(self, name: str, *, expect: str | None = None) -> None:
+        self._connection.delete(route("aliases", name), expect=expect)
 
     def to_upload(self, spec: Json) -> list[str]:
         """The fields of a job spec that hold data or a file's path, which `submit` would upload."""

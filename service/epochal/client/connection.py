@@ -95,8 +95,8 @@ class Connection:
         reply = self.send("POST", f"{path}/{action}", if_repeated=409)
         return dict(reply.json()) if reply.status == 200 else self.get(path)
 
-    def delete(self, path: str) -> None:
-        self.send("DELETE", path, if_repeated=404)
+    def delete(self, path: str, **query: Any) -> None:
+        self.send("DELETE", path, query=query, if_repeated=404)
 
     def send(
         self,
