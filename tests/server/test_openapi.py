@@ -1,5 +1,6 @@
 """Schemathesis sends generated requests, good and bad, to every route."""
 
+import json
 import re
 import subprocess
 import sys
@@ -54,6 +55,28 @@ def test_the_document_names_every_field_of_a_report(api):
     assert figures["properties"].keys() == model["metrics"]["test"].keys()
     insight = api.read(f"/v1/models/{model['id']}/insight")
     assert {"rows", "points"} <= insight.keys() <= schemas["Insight"]["properties"].keys()
+
+
+def test_every_example_runs(api):
+    """In the document's order, each being what Swagger UI fills in for "Try it out"."""
+    without = []
+    for path, operations in api.read("/openapi.json")["paths"].items():
+        for method, operation in operations.items():
+            bodies = operation.get("requestBody", {}).get("content", {})
+            examples = {kind: body["example"] for kind, body in bodies.items() if "example" in body}
+            if bodies and not examples:
+                without.append(path)
+            values = {item["name"]: item.get("example") for item in operation.get("parameters", [])}
+            if "{version}" in path and examples:  # An id, which no document can know.
+                values["version"] = api.read(f"/v1/models/{values['name']}")["id"]
+            for kind, example in examples.items():
+                content = example if isinstance(example, str) else json.dumps(example)
+                url, headers = path.format(**values), {"Content-Type": kind}
+                reply = api.request(method, url, content=content, headers=headers)
+                assert reply.is_success, (url, reply.text)
+                if reply.status_code == 202:
+                    assert api.read(reply.headers["Location"], wait=240)["status"] == "succeeded"
+    assert without == ["/v1/session"]  # Its body is the key.
 
 
 def test_the_docs_page_needs_no_other_host(api):

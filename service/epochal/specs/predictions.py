@@ -10,7 +10,7 @@ from epochal.specs.queries import Query
 
 
 class PredictionRows(Spec):
-    inputs: list[list[Any] | dict[str, Any]] = Field(min_length=1, examples=[[[0, 1], [1, 1]]])
+    inputs: list[list[Any] | dict[str, Any]] = Field(min_length=1)
     """Raw rows: each a list in column order, or an object by column name."""
 
 

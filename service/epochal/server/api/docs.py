@@ -6,6 +6,8 @@ from typing import cast
 from flask import Blueprint, Response, current_app, jsonify, render_template, request
 from flask_openapi import OpenAPI
 
+from epochal.server.api.examples import with_examples
+
 routes = Blueprint(
     "docs",
     __name__,
@@ -18,7 +20,7 @@ routes = Blueprint(
 @routes.get("/openapi.json")
 def openapi_document() -> Response:
     servers = {"servers": [{"url": request.script_root}]} if request.script_root else {}
-    return jsonify(cast(OpenAPI, current_app).api_doc | servers)
+    return jsonify(with_examples(cast(OpenAPI, current_app).api_doc) | servers)
 
 
 @routes.get("/docs")
