@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
+from epochal.learning.evaluation.decisions import calibration
+from epochal.learning.evaluation.intervals import Draws
 from epochal.learning.preparation.calibration import calibrate
 from epochal.model.decoding import Classes
 from epochal.model.trained import Model
@@ -139,3 +141,18 @@ def test_a_child_of_a_sampled_model_stays_calibrated(lab, buyers):
     child = lab.train(buyers, parent, samples_per_class=None, training={"epochs": 10})
     chances, actual = on_test_rows(child)
     assert chances[:, 1].mean() == pytest.approx(actual.mean(), abs=0.02)
+
+
+@pytest.mark.parametrize("power", [1, 2])
+def test_bands_show_whether_chances_come_true(power):
+    random = np.random.default_rng(0)
+    chances = random.beta(0.5, 3, 4000)
+    came_true = random.random(4000) < chances**power
+    bands = calibration(chances, came_true, Draws.of(4000, None))
+    assert sum(band.rows for band in bands) == 4000
+    assert min(band.rows for band in bands) >= 20
+    assert sum(band.rows * band.actual for band in bands) == pytest.approx(came_true.sum())
+    held = np.mean([band.interval[0] <= band.predicted <= band.interval[1] for band in bands])
+    assert held > 0.8 if power == 1 else held < 0.3
+    (only,) = calibration(chances[:39], came_true[:39], Draws.of(39, None))
+    assert only.rows == 39

@@ -142,6 +142,19 @@ class Cut(Struct, frozen=True):
     recall: float
 
 
+class Band(Struct, frozen=True):
+    """Rows that were given about one chance: its mean, and the share in which it came true.
+
+    It is the chance of the positive class, or with more classes that of the likeliest.
+    `interval` is the share's, at 95%.
+    """
+
+    predicted: float
+    actual: float
+    interval: Interval | None
+    rows: int
+
+
 class Insight(Struct, frozen=True, omit_defaults=True):
     """What a report shows beside its figures. Each part is there for the models that it suits.
 
@@ -155,6 +168,7 @@ class Insight(Struct, frozen=True, omit_defaults=True):
     misclassified: list[Mistake] | None = None
     points: list[list[Any]] | None = None
     thresholds: list[Cut] | None = None
+    calibration: list[Band] | None = None
 
 
 @dataclass(frozen=True)

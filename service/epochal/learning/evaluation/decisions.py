@@ -1,4 +1,4 @@
-"""How a model's threshold, intervals and sets fare on labelled rows."""
+"""How a model's threshold, probabilities, intervals and sets fare on labelled rows."""
 
 from typing import Any
 
@@ -8,9 +8,12 @@ from numpy.typing import NDArray
 from epochal.learning.evaluation import scores
 from epochal.learning.evaluation.intervals import Draws, of_share
 from epochal.model.conformal import Conformal, Sets
-from epochal.specs.reports import Covered, Decision, Interval
+from epochal.specs.reports import Band, Covered, Decision, Interval
 
 LEVELS = (0.8, 0.9, 0.95)
+# Finer at the ends, where a rare class or a sure model has most of its rows.
+_BAND_EDGES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99)
+_BAND_ROWS = 20
 
 Flags = NDArray[np.bool_]
 
@@ -26,6 +29,21 @@ def decision(threshold: float, said: Flags, actual: Flags, draws: Draws) -> Deci
         2 * int(np.sum(said & actual)) / both if both else None,
         {name: interval for name, (_, interval) in shares.items() if interval},
     )
+
+
+def calibration(chances: NDArray[Any], came_true: Flags, draws: Draws) -> list[Band]:
+    """From the lowest chances up. A band with too few rows is joined to its neighbour."""
+    places = np.digitize(chances, _BAND_EDGES)
+    bands, left = [], np.ones(len(chances), bool)
+    for place in np.unique(places):
+        among = left & (places <= place)
+        rows, rest = int(among.sum()), int(np.sum(places > place))
+        if not rest or min(rows, rest) >= _BAND_ROWS:
+            interval = _share(came_true, among, draws)[1]
+            predicted, actual = chances[among].mean(dtype=float), came_true[among].mean()
+            bands.append(Band(float(predicted), float(actual), interval, rows))
+            left &= ~among
+    return bands
 
 
 def coverage(

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from epochal.learning.evaluation import scores
+from epochal.learning.evaluation.decisions import calibration
 from epochal.learning.evaluation.evaluate import Evaluation
 from epochal.learning.labelled import Labelled
 from epochal.learning.preparation.thresholds import Curve
 from epochal.model.decoding import Classes
 from epochal.model.trained import Model
-from epochal.specs.reports import Cut, Importance, Insight, Mistake
+from epochal.specs.reports import Band, Cut, Importance, Insight, Mistake
 
 _CUTS = 100
 _PAIRS = 500
@@ -31,6 +32,7 @@ def insight(evaluation: Evaluation, name: str) -> Insight:
         _misclassified(evaluation) if encoding.picture and model.classes else None,
         _points(model, rows.sample(_POINTS)) if encoding.axes else None,
         None if model.decoding.positive is None else _thresholds(evaluation),
+        _calibration(evaluation) if model.classes else None,
     )
 
 
@@ -42,6 +44,13 @@ def _thresholds(evaluation: Evaluation) -> list[Cut]:
     if len(cuts) > _CUTS:
         cuts = cuts[np.unique(np.searchsorted(curve.recall, np.linspace(0, 1, _CUTS)))]
     return [Cut(*cut) for cut in cuts[::-1].tolist()]
+
+
+def _calibration(evaluation: Evaluation) -> list[Band]:
+    estimates, positive = evaluation.estimates, evaluation.model.decoding.positive
+    about = estimates.argmax(axis=1) if positive is None else np.full(len(estimates), positive)
+    chances = estimates[np.arange(len(estimates)), about]
+    return calibration(chances, evaluation.rows.targets == about, evaluation.draws)
 
 
 def _predicted_actual(evaluation: Evaluation) -> list[list[float]]:

@@ -11,7 +11,7 @@ from epochal.server.operations import models
 from epochal.server.serving.spool import Spool
 from epochal.specs.predictions import PredictionRows
 from epochal.specs.queries import ModelFilter, Query
-from epochal.specs.resources import Insight, Page, StoredModel
+from epochal.specs.resources import Extras, Insight, Page, StoredModel
 
 routes = blueprint("models", "/v1/models")
 
@@ -49,6 +49,12 @@ def get_insight(path: Ref) -> Response:
 def get_example(path: Ref) -> Response:
     """Get a body that the model predicts from"""
     return reply(PredictionRows(inputs=[context().models.get(path.ref).model.encoding.example()]))
+
+
+@routes.get("/<ref>/extras", responses={200: Extras})
+def get_extras(path: Ref) -> Response:
+    """Get the coverage levels and reasons that the model can add to a prediction"""
+    return reply(models.extras_of(context().models.get(path.ref).model))
 
 
 @routes.get("/<ref>/export", responses={200: {"content": {"application/octet-stream": BINARY}}})

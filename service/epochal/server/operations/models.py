@@ -13,7 +13,9 @@ from epochal.server.store import aliases, models, work
 from epochal.server.store.sql import Row
 from epochal.specs.job import JobSpec
 from epochal.specs.queries import ModelFilter
-from epochal.specs.resources import ENDED, Insight, Page, StoredModel
+from epochal.specs.resources import ENDED, Extras, Insight, Page, StoredModel
+
+USUAL_LEVELS = (0.8, 0.9, 0.95, 0.99)
 
 
 def find_model(connection: Connection, ref: str, field: str) -> Row:
@@ -47,6 +49,15 @@ def list_models(service: Service, wanted: ModelFilter) -> Page[StoredModel]:
 def get_insight(service: Service, ref: str) -> Insight:
     with service.database.read() as connection:
         return Insight(models.insight(connection, models.get(connection, ref)["id"]))
+
+
+def extras_of(model: Model) -> Extras:
+    return Extras(
+        coverage=[*filter(model.conformal.reaches, USUAL_LEVELS)] if model.conformal else [],
+        explain=bool(model.encoding.variables and model.background),
+        positive_class=model.positive_class,
+        threshold=model.threshold,
+    )
 
 
 def open_model_file(service: Service, ref: str) -> tuple[str, Download]:
