@@ -19,6 +19,11 @@ def rising(day, _):
     return 100 + 0.25 * day
 
 
+def swinging(day, random):
+    """Each shock fades in about ten days."""
+    return 100 + np.convolve(random.normal(0, 2, len(day)), 0.9 ** np.arange(100))[: len(day)]
+
+
 def panel(people=300, visits=6, own=2.0, seed=0):
     """Each person has a level of their `own`, and a height by which a model can know them."""
     random = np.random.default_rng(seed)

@@ -10,7 +10,7 @@ from epochal.data.tables.encoding.features import YEAR
 from epochal.errors import Invalid
 from epochal.model.onnx.export import to_onnx
 from epochal.model.trained import Model
-from harness.histories import NOISE, daily, rising
+from harness.histories import NOISE, daily, rising, swinging
 
 AHEAD = 180
 FORECAST = {"target": "sales", "time_column": "date"}
@@ -89,6 +89,16 @@ def test_without_a_trend_the_latest_level_holds(lab, case):
     model = served(lab, rows)
     assert model.trend is None
     assert error(model, rows) < 2 * NOISE
+
+
+def test_a_passing_swing_is_not_taken_for_the_level(lab):
+    def ends_high(day, random):
+        return swinging(day, random) + 6 * (day >= 1075) * (day < 1095)
+
+    for seed in range(3):
+        rows = daily(ends_high, seed=seed)
+        forecast = served(lab, rows).predict(rows[-AHEAD:]).predictions
+        assert np.mean(forecast) == pytest.approx(rows["sales"].mean(), abs=3)
 
 
 @pytest.mark.parametrize(("days", "swing"), [(1000, 0), (1100, 0), (1100, 6)])

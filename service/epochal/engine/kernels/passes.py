@@ -140,9 +140,9 @@ class Pass:
     def changed(
         self, parameters: Vector, slot: int, rows: Chunk, thread: int, threads: int
     ) -> "Pass":
-        table = self.table, self.table_width, self.depth
-        work = self.memory, self.scratch, self.capacity, self.in_full
-        return Pass(*table, parameters, *work, slot, rows, thread, threads)
+        table, memory = (self.table, self.table_width, self.depth), (self.memory, self.scratch)
+        work = self.capacity, self.in_full
+        return Pass(*table, parameters, *memory, *work, slot, rows, thread, threads)
 
 
 @inline
