@@ -50,14 +50,27 @@ def test_who_gets_convolutions(lab, pictures):
 @pytest.mark.parametrize("shape", [(8, 8), (9, 200), (33, 47, 4), (224, 224, 3)], ids=str)
 def test_the_default_fits_any_size(lab, shape):
     plan = lab.plan(lab.upload_arrays(x=np.full((12, *shape), 255, np.uint8), y=np.arange(12) % 2))
-    assert 3 <= min(plan.stem(plan.spec).pictures[-1][:2]) <= 5
+    assert min(plan.stem(plan.spec).pictures[-1][:2]) == 1
     assert plan.memory_bytes < 1e9
 
 
 def test_they_find_a_shape_wherever_it_is_and_tell_it_from_its_mirror_image(trained):
-    assert trained.spec.training.augmentation
+    assert trained.spec.training.augmentation.shift
+    assert not trained.spec.training.augmentation.flip
     x, y = strokes(200, 1).values()
     assert (trained.model.predict(x).predictions == y).mean() > 0.95
+
+
+def test_pictures_are_mirrored_only_where_every_class_is_shown_to_be_symmetric(lab):
+    def mirrors(x, y):
+        return lab.resolve(lab.upload_arrays(x=x, y=y)).training.augmentation.flip
+
+    x, y = strokes(600, 4)["x"], np.arange(600) // 300
+    is_turned = np.random.default_rng(0).random(600) < 0.5
+    x[is_turned] = x[is_turned, :, ::-1]
+    assert mirrors(x, y)
+    assert not mirrors(x[270:330], y[270:330])
+    assert not mirrors(x, np.where(y, 2, is_turned))
 
 
 @pytest.mark.parametrize("colours", [[(200, 60, 60), (60, 200, 60)], [(90,) * 3, (150,) * 3]])

@@ -154,6 +154,8 @@ class DatasetInfo(BaseModel):
     """For arrays, the shape of one input row: [28, 28] for MNIST."""
     pixels: bool = False
     """For arrays, the inputs are pixels from 0 to 255."""
+    symmetric: bool = False
+    """For pictures, every class looks the same in a mirror."""
     options: dict[str, Any] | None = None
     """Those that it was read with, if its file is stored and can be read again."""
     header: list[str] = []

@@ -12,6 +12,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from epochal.data.arrays.dataset import Arrays
+from epochal.data.images.mirrors import classes_are_symmetric
 from epochal.data.tables.reading.columns.summary import describe
 from epochal.errors import Invalid, TooLarge
 from epochal.limits import Limits
@@ -67,6 +68,7 @@ def read_npz(archive: ZipFile, limits: Limits) -> Arrays:
         pixels=x.dtype == np.uint8,
         warnings=[f"Left out the arrays {listed(unused)}."] if unused else [],
     )
+    info.symmetric = info.is_picture and classes_are_symmetric(x, y)
     validation, test = (np.flatnonzero(np.concatenate(part_of_row) == part) for part in (1, 2))
     return Arrays(info, x, y, test if len(test) else None, validation if len(validation) else None)
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from epochal.data.arrays.dataset import Arrays
 from epochal.data.images.copies import find_originals
+from epochal.data.images.mirrors import classes_are_symmetric
 from epochal.data.protocols import Indices
 from epochal.data.tables.reading.columns.summary import describe
 from epochal.errors import EpochalError, Invalid, TooLarge
@@ -48,6 +49,7 @@ def read_folders(files: Sequence[File], size: str | None, limits: Limits) -> Arr
         ],
         shape=list(inputs.shape[1:]),
         pixels=True,
+        symmetric=classes_are_symmetric(inputs, labels),
         warnings=warnings,
     )
     test, validation = (np.flatnonzero(parts == part) for part in (TEST, VALIDATION))

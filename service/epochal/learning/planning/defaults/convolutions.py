@@ -5,12 +5,13 @@ import math
 from epochal.engine import Stem
 from epochal.learning.planning.defaults.recipes import RECIPES
 from epochal.learning.planning.defaults.subjects import Facts, batch_size_for, rounded
+from epochal.specs.dataset import DatasetInfo
 from epochal.specs.job import Fields, JobSpec
 from epochal.specs.sections import Convolution
 
 SMALLEST_SIDE = 8
-_WORK = {False: 3e12, True: 1.3e13}
-"""Multiplications of the forward passes in all: half a minute of a core, or two with `accurate`."""
+_WORK = {False: 4e12, True: 1.26e13}
+"""Multiplications of the forward passes in all: under a minute of a core, or two with `accurate`."""
 _STEPS = {False: 2_000, True: 5_000}
 _MOST_EPOCHS = {False: 60, True: 150}
 _FEWEST_EPOCHS = 4
@@ -23,7 +24,7 @@ def fields(spec: JobSpec, facts: Facts) -> Fields | None:
         return None
     outline, rows, _, task, accurate = facts
     info, subject, labels = outline.info, outline.traits.subject, task == "classification"
-    stages = spec.model.convolutions or _stages(info.shape, subject, norm=labels)
+    stages = spec.model.convolutions or _stages(min(info.shape[:2]), subject, labels)
     stem = Stem.of(stages, info.shape)
     assert stem
     batch_size = batch_size_for(rows, 128)
@@ -32,14 +33,15 @@ def fields(spec: JobSpec, facts: Facts) -> Fields | None:
     training: Fields = {
         "epochs": max(_FEWEST_EPOCHS, min(wanted, affordable, _MOST_EPOCHS[accurate])),
         "batch_size": batch_size,
-        "learning_rate": 0.008 if all(stage.norm for stage in stages) else 0.003,
-        "weight_decay": 0.2,
-        "label_smoothing": 0.1,
+        "learning_rate": 0.012 if all(stage.norm for stage in stages) else 0.003,
+        "weight_decay": 0.08,
+        "label_smoothing": 0.15,
     }
     # A distortion keeps a picture's class, but may change a number measured from it.
     if labels and info.is_picture and min(info.shape[:2]) >= 16:
-        training["augmentation"] = _distortions(subject, min(info.shape[:2])) | {"fade": 0.3}
-    model = {"convolutions": [stage.model_dump() for stage in stages], "hidden": [128]}
+        training["augmentation"] = _distortions(subject, info)
+    hidden = [128] if min(stem.pictures[-1][:2]) > 1 else []
+    model = {"convolutions": [stage.model_dump() for stage in stages], "hidden": hidden}
     return {"model": model, "training": training}
 
 
@@ -51,22 +53,23 @@ def _convolves(spec: JobSpec, facts: Facts) -> bool:
     return is_wanted and info.is_picture and min(info.shape[:2]) >= SMALLEST_SIDE
 
 
-def _stages(shape: list[int], subject: str, norm: bool) -> list[Convolution]:
+def _stages(side: int, subject: str, labels: bool) -> list[Convolution]:
     """Halve the picture down to 3 to 5 pixels, with more filters as it shrinks."""
-    stages, side = [], min(shape[:2])
+    plan = []
     while side >= 6:
-        filters = 16 if side >= 48 else 32 if side >= 24 else 64 if side >= 12 else 128
-        if side < 12 and subject == "pictures":
-            stages.append(Convolution(filters=filters, pool=1, norm=norm))
-        stages.append(Convolution(filters=filters, norm=norm))
+        plan.append((16 if side >= 48 else 32 if side >= 24 else 64 if side >= 12 else 128, 2))
         side //= 2
-    return stages
-
-
-def _distortions(subject: str, side: int) -> Fields:
     if subject == "handwriting":
-        return _DIGITS
+        plan[-1] = 64, 2
+    elif subject == "pictures" and labels:  # Depth, and a last pool that forgets where things are.
+        plan[-1:] = (128, 1), (128, 2), (128, side)
+    # Normalising takes away a picture's contrast, which may be the number to predict.
+    return [Convolution(filters=filters, pool=pool, norm=labels) for filters, pool in plan]
+
+
+def _distortions(subject: str, info: DatasetInfo) -> Fields:
+    if subject == "handwriting":
+        return _DIGITS | {"fade": 0.4}
     if subject == "garments":
-        return {"shift": 1.0, "flip": True}
-    # Uploaded pictures are never mirrored, as they may be letters or arrows.
-    return {"shift": rounded(side / 16)}
+        return {"shift": 1.0, "flip": True, "fade": 0.3}
+    return {"shift": rounded(min(info.shape[:2]) / 16), "flip": info.symmetric}
