@@ -87,8 +87,12 @@ SHAPES = [
 ]
 QUICK = {
     "dataset": "mnist",
-    "model": {"convolutions": SMALL.stages, "hidden": [128]},
-    "training": {"epochs": 2},
+    "model": {"convolutions": [{"filters": 16}, {"filters": 32}, {"filters": 64}]},
+    "training": {
+        "epochs": 2,
+        "label_smoothing": 0.1,
+        "augmentation": {"rotation": 8, "shear": 0, "scale": 0.08, "elastic": 0, "fade": 1},
+    },
 }
 
 

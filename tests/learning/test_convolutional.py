@@ -50,7 +50,7 @@ def test_who_gets_convolutions(lab, pictures):
 @pytest.mark.parametrize("shape", [(8, 8), (9, 200), (33, 47, 4), (224, 224, 3)], ids=str)
 def test_the_default_fits_any_size(lab, shape):
     plan = lab.plan(lab.upload_arrays(x=np.full((12, *shape), 255, np.uint8), y=np.arange(12) % 2))
-    assert min(plan.stem(plan.spec).pictures[-1][:2]) == 1
+    assert 3 <= min(plan.stem(plan.spec).pictures[-1][:2]) <= 5
     assert plan.memory_bytes < 1e9
 
 

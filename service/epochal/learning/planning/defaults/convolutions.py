@@ -10,8 +10,8 @@ from epochal.specs.job import Fields, JobSpec
 from epochal.specs.sections import Convolution
 
 SMALLEST_SIDE = 8
-_WORK = {False: 4e12, True: 1.26e13}
-"""Multiplications of the forward passes in all: under a minute of a core, or two with `accurate`."""
+_WORK = {False: 4e12, True: 1.16e13}
+"""Multiplications of the forward passes in all: under a minute of a core; `accurate`, two."""
 _STEPS = {False: 2_000, True: 5_000}
 _MOST_EPOCHS = {False: 60, True: 150}
 _FEWEST_EPOCHS = 4
@@ -30,17 +30,18 @@ def fields(spec: JobSpec, facts: Facts) -> Fields | None:
     batch_size = batch_size_for(rows, 128)
     wanted = math.ceil(_STEPS[accurate] * batch_size / rows)
     affordable = round(_WORK[accurate] / (rows * stem.multiplications))
+    rate = 0.012 if all(stage.norm for stage in stages) else 0.004
     training: Fields = {
         "epochs": max(_FEWEST_EPOCHS, min(wanted, affordable, _MOST_EPOCHS[accurate])),
         "batch_size": batch_size,
-        "learning_rate": 0.012 if all(stage.norm for stage in stages) else 0.003,
+        "learning_rate": rounded(rate * math.sqrt(batch_size / 128)),
         "weight_decay": 0.08,
         "label_smoothing": 0.15,
     }
     # A distortion keeps a picture's class, but may change a number measured from it.
     if labels and info.is_picture and min(info.shape[:2]) >= 16:
         training["augmentation"] = _distortions(subject, info)
-    hidden = [128] if min(stem.pictures[-1][:2]) > 1 else []
+    hidden = [] if stages[-1].pool == 1 else [128]
     model = {"convolutions": [stage.model_dump() for stage in stages], "hidden": hidden}
     return {"model": model, "training": training}
 
@@ -55,14 +56,15 @@ def _convolves(spec: JobSpec, facts: Facts) -> bool:
 
 def _stages(side: int, subject: str, labels: bool) -> list[Convolution]:
     """Halve the picture down to 3 to 5 pixels, with more filters as it shrinks."""
-    plan = []
+    plan, is_deep = [], subject == "pictures" and labels
     while side >= 6:
-        plan.append((16 if side >= 48 else 32 if side >= 24 else 64 if side >= 12 else 128, 2))
+        filters = 16 if side >= 48 else 32 if side >= 24 else 64 if side >= 12 else 128
+        plan += [(filters, 1)] * (is_deep and filters == 64) + [(filters, 2)]
         side //= 2
-    if subject == "handwriting":
+    if is_deep:
+        plan.append((128, 1))
+    elif subject == "handwriting":
         plan[-1] = 64, 2
-    elif subject == "pictures" and labels:  # Depth, and a last pool that forgets where things are.
-        plan[-1:] = (128, 1), (128, 2), (128, side)
     # Normalising takes away a picture's contrast, which may be the number to predict.
     return [Convolution(filters=filters, pool=pool, norm=labels) for filters, pool in plan]
 
