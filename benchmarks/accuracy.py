@@ -8,21 +8,21 @@ With no name it runs all but the slow cases, whose names start with "accurate".
 import argparse
 import io
 import time
+from contextlib import suppress
 from functools import cache
 from statistics import mean
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 from threadpoolctl import threadpool_limits
 
 from benchmarks.service import print_table
 from epochal.data.builtin import BUILTIN, load_builtin
-from epochal.data.images.cutouts import read_digit
+from epochal.errors import Invalid
 from epochal.learning.evaluation.report import report
 from epochal.learning.planning.resolve import resolve
 from epochal.learning.preparation.problem import prepare
 from epochal.learning.warm import warm_up
-from epochal.limits import Limits
 from epochal.settings import Settings
 from epochal.specs.job import JobSpec
 
@@ -98,30 +98,51 @@ def measure(name, seeds):
     )
 
 
-def as_picture(digit, random):
+def on_a_sheet(pixels, random):
     """Enlarged 2 to 16 times, anywhere on a sheet, dark on light."""
     side = int(random.integers(56, 449))
     sheet = Image.new("L", (640, 480), "white")
     corner = random.integers(np.subtract(sheet.size, side)).tolist()
-    sheet.paste(Image.fromarray(255 - digit).resize((side, side)), corner)
-    body = io.BytesIO()
-    sheet.save(body, "PNG", compress_level=1)
-    return body.getvalue()
+    sheet.paste(Image.fromarray(255 - pixels).resize((side, side)), corner)
+    return sheet
+
+
+def on_ruled_paper(pixels, random):
+    """Lines of any shade, 30 to 120 pixels apart at up to 5 degrees. Half of it is squared."""
+    paper = Image.new("L", (640, 480), "white")
+    step, slant, shade, width = random.integers([30, -56, 0, 1], [121, 57, 200, 4]).tolist()
+    pen, is_squared = ImageDraw.Draw(paper), random.random() < 0.5
+    for at in range(-int(random.integers(60, 180)), 700, step):
+        pen.line((0, at, 640, at + slant), shade, width)
+        if is_squared:
+            pen.line((at, 0, at - slant * 0.75, 480), shade, width)
+    return Image.fromarray(np.minimum(paper, on_a_sheet(pixels, random)))
 
 
 def measure_pictures():
-    """The default model on the first 1,000 test digits, as they are and as pictures."""
-    model, mnist = train(CASES["mnist"], seed=0)[1], load("mnist")
-    digits, labels = mnist.inputs[mnist.test_rows[:1000]], mnist.targets[mnist.test_rows[:1000]]
-    random = np.random.default_rng(0)
-    pictures = [as_picture(digit, random) for digit in digits]
-    started = time.process_time()
-    read = np.array([read_digit(picture, (28, 28), Limits()) for picture in pictures])
-    each = (time.process_time() - started) / len(pictures)
-    scores = [
-        f"{(model.predict(rows).predictions == labels).mean():.1%}" for rows in (digits, read)
-    ]
-    print_table(["Originals", "Pictures", "CPU ms a picture"], [[*scores, f"{1000 * each:.0f}"]])
+    """The default models on the first 1,000 test pictures, as they are and as JPEG files."""
+    rows = []
+    for name, ways in ("mnist", (on_a_sheet, on_ruled_paper)), ("fashion-mnist", (on_a_sheet,)):
+        model, dataset = train({"dataset": name}, seed=0)[1], load(name)
+        chosen = dataset.test_rows[:1000]
+        originals, labels = dataset.inputs[chosen], dataset.targets[chosen]
+        own = (model.predict(originals).predictions == labels).mean()
+        for way in ways:
+            random, files = np.random.default_rng(0), [io.BytesIO() for _ in chosen]
+            for pixels, file in zip(originals, files, strict=True):
+                way(pixels, random).save(file, "JPEG", quality=90)
+            started = time.process_time()
+            answers = [answer(model, file.getvalue()) for file in files]
+            each = 1000 * (time.process_time() - started) / len(files)
+            score = np.mean([one == label for one, label in zip(answers, labels, strict=True)])
+            rows.append([name, way.__name__, f"{own:.1%}", f"{score:.1%}", f"{each:.0f}"])
+    print_table(["Dataset", "Drawn", "Originals", "Files", "CPU ms a file"], rows)
+
+
+def answer(model, file):
+    """A refusal counts as a mistake."""
+    with suppress(Invalid):
+        return model.predict(file).predictions[0]
 
 
 def main():

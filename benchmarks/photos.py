@@ -56,8 +56,8 @@ def write_photo(folder, number):
 
 
 def run(stack, *arguments):
-    """The command's output, seconds and peak megabytes."""
-    started, peak = time.perf_counter(), 0
+    """The command's output, and its seconds, CPU seconds and peak megabytes."""
+    started, before, peak = time.perf_counter(), os.times(), 0
     command = [*EPOCHAL, *map(str, arguments)]
     with tempfile.TemporaryFile() as output:
         process = subprocess.Popen(command, env=stack.env, stdout=output)
@@ -68,7 +68,8 @@ def run(stack, *arguments):
             time.sleep(0.02)
         assert process.returncode == 0
         output.seek(0)
-        return output.read().decode(), time.perf_counter() - started, peak
+        seconds, cpu = time.perf_counter() - started, sum(os.times()[2:4]) - sum(before[2:4])
+        return output.read().decode(), f"{seconds:.0f}; {cpu:.0f}; {peak}"
 
 
 def milliseconds(read, paths):
@@ -98,11 +99,12 @@ def main(count=2000):
             ["The same in a plain Pillow loop", f"{milliseconds(plainly, paths[:SAMPLE]):.0f}"],
         ]
         with running_service() as stack:
-            job, seconds, peak = run(stack, "train", folder, "--json")
+            stack.api.train({"dataset": "xor"})
+            job, cost = run(stack, "train", folder, "--json")
             model = json.loads(job)["model"]
-            rows.append(["`epochal train`: seconds; peak MB", f"{seconds:.0f}; {peak}"])
-            table, seconds, peak = run(stack, "predict", model["id"], folder / "test")
-            rows.append(["`epochal predict`, a fifth: seconds; peak MB", f"{seconds:.0f}; {peak}"])
+            rows.append(["`epochal train`: seconds; its CPU seconds; peak MB", cost])
+            table, cost = run(stack, "predict", model["id"], folder / "test")
+            rows.append(["`epochal predict`, on the test fifth: the same", cost])
             answers = {it["file"]: it["prediction"] for it in csv.DictReader(io.StringIO(table))}
             sent = {name: predict(stack, model, folder / "test" / name) for name in answers}
             peak = max(megabytes(it, "VmHWM") for it in stack.server.descendants())

@@ -17,7 +17,6 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 import zstandard
 
 from epochal.errors import Invalid
-from epochal.limits import MB
 from epochal.pictures.files import File, readable, spread, tidy
 
 Check = Callable[[int], None]
@@ -37,6 +36,7 @@ _DOCUMENTS = {"[Content_Types].xml", "xl/workbook.xml", "mimetype"}
 """These mark a zip that is a workbook or the like, whose pictures only adorn it."""
 _TABLE = re.compile(r"\.(csv|tsv|xls.?|ods|parquet|npy)(\.gz)?$", re.I)
 _LOCKED, _UTF_8 = 0x41, 0x800  # among the flags of a zip archive's member
+_BLOCK_BYTES = 1 << 20
 _BYTES_OF_A_MEMBER = 1_000
 """About what listing one takes in memory, however small it is."""
 
@@ -114,7 +114,7 @@ def _in_tar(file: IO[bytes], start: bytes, check: Check, stack: ExitStack) -> li
         if unpack:  # Members are read in another order than they were packed in.
             file = stack.enter_context(TemporaryFile(prefix="epochal-archive-"))  # noqa: SIM115
             file.write(header)
-            while block := inside.read(MB):
+            while block := inside.read(_BLOCK_BYTES):
                 file.write(block)
                 check(file.tell())
         return list(_members(file, check))

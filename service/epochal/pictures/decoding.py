@@ -42,20 +42,15 @@ class Size(NamedTuple):
 
 def resized(body: bytes, size: Size, limits: Limits, keep_alpha: bool = False) -> Image.Image:
     """The whole picture, stretched to `size`, as L or RGB. One of that size keeps its pixels."""
-    with _opened(body, limits) as picture:
-        picture.draft(None, (2 * max(size),) * 2)
-        with _large if picture.width * picture.height > _LARGE_PIXELS else nullcontext():
-            picture = _upright(picture)
-            if picture.size != size:
-                picture = picture.resize(size, Image.Resampling.BICUBIC, reducing_gap=3)
+    with _decoded(body, 2 * max(size), limits) as picture:
+        if picture.size != size:
+            picture = picture.resize(size, Image.Resampling.BICUBIC, reducing_gap=3)
     return picture if keep_alpha else opaque(picture)
 
 
 def reduced(body: bytes, longest: int, limits: Limits) -> Image.Image:
     """As L, RGB or RGBA, reduced by a whole factor to at most `longest` a side."""
-    with _opened(body, limits) as picture:
-        picture.draft(None, (longest // 2, longest // 2))
-        picture = _upright(picture)
+    with _decoded(body, longest // 2, limits) as picture:
         return picture.reduce(-(-max(picture.size) // longest))
 
 
@@ -76,6 +71,15 @@ def opaque(picture: Image.Image) -> Image.Image:
     ground = Image.new("RGB", picture.size, "black" if is_white else "white")
     ground.paste(picture, mask=alpha)
     return ground
+
+
+@contextmanager
+def _decoded(body: bytes, least: int, limits: Limits) -> Iterator[Image.Image]:
+    """Where the format allows, with only so much detail as gives `least` pixels a side."""
+    with _opened(body, limits) as picture:
+        picture.draft(None, (least, least))
+        with _large if picture.width * picture.height > _LARGE_PIXELS else nullcontext():
+            yield _upright(picture)
 
 
 @contextmanager

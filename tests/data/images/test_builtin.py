@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from epochal.data.builtin import BUILTIN, load_builtin
+from epochal.data.builtin import BUILTIN, class_names, load_builtin
 
 
 def test_xor_holds_nothing_out(tmp_path):
@@ -29,3 +29,9 @@ def test_mnist_ends_with_its_published_test_rows(data_dir, tmp_path):
     assert mnist.validation_rows is None
     assert len(mnist.test_rows) == 10_000
     assert mnist.targets[mnist.test_rows][:5].tolist() == [7, 2, 1, 0, 4]
+
+
+def test_only_the_garments_have_names():
+    names = class_names("fashion-mnist", list(range(10)))
+    assert (names[0], names[9]) == ("T-shirt/top", "Ankle boot")
+    assert class_names("mnist", list(range(10))) is class_names("mine", [0, 1]) is None

@@ -149,11 +149,11 @@ def test_a_garment_is_cut_out_as_the_published_ones_were(paper, cloth):
     assert (pixels.tolist(), warnings) == ([[0] * 7 + [255] * 14 + [0] * 7] * 28, [])
 
 
-def ruled(step=40, slant=0, shade=150, squared=False):
+def ruled(step=40, slant=0, shade=150, squared=False, margin=0):
     paper = Image.new("L", (400, 300), "white")
     pen = ImageDraw.Draw(paper)
     for at in range(95 % step, 400, step):
-        pen.line((0, at, 400, at + slant), shade, 2)
+        pen.line((margin, at, 400 - margin, at + slant), shade, 2)
         if squared:
             pen.line((at, 0, at - slant, 300), shade, 2)
     return Image.fromarray(np.minimum(paper, seven(pen=7)))
@@ -164,6 +164,7 @@ RULINGS = {
     "as dark as the pen": {"shade": 0},
     "slanting": {"slant": 25, "shade": 80},
     "squared": {"squared": True, "step": 25, "shade": 110},
+    "with margins": {"margin": 30, "shade": 60},
     "one line": {"step": 400, "shade": 0},
 }
 DIGITS = ArraySchema([28, 28], digits=True)
@@ -178,6 +179,8 @@ def test_the_lines_of_ruled_paper_are_erased(kind):
     assert not warnings
 
 
-def test_several_digits_get_a_warning():
+def test_what_is_no_digit_gets_a_warning():
+    blot = ImageOps.expand(Image.new("L", (30, 30)), 100, "white")
+    assert "too solid for a digit" in read(encode(blot), DIGITS)[1][0]
     row = Image.fromarray(np.minimum.reduce([seven(at=(x, 30)) for x in (20, 140, 260)]))
     assert "too wide for a digit" in read(encode(row), DIGITS)[1][0]

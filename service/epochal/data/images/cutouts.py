@@ -76,7 +76,10 @@ def _off_the_lines(levels: Levels) -> Levels:
     """In a picture that is cut tight, a line or two from edge to edge are the digit's own."""
     erased, lines = without_ruling(levels)
     if lines > 2:
-        return _crop(_ink(erased))
+        digit = _crop(_ink(erased, may_touch_edge=False))
+        if np.divide(digit.shape, levels.shape).max() > 0.95:
+            raise Invalid("The paper's lines could not be told from the digit. Use plain paper.")
+        return digit
     with suppress(Invalid):
         if lines and np.divide((digit := _crop(_ink(erased))).shape, levels.shape).max() < 0.8:
             return digit
@@ -114,14 +117,14 @@ def _is_normalised(levels: Levels) -> bool:
     return bool(abs(longest - BOX) < 0.04 and off_centre <= 0.5)
 
 
-def _ink(levels: Levels) -> Levels:
+def _ink(levels: Levels, may_touch_edge: bool = True) -> Levels:
     """From 0 for paper to 1 for full ink, however the paper is lit."""
     # An opening wider than any stroke leaves the paper. If the edge is first drawn outwards, it
     # also leaves any shadow or desk that reaches in from there, but so it would a stroke.
     reach = max(levels.shape) // 4 + 1
     wider = ndimage.white_tophat(np.pad(levels, reach, "edge"), size=2 * reach + 1)
     ink = _stretch(wider[reach:-reach, reach:-reach])
-    if ink is None or _edge(ink > INKED).sum() > 2:
+    if ink is None or (may_touch_edge and _edge(ink > INKED).sum() > 2):
         ink = _stretch(ndimage.white_tophat(levels, size=2 * reach + 1))
     if ink is None:
         raise Invalid("The picture looks blank. Send one digit that stands out from its paper.")

@@ -14,7 +14,7 @@ from epochal.pictures.decoding import Size, reduced, resized, size_of
 
 MODES = {(): "L", (1,): "L", (3,): "RGB", (4,): "RGBA"}
 """Pillow's mode for what follows height and width in a model's input shape."""
-_WIDEST_DIGIT = 1.7
+_WIDEST_DIGIT, _FULLEST_DIGIT = 1.7, 0.8
 
 
 def check_readable(schema: ArraySchema, digit: bool | None) -> None:
@@ -74,11 +74,13 @@ def in_channels(pictures: Pixels, shape: Sequence[int]) -> Pixels:
 def _digit(body: bytes, schema: ArraySchema, limits: Limits) -> tuple[Pixels, list[str]]:
     pixels = read_digit(body, schema.shape, limits, unrule=schema.resize != "pad")
     width, height = (np.ptp(np.flatnonzero(pixels.any(axis=axis))) + 1 for axis in (0, 1))
+    is_wide = width > _WIDEST_DIGIT * height
+    is_solid = 2 * width > height and (pixels > 127).sum() > _FULLEST_DIGIT * width * height
     warning = (
-        "What was cut out is too wide for a digit, so the prediction is a guess. "
-        "Send one digit, with nothing else around it."
+        f"What was cut out is too {'wide' if is_wide else 'solid'} for a digit, so the prediction "
+        "is a guess. Send one digit, with only paper around it."
     )
-    return pixels, [warning] * bool(width > _WIDEST_DIGIT * height)
+    return pixels, [warning] * bool(is_wide or is_solid)
 
 
 def _padded(body: bytes, shape: Sequence[int], limits: Limits) -> Pixels:

@@ -62,7 +62,7 @@ export function drawingCard(model) {
 
   const picker = h("input", {
     type: "file",
-    accept: "image/png,image/jpeg",
+    accept: "image/*",
     hidden: true,
     onchange: open,
   });
