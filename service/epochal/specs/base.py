@@ -5,8 +5,21 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, StringConstraints, field_validator
 
 # Control characters have no use in a name, and PostgreSQL cannot store NUL.
-Name = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f]*$")]
-AliasName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")]
+PRINTABLE = r"^[^\x00-\x1f]*$"
+ALIAS = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$"
+SEPARATOR = r"^[\x01-\x09 !#-/:-@\[-`{-~]$"
+CURSOR = r"^[0-9]{1,18}$"
+IN_WORDS = {
+    PRINTABLE: "use no line breaks, tabs or other control characters",
+    ALIAS: "use up to 100 of the letters a to z and A to Z, digits, dots, hyphens and underscores, "
+    "with a letter or a digit first",
+    SEPARATOR: "give one punctuation mark other than a double quote, or tab, or space",
+    CURSOR: "give the `next` of the previous page",
+}
+"""What a refusal says in place of each pattern."""
+
+Name = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=PRINTABLE)]
+AliasName = Annotated[str, StringConstraints(pattern=ALIAS)]
 
 
 class Spec(BaseModel):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema, field_validator
 
-from epochal.specs.base import Name
+from epochal.specs.base import SEPARATOR, Name
 
 ColumnType = Literal["number", "category", "date", "text"]
 DecimalMark = Literal[".", ","]
@@ -37,7 +37,7 @@ class ReadOptions(BaseModel):
     """Whether the first row holds names."""
     encoding: Name | None = None
     """The text encoding, such as `cp1251` or `shift_jis`."""
-    separator: Annotated[str, Field(pattern=r"^[\x01-\x09 !#-/:-@\[-`{-~]$")] | None = None
+    separator: Annotated[str, Field(pattern=SEPARATOR)] | None = None
     """One character, or `comma`, `semicolon`, `tab` or `space`."""
     decimal: DecimalMark | None = None
     """The decimal mark: `.` or `,`, also spelled `point` or `comma`."""

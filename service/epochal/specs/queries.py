@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from epochal.specs.base import Name, Spec
+from epochal.specs.base import CURSOR, Name, Spec
 from epochal.specs.resources import Status
 
 
@@ -20,7 +20,7 @@ class Query(BaseModel):
 
 class Paging(Query):
     limit: int = Field(100, ge=1, le=1000)
-    cursor: str | None = Field(None, pattern=r"^[0-9]{1,18}$")
+    cursor: str | None = Field(None, pattern=CURSOR)
     """The `next` of the previous page."""
 
 

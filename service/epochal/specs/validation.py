@@ -6,6 +6,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from epochal.errors import Invalid
+from epochal.specs.base import IN_WORDS
 
 MAX_SHOWN = 5
 
@@ -35,5 +36,7 @@ def _path(detail: ErrorDetails) -> str:
 def _message(detail: ErrorDetails) -> str:
     if detail["type"] == "extra_forbidden":
         return "unknown field (/docs lists the known ones)"
+    if words := IN_WORDS.get(detail.get("ctx", {}).get("pattern", "")):
+        return words
     message = detail["msg"].removeprefix("Value error, ").rstrip(".")
     return message[:1].lower() + message[1:]

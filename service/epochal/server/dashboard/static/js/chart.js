@@ -50,23 +50,34 @@ export class Chart {
   draw(options, data) {
     this.data = data;
     this.#draw = () => {
+      const zoom = this.#zoom();
       this.#clear();
       const width = this.element.clientWidth;
-      if (width)
-        this.#plot = new uPlot({ width, height: this.height, ...options }, this.data, this.element);
+      if (!width) return;
+      this.#plot = new uPlot({ width, height: this.height, ...options }, this.data, this.element);
+      if (zoom) this.#plot.setScale("x", zoom);
     };
     this.#draw();
   }
 
-  /** New points for the same series. Those that the user has hidden stay hidden. */
+  /** New points for the same series. The user's zoom stays, and so do the lines left hidden. */
   update(data) {
+    const zoom = this.#zoom();
     this.data = data;
     this.#plot?.setData(data);
+    if (zoom) this.#plot.setScale("x", zoom);
   }
 
   say(message) {
     this.#draw = null;
     this.#clear(h("p.muted", message));
+  }
+
+  /** The range of x that is in view, unless that is all of it. */
+  #zoom() {
+    const xs = this.#plot?.data[0];
+    const { min, max } = this.#plot?.scales.x ?? {};
+    return xs && min != null && (min > xs[0] || max < xs.at(-1)) ? { min, max } : null;
   }
 
   #clear(...content) {

@@ -19,6 +19,9 @@ export async function thinnedMetrics(job) {
 const shareRange = (_, low, high) =>
   rangeNum(low, high, 0.1, true).map((end) => Math.min(end, 1.001));
 
+const lastEpoch = ({ data: [epochs, ...lines] }) =>
+  lines.every((line) => line.at(-1) != null) ? count(epochs.at(-1)) : "the last of each";
+
 export const scoreCurves = (metric) => new Curves(`Validation ${metricName(metric)}`, metric);
 
 export class Curves {
@@ -62,8 +65,8 @@ export class Curves {
     const metric = this.#metric;
     const tick = metric === "accuracy" ? (share) => `${number(100 * share)}%` : number;
     // With the pointer elsewhere, the legend gives the latest values.
-    const legend = (format) => (plot, value, series, index) =>
-      format(index == null ? plot.data[series].findLast((item) => item != null) : value);
+    const legend = (plot, value, series, index) =>
+      score(metric, index == null ? plot.data[series].findLast((item) => item != null) : value);
     return {
       scales: {
         x: { time: false, range: (_, first, last) => [first, Math.max(last, first + 1)] },
@@ -73,15 +76,16 @@ export class Curves {
         axis(count, { incrs: WHOLE_STEPS, space: 64, size: 28, grid: { show: false } }),
         axis(tick, { size: labelWidth }),
       ],
-      cursor: { y: false },
+      // Where a line has no point, uPlot would give the value of its nearest one.
+      cursor: { y: false, dataIdx: (plot, series, index) => index },
       series: [
-        { label: "Epoch", value: legend(count) },
+        { label: "Epoch", value: (plot, epoch) => (epoch == null ? lastEpoch(plot) : count(epoch)) },
         ...this.#lines.map(({ label, colour }) => ({
           label,
           stroke: seriesColour(colour),
           width: 2,
           spanGaps: true,
-          value: legend((value) => score(metric, value)),
+          value: legend,
         })),
       ],
       legend: { markers: { width: 0, fill: (plot, index) => plot.series[index].stroke() } },

@@ -2,12 +2,14 @@
 
 import { call } from "./api.js";
 import { fill, h, nodes } from "./dom.js";
+import { pointAtField, withCode } from "./messages.js";
 
 const POLL_MILLISECONDS = 1000;
 const main = document.querySelector("main");
 const trouble = document.querySelector("#trouble");
+const signOuts = new BroadcastChannel(`sign-out ${document.body.dataset.prefix}`);
 
-/** What the server put in the page: `ref`, the id in its path; `hasKey`; and `builtin` datasets. */
+/** What the server put in the page, such as `ref`, the id in its path. */
 export const facts = JSON.parse(document.body.dataset.facts);
 export const query = new URLSearchParams(location.search);
 
@@ -18,7 +20,7 @@ export async function show(build) {
       "div.card.stack.empty",
       { role: "alert" },
       h("h1", error.status === 404 ? "Not found" : "This page could not be loaded"),
-      h("p", error.message),
+      h("p", withCode(error.message)),
       error.status === 404
         ? h("a.button", { href: "/" }, "See all jobs")
         : h("button", { onclick: () => location.reload() }, "Try again"),
@@ -52,17 +54,18 @@ export function acting(action) {
   return async (event) => {
     event.preventDefault();
     const button = event.submitter ?? event.currentTarget;
-    if (button.ariaBusy) return;
+    // By the second half of a double click, another button may stand in this one's place.
+    if (button.ariaBusy || event.detail > 1) return;
     button.ariaBusy = "true";
     fill(trouble);
-    await action().catch((error) => complain(error.message));
+    await action().catch((error) => complain(pointAtField(error, button.form)));
     button.ariaBusy = null;
   };
 }
 
 export function complain(message) {
   const dismiss = h("button.quiet", { onclick: () => fill(trouble) }, "Dismiss");
-  fill(trouble, h("div.notice.error.row.spread", h("p", message), dismiss));
+  fill(trouble, h("div.notice.error.row.spread", h("p", withCode(message)), dismiss));
   return trouble.firstChild;
 }
 
@@ -70,9 +73,11 @@ document.querySelector("#sign-out")?.addEventListener(
   "click",
   acting(async () => {
     await call("DELETE", "/v1/session");
+    signOuts.postMessage(null);
     location.reload();
   }),
 );
+signOuts.addEventListener("message", () => location.reload());
 
 // Going back would otherwise show the page as it was left, even after signing out.
 addEventListener("pageshow", (event) => event.persisted && location.reload());

@@ -3,6 +3,7 @@
 import { address, call } from "./api.js";
 import { h } from "./dom.js";
 import { ago, capital, metricName, score, spaced } from "./format.js";
+import { withCode } from "./messages.js";
 import { acting, query } from "./page.js";
 
 export const PAGE_ROWS = 50;
@@ -30,10 +31,6 @@ export const aliasBadges = (names) => names.map((name) => h("span.badge.alias", 
 export const when = (time) =>
   h("time", { datetime: time, title: new Date(time).toString() }, ago(time));
 export const dotted = (...parts) => parts.filter(Boolean).map((part, i) => [i > 0 && " · ", part]);
-
-// The server's messages put fields and commands between backticks.
-const withCode = (text) =>
-  text.split(/`([\w .:=-]+)`/).map((part, i) => (i % 2 ? h("code", part) : part));
 
 export const notices = (warnings, error) => [
   error && h("p.notice.error", withCode(error)),
@@ -84,7 +81,7 @@ export const tiles = (items) =>
 
 /**
  * Each column is [title, item => content, classes]. Of the classes, ".number" aligns right, ".wrap"
- * allows several lines and ".wide" is hidden on a phone.
+ * allows several lines, ".name" shows all of a long name, and ".wide" is hidden on a phone.
  */
 export function table(columns, items) {
   const titles = columns.map(([title, , classes = ""]) => h(`th${classes}`, title));
