@@ -199,6 +199,8 @@ def test_schema_0001_loses_only_spent_checkpoints_and_only_mnist_models_change(
     states = {state["id"]: state for state in new["jobs"]}
     assert {state.pop("scores") for state in states.values()} == {None}
     assert {state.pop("promotion") for state in states.values()} == {None}
+    pruned = {row["job_id"] for row in old["trials"] if row["status"] == "pruned"}
+    assert {job for job, state in states.items() if state.pop("stopped_by")} == pruned - {None}
     for state in new["scorings"]:
         states[state["id"]] = {"epoch": state["rows"], "model_id": None, "score": None}
     assert [row | states[row["id"]] for row in new["work"]] == old["jobs"]

@@ -19,6 +19,11 @@ def upgrade() -> None:
     op.add_column("datasets", sa.Column("original", sa.Text()))
     op.create_index("ix_datasets_original", "datasets", ["original"])
     op.add_column("jobs", sa.Column("promotion", sa.JSON()))
+    op.add_column("jobs", sa.Column("stopped_by", sa.Text()))
+    op.execute(
+        "UPDATE jobs SET stopped_by = 'pruned' "
+        "WHERE id IN (SELECT job_id FROM trials WHERE status = 'pruned')"
+    )
     op.add_column("models", sa.Column("record", sa.Text()))
     op.create_index("ix_models_record", "models", ["record"])
     op.add_column("models", sa.Column("summary", sa.JSON()))

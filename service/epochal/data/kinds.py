@@ -31,6 +31,11 @@ def outline_of(info: DatasetInfo) -> Outline:
     return _KINDS[info.kind].outline(info)
 
 
+def left_out_of(info: DatasetInfo) -> dict[str, str]:
+    """The columns that a job does not use unless it is told to, each with the reason."""
+    return TableOutline(info).left_out if info.kind == "table" else {}
+
+
 def restore_dataset(info: DatasetInfo, content: bytes, original: Opener | None = None) -> Dataset:
     """The dataset whose `dump` this is."""
     return _KINDS[info.kind].restore(info, content, original)

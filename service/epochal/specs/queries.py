@@ -28,15 +28,25 @@ class StatusFilter(Paging):
     status: Status | None = None
 
 
-class JobFilter(StatusFilter):
+class JobSearch(Paging):
+    """What picks jobs, and models by their jobs."""
+
+    search: Name | None = None
+    """Words that must each be a job's id, or part of its name, dataset or tags, in any case."""
     name: Name | None = None
     tag: Name | None = None
     dataset: Name | None = None
     """An id or a name."""
     sweep_id: Name | None = None
+    trials: bool | None = None
+    """False leaves out sweeps' trials, and true keeps only them."""
 
 
-class ModelFilter(Paging):
+class JobFilter(JobSearch, StatusFilter):
+    pass
+
+
+class ModelFilter(JobSearch):
     job_id: Name | None = None
     final: bool | None = None
     """True keeps only each job's current best model."""

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, RootModel, computed_field
+from pydantic import BaseModel, ConfigDict, Field, RootModel, computed_field
 
 from epochal.specs import reports
 from epochal.specs.dataset import DatasetInfo
@@ -12,6 +12,7 @@ from epochal.specs.reports import ClassFigures, FiguresJson, Label, ShapedAs, Va
 
 Status = Literal["queued", "running", "paused", "succeeded", "failed", "cancelled"]
 ENDED: tuple[Status, ...] = ("succeeded", "failed", "cancelled")
+StopCause = Literal["early_stopping", "max_seconds", "pruned"]
 Item = TypeVar("Item")
 
 _HEADLINES: tuple[Literal["accuracy", "log_loss", "rmse"], ...] = ("accuracy", "log_loss", "rmse")
@@ -68,6 +69,8 @@ class Job(Resource):
     """`score` by the rows that gave it, then the score on new rows that are clearly worse."""
     promotion: Promotion | None
     """What became of `spec.alias`, once the job has succeeded."""
+    stopped_by: StopCause | None
+    """What ended it before all its training was done, other than a user or an error."""
     sweep_id: str | None
     warnings: list[str]
     error: str | None
@@ -125,7 +128,11 @@ class ModelMetrics(Resource):
 class StoredModel(Resource):
     id: str
     job_id: str
+    job_name: str | None
+    job_status: Status
     dataset_name: str
+    target: str | None
+    """For a table, the column that it predicts."""
     epoch: int
     task: Literal["classification", "regression"]
     classes: list[Label] | None
@@ -193,6 +200,8 @@ class StoredDataset(DatasetInfo):
     name: str
     sha256: str
     bytes: int
+    left_out: dict[str, str] = Field(default_factory=dict)
+    """The columns that jobs leave out, as `an id`, `constant` or `empty`. An id can be kept."""
     created_at: datetime
 
 

@@ -263,6 +263,7 @@ def test_weak_trials_are_pruned_and_the_others_train_as_plain_jobs_do(api, sweep
         job = api.read(f"/v1/jobs/{trial['job_id']}")
         curve = [epoch["val_score"] for epoch in api.items(f"/v1/jobs/{job['id']}/metrics")]
         assert (job["status"], len(curve)) == ("cancelled", 4 * len(trial["rungs"]))
+        assert job["stopped_by"] == "pruned"
         assert trial["score"] == trial["rungs"][-1] == min(curve)
         assert "Pruned" in job["warnings"][-1]
 

@@ -36,6 +36,11 @@ class TableOutline:
         self.info, self._inputs = info, inputs
         self._columns = {column.name: column for column in info.columns}
 
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The reason by column name, for a job that neither keeps nor ignores any."""
+        return {c.name: why for c in self.info.columns if (why := self._flaw(c, kept=False))}
+
     def select(self, roles: Roles) -> Selection:
         if not roles.target:
             raise Invalid(f"name the column to predict: one of {listed(self._columns)}.", "target")

@@ -24,7 +24,7 @@ from epochal.server.operations.jobs.events import Batch, follow_job
 from epochal.server.operations.jobs.manage import JOBS
 from epochal.specs.job import JobSpec
 from epochal.specs.queries import JobFilter, MetricsQuery, Paging, Wait
-from epochal.specs.resources import ENDED, Checkpoint, EpochMetrics, Job, Page
+from epochal.specs.resources import ENDED, Checkpoint, EpochMetrics, Job, Page, StoredModel
 
 routes = blueprint("jobs", "/v1/jobs")
 
@@ -90,6 +90,12 @@ def pause_job(path: Id) -> Response:
 def resume_job(path: Id) -> Response:
     """Put a paused job back in the queue"""
     return reply(JOBS.resume(service(), path.id))
+
+
+@routes.post("/<id>/keep", responses={200: StoredModel})
+def keep_best_model(path: Id) -> Response:
+    """Get a job's best model so far, which the job then keeps although it finds better ones"""
+    return reply(manage.keep_best(service(), path.id))
 
 
 @routes.get("/<id>/events", responses={200: {"content": {"text/event-stream": {}}}, 204: None})

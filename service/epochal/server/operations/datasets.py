@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from epochal.data import storage
 from epochal.data.builtin import BUILTIN, load_builtin
 from epochal.data.dataset import Dataset, Outline
-from epochal.data.kinds import outline_of, restore_dataset
+from epochal.data.kinds import left_out_of, outline_of, restore_dataset
 from epochal.errors import Invalid, NotFound
 from epochal.server.operations.service import Service
 from epochal.server.store import blobs, datasets
@@ -95,4 +95,5 @@ def delete_dataset(service: Service, ref: str) -> None:
 
 
 def describe(row: Row) -> StoredDataset:
-    return StoredDataset.model_validate({**row, **row["info"]})
+    dataset = StoredDataset.model_validate({**row, **row["info"]})
+    return dataset.model_copy(update={"left_out": left_out_of(dataset)})

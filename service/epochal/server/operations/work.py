@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from epochal.errors import Busy, Conflict
 from epochal.limits import Limits
 from epochal.server.operations.service import Service
-from epochal.server.store import datasets, queue, work, workers
+from epochal.server.store import queue, work, workers
 from epochal.server.store.idempotency import Submission
 from epochal.server.store.sql import Row
 from epochal.specs.queries import Paging
@@ -60,13 +60,8 @@ class Kind(Generic[Reply]):
             return self._describe(connection, [work.get(connection, self.name, work_id)])[0]
 
     def page(self, service: Service, wanted: Paging) -> Page[Reply]:
-        """What `wanted` adds to `Paging` are filters: `tag`, `dataset`, or columns of `work`."""
-        filters = wanted.model_dump(exclude=set(Paging.model_fields), exclude_none=True)
         with service.database.read() as connection:
-            if ref := filters.pop("dataset", None):
-                dataset = datasets.find(connection, ref)
-                filters["dataset_id"] = dataset["id"] if dataset else ref
-            rows, cursor = work.page(connection, self.name, wanted, **filters)
+            rows, cursor = work.page(connection, self.name, wanted)
             return Page(items=self._describe(connection, rows), next=cursor)
 
     def stop(self, service: Service, work_id: str, status: Literal["cancelled", "paused"]) -> Reply:

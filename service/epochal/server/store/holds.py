@@ -25,6 +25,10 @@ def add(connection: Connection, holder_id: str, held_ids: Collection[str]) -> No
     connection.execute(holds.insert(), rows)
 
 
+def of(connection: Connection, holder_id: str) -> Collection[str]:
+    return connection.scalars(select(holds.c.held_id).where(holds.c.holder_id == holder_id)).all()
+
+
 def release(connection: Connection, holder_id: str) -> None:
     connection.execute(holds.delete().where(holds.c.holder_id == holder_id))
 

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, exists, select, union_all
 
 from epochal.errors import Conflict, NotFound
-from epochal.server.store import blobs, holds, schema
+from epochal.server.store import blobs, holds, schema, search
 from epochal.server.store.database import announce
 from epochal.server.store.schema import aliases, jobs, models, work
 from epochal.server.store.sql import Now, Row, RowPage, new_id, newest_first, one
@@ -16,7 +16,13 @@ from epochal.specs.queries import ModelFilter
 KEPT_PER_JOB = 4
 
 _shown = (column for column in models.c if column.name not in ("insight", "summary"))
-_listed = select(*_shown, work.c.dataset_name).select_from(models.join(work).join(jobs))
+_of_job = (
+    work.c.name.label("job_name"),
+    work.c.status.label("job_status"),
+    work.c.dataset_name,
+    work.c.spec["target"].as_string().label("target"),
+)
+_listed = select(*_shown, *_of_job).select_from(models.join(work).join(jobs))
 
 
 def add(connection: Connection, content: bytes, **columns: Any) -> str:
@@ -85,7 +91,8 @@ def summary(connection: Connection, model_id: str) -> Any:
 
 
 def page(connection: Connection, wanted: ModelFilter) -> RowPage:
-    query = _listed
+    of_job = wanted.model_dump(exclude={"limit", "cursor", "job_id", "final"}, exclude_none=True)
+    query = search.narrowed(connection, _listed, **of_job)
     if wanted.job_id:
         query = query.where(models.c.job_id == wanted.job_id)
     if wanted.final:

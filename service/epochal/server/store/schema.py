@@ -79,6 +79,7 @@ jobs = _state(
     Column("score", Double),
     Column("scores", JSON),
     Column("promotion", JSON),
+    Column("stopped_by", Text),
 )
 scorings = _state("scorings", Column("rows", BigInteger, nullable=False, default=0))
 evaluations = _state("evaluations", Column("findings", JSON, nullable=False, default={}))

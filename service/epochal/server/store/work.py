@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, func, select
 
 from epochal.errors import NotFound
-from epochal.server.store import blobs, holds, idempotency
+from epochal.server.store import blobs, holds, idempotency, search
 from epochal.server.store.backends.base import need_room
 from epochal.server.store.schema import STATES, tags, work
 from epochal.server.store.sql import Now, Row, RowPage, new_id, newest_first
@@ -61,13 +61,12 @@ def get(connection: Connection, kind: str, work_id: str, *, locked: bool = False
     raise NotFound(f"There is no {kind} {work_id!r}. GET /v1/{kind}s lists them.")
 
 
-def page(
-    connection: Connection, kind: str, paging: Paging, tag: str | None = None, **equal: str
-) -> RowPage:
-    query = _of_kind[kind].where(*(work.c[name] == value for name, value in equal.items()))
-    if tag:
-        query = query.join_from(work, tags).where(tags.c.tag == tag)
-    return newest_first(connection, query, tags.c.job_seq if tag else work.c.seq, paging)
+def page(connection: Connection, kind: str, wanted: Paging) -> RowPage:
+    """What `wanted` adds to `Paging` are the filters of `search.narrowed`."""
+    filters = wanted.model_dump(exclude=set(Paging.model_fields), exclude_none=True)
+    query = search.narrowed(connection, _of_kind[kind], **filters)
+    seq = tags.c.job_seq if "tag" in filters else work.c.seq
+    return newest_first(connection, query, seq, wanted)
 
 
 def set_state(connection: Connection, kind: str, work_id: str, **columns: Any) -> None:

@@ -4,12 +4,14 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from epochal.errors import Conflict
+from epochal.server.operations.models import get_model
 from epochal.server.operations.service import Service
 from epochal.server.operations.work import Kind
-from epochal.server.store import models, progress, sweeps, work
+from epochal.server.store import holds, models, progress, sweeps, work
 from epochal.server.store.sql import Row
 from epochal.specs.queries import MetricsQuery
-from epochal.specs.resources import Checkpoint, EpochMetrics, Job, Page
+from epochal.specs.resources import ENDED, Checkpoint, EpochMetrics, Job, Page, StoredModel
 
 
 def _discard(connection: Connection, job: Row) -> None:
@@ -24,6 +26,17 @@ def _derived(job: Row) -> dict[str, Any]:
 
 
 JOBS = Kind("job", Job, _derived, _discard)
+
+
+def keep_best(service: Service, job_id: str) -> StoredModel:
+    """The job holds the model until it ends, and after that it drops none."""
+    with service.database.write() as connection:
+        job = work.get(connection, "job", job_id, locked=True)
+        if not (model_id := job["model_id"]):
+            raise Conflict(f"{job_id} is {job['status']}, and has no model.")
+        if job["status"] not in ENDED and model_id not in holds.of(connection, job_id):
+            holds.add(connection, job_id, [model_id])
+    return get_model(service, model_id)
 
 
 def list_metrics(service: Service, job_id: str, wanted: MetricsQuery) -> Page[EpochMetrics]:

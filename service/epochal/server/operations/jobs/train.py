@@ -4,6 +4,7 @@ import dataclasses
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -18,8 +19,9 @@ from epochal.server.operations.jobs.promotion import challenge, conclude, still_
 from epochal.server.operations.jobs.storing import Candidate, Ledger
 from epochal.server.operations.lineage import load_ancestor
 from epochal.server.operations.service import Service
-from epochal.server.store import models, queue
+from epochal.server.store import models, queue, work
 from epochal.specs.job import JobSpec
+from epochal.specs.resources import StopCause
 
 # Large checkpoints are spaced out, to take at most this share of the time.
 STORING_SHARE = 0.05
@@ -45,6 +47,7 @@ class _Training:
         # A sweep would measure the same thing in every trial.
         self._programme = Programme(self._problem, probing=not job["sweep_id"])
         self._course = self._programme.start(checkpoint)
+        self._is_out_of_time = False
 
     def run(self) -> bool:
         try:
@@ -58,6 +61,7 @@ class _Training:
             self._ledger.warnings.append(str(verdict))
             with self._storing() as connection:
                 self._ladder.store(connection, pruned=True)
+                work.set_state(connection, "job", self._id, stopped_by="pruned")
                 queue.settle(connection, self._id, "cancelled")
         else:
             self._finish()
@@ -79,6 +83,7 @@ class _Training:
                         f"{self._spec.training.epochs} epochs."
                     )
                 course.stop(f"The job reached max_seconds ({limit:g}) first.")
+                self._is_out_of_time = True
                 break
             if run and run.position >= self._ladder.next_rung:
                 self._ladder.climb(run)
@@ -126,8 +131,17 @@ class _Training:
                 if contest:
                     ledger.warnings += conclude(connection, contest, self._id, model_id)
                 ledger.store_progress(connection, course, None)
+                work.set_state(connection, "job", self._id, stopped_by=self._stopped_by(metrics))
                 queue.settle(connection, self._id, "succeeded")
                 return
+
+    def _stopped_by(self, metrics: dict[str, Any]) -> StopCause | None:
+        """A job's epochs are its first setting's, which may also have been given up."""
+        if self._is_out_of_time:
+            return "max_seconds"
+        is_short = self._course.epoch < self._spec.settings[0].training.epochs
+        is_given_up = any(first["epoch"] is None for first in metrics.get("portfolio", [])[:1])
+        return "early_stopping" if is_short and not is_given_up else None
 
 
 def _prepare(
