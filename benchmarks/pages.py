@@ -82,9 +82,12 @@ def main():
         pages = {
             "Jobs": "/",
             "Jobs, a status that none has": "/?status=failed",
+            "Jobs, a search that none matches": "/?search=no+such",
+            "Jobs, such a search outside ASCII": "/?search=%C3%A9t%C3%A9",
             f"A job of {EPOCHS:,} epochs": f"/jobs/{long['id']}",
             "That job beside another": f"/compare?job={long['id']}&job={short['id']}",
             "Models": "/models",
+            "Models, a search that none matches": "/models?search=no+such",
             "A model": f"/models/{long['model_id']}",
             "New job": "/new",
         }

@@ -175,11 +175,11 @@ def test_a_refused_file_can_be_read_another_way(page, complaints):
     expect(page.locator(".notice.error")).to_contain_text("no rows")
 
     upload(page, "rows.csv", b"zip,n\n1000,1\n2000,2\n")
-    expect(page.get_by_role("row", name="zip")).to_contain_text("number")
+    expect(page.get_by_label("Type of zip")).to_have_value("number")
     page.get_by_label("types").fill("zip:category")
     page.keyboard.press("Tab")
-    expect(page.get_by_role("row", name="zip")).to_contain_text("category")
-    assert [re.search(r"\d{3}", complaints.pop(0))[0] for _ in range(2)] == ["422", "409"]
+    expect(page.get_by_label("Type of zip")).to_have_value("category")
+    assert "422" in complaints.pop()
 
 
 def test_ticked_jobs_share_a_chart(page, api, plane_jobs):
@@ -192,7 +192,7 @@ def test_ticked_jobs_share_a_chart(page, api, plane_jobs):
     press(page, "Compare 2 jobs")  # The ticks have outlived the new row.
 
     legend = page.locator(".u-legend").first.locator(".u-label")
-    expect(legend).to_have_text(["Epoch", *(f"{MARKUP} …{job['id'][-4:]}" for job in jobs[::-1])])
+    expect(legend).to_have_text(["Epoch", *(f"{MARKUP} …{job['id'][-4:]}" for job in jobs)])
     expect(page.locator("td code")).to_have_text(["seed", "split_seed"])
     assert_no_markup(page)
     page.get_by_label("Log scale").first.check()

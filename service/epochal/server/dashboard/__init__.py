@@ -48,6 +48,7 @@ def page(script: str, section: str | None, ref: str = "") -> Response:
         "ref": ref,
         "hasKey": service().settings.api_key is not None,
         "builtin": list(BUILTIN),
+        "mostUploadBytes": service().settings.max_upload_bytes,
     }
     html = render_template("dashboard.html", script=script, section=section, facts=facts)
     return make_response(html, {"Cache-Control": "no-cache"})

@@ -41,8 +41,9 @@ export class Curves {
   /** Each line is {label, epochs, field, colour}: `field` of each of `epochs`, in colour number. */
   show(lines, whenEmpty) {
     this.#lines = lines.filter(({ epochs, field }) => epochs[0]?.[field] != null);
-    if (this.#lines.length) this.#draw();
-    else this.#chart.say(whenEmpty);
+    if (this.#lines.length) return this.#draw();
+    this.#layout = null;
+    this.#chart.say(whenEmpty);
   }
 
   #draw() {
@@ -79,7 +80,10 @@ export class Curves {
       // Where a line has no point, uPlot would give the value of its nearest one.
       cursor: { y: false, dataIdx: (plot, series, index) => index },
       series: [
-        { label: "Epoch", value: (plot, epoch) => (epoch == null ? lastEpoch(plot) : count(epoch)) },
+        {
+          label: "Epoch",
+          value: (plot, epoch) => (epoch == null ? lastEpoch(plot) : count(epoch)),
+        },
         ...this.#lines.map(({ label, colour }) => ({
           label,
           stroke: seriesColour(colour),

@@ -56,6 +56,8 @@ export function bytes(size) {
 
 export const longestLabel = (labels) => Math.max(...labels.map((label) => String(label).length));
 export const jobTitle = (job) => job.name ?? job.dataset_name;
+/** To the queue a pruned trial is a cancelled job, but no one cancelled it. */
+export const jobStatus = (job) => (job.stopped_by === "pruned" ? "pruned" : job.status);
 export const hasEnded = ({ status }) => ["succeeded", "failed", "cancelled"].includes(status);
 
 /** A model's label, with its name if it has one. */

@@ -1,6 +1,6 @@
 // The life of a page: loading, keeping up with the server, and telling of failures.
 
-import { call } from "./api.js";
+import { address, call } from "./api.js";
 import { fill, h, nodes } from "./dom.js";
 import { pointAtField, withCode } from "./messages.js";
 
@@ -12,6 +12,15 @@ const signOuts = new BroadcastChannel(`sign-out ${document.body.dataset.prefix}`
 /** What the server put in the page, such as `ref`, the id in its path. */
 export const facts = JSON.parse(document.body.dataset.facts);
 export const query = new URLSearchParams(location.search);
+
+/** Change the query in the page's address, so that a reload or a link shows the same. */
+export function setQuery(changes) {
+  for (const [name, value] of Object.entries(changes)) {
+    if (value) query.set(name, value);
+    else query.delete(name);
+  }
+  history.replaceState(null, "", address(location.pathname, Object.fromEntries(query)));
+}
 
 /** Show what `build` resolves to, or why it failed. */
 export async function show(build) {

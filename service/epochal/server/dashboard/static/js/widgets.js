@@ -5,6 +5,7 @@ import { h } from "./dom.js";
 import { ago, capital, metricName, score, spaced } from "./format.js";
 import { withCode } from "./messages.js";
 import { acting, query } from "./page.js";
+import { go } from "./prefix.js";
 
 export const PAGE_ROWS = 50;
 
@@ -30,6 +31,9 @@ export const badge = (status) => h(`span.badge.status.${status}`, capital(status
 export const aliasBadges = (names) => names.map((name) => h("span.badge.alias", name));
 export const when = (time) =>
   h("time", { datetime: time, title: new Date(time).toString() }, ago(time));
+/** What stands under a name in a list. A phone has no room for the id. */
+export const subtitle = (id, ...facts) =>
+  h("small", dotted(...facts), h("span.wide", facts.some(Boolean) && " · ", id));
 export const dotted = (...parts) => parts.filter(Boolean).map((part, i) => [i > 0 && " · ", part]);
 
 export const notices = (warnings, error) => [
@@ -117,6 +121,12 @@ export const button = (label, action, classes = "") =>
 /** A button for what is hard to undo. */
 export const askingButton = (label, question, action, classes) =>
   button(label, async () => confirm(question) && action(), classes);
+
+/** Opens an unfinished job's best model, which the job would otherwise drop for a better one. */
+export const bestSoFarButton = (jobId) => {
+  const open = async () => go(`/models/${(await call("POST", `/v1/jobs/${jobId}/keep`)).id}`);
+  return h("button", { "data-key": jobId, onclick: acting(open) }, "Best model so far");
+};
 
 export function deleteButton(path, question, afterwards, label = "Delete") {
   async function remove() {

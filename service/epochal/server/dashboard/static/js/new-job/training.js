@@ -1,7 +1,8 @@
-// The preset, and the fields that override it.
+// The preset, the fields that override it, and what the job and its model are called.
 
 import { h } from "../dom.js";
 import { card, field } from "../widgets.js";
+import { jsonBox, numberBox, numberIn, objectIn, textIn } from "./boxes.js";
 
 const PRESETS = [
   ["", "Default", "Quick, with settings that suit the data."],
@@ -21,30 +22,33 @@ const presets = h(
     ),
   ),
 );
-const placeholder = "Automatic";
-const name = h("input", { placeholder: "Optional" });
-const epochs = h("input", { type: "number", min: 1, placeholder });
-const rate = h("input", { type: "number", min: 0, step: "any", placeholder });
+const alias = h("input", { name: "alias", placeholder: "Optional, such as production" });
+const name = h("input", { name: "name", placeholder: "Optional" });
+const tags = h("input", { name: "tags", placeholder: "Optional, with commas between" });
+const epochs = numberBox("training.epochs", { min: 1 });
+const rate = numberBox("training.learning_rate", { step: "any" });
 const hidden = h("input", {
+  name: "model.hidden",
   pattern: String.raw`\s*\d+([,\s]+\d+)*\s*`,
   title: "Widths, such as 256, 64",
-  placeholder,
+  placeholder: "Automatic",
 });
-const more = h("textarea", {
-  rows: 3,
-  spellcheck: "false",
-  placeholder: '{"seed": 1, "model": {"dropout": 0.1}}',
-});
+const more = jsonBox('{"seed": 1, "model": {"dropout": 0.1}}');
 
 export const trainingCard = card(
   "Training",
   presets,
   h(
+    "div.fields",
+    field("Name", name),
+    field("Tags", tags),
+    field("Alias to take, if it is better", alias),
+  ),
+  h(
     "details",
     h("summary", "More settings"),
     h(
       "div.fields",
-      field("Name", name, ".whole"),
       field("Epochs", epochs),
       field("Hidden layers", hidden),
       field("Learning rate", rate),
@@ -55,24 +59,20 @@ export const trainingCard = card(
 // A browser cannot point at a bad field while it is folded away.
 trainingCard.addEventListener("invalid", () => (trainingCard.lastChild.open = true), true);
 
-function otherFields() {
-  try {
-    const fields = JSON.parse(more.value.trim() || "{}");
-    if (fields?.constructor !== Object) throw new Error("it is another kind of value");
-    return fields;
-  } catch (error) {
-    throw new Error(`The other fields must be a JSON object: ${error.message}.`);
-  }
+/** A sweep's trials can take none. */
+export function allowAlias(isAllowed) {
+  alias.parentNode.hidden = alias.disabled = !isAllowed;
 }
 
-/** `spec` with this card's fields. Those left empty are not sent, so the server fills them in. */
+/** `spec` with this card's fields. */
 export function trainingFields(spec) {
-  const { model, training, ...others } = otherFields();
-  const numberIn = (input) => (input.value ? input.valueAsNumber : undefined);
+  const { model, training, ...others } = objectIn(more, "The other fields") ?? {};
   return {
     ...spec,
     preset: presets.querySelector(":checked").value || undefined,
-    name: name.value.trim() || undefined,
+    name: textIn(name),
+    tags: tags.value.match(/[^,\s]([^,]*[^,\s])?/g) ?? undefined,
+    alias: textIn(alias),
     model: { hidden: hidden.value.match(/\d+/g)?.map(Number), ...model },
     training: { epochs: numberIn(epochs), learning_rate: numberIn(rate), ...training },
     ...others,

@@ -1,84 +1,36 @@
-// Uploading a file, with the overrides for how it is read.
+// Sending a file to be stored as a dataset.
 
 import { address, call } from "../api.js";
-import { fill, h } from "../dom.js";
 import { bytes } from "../format.js";
-import { field, notices, options } from "../widgets.js";
+import { facts } from "../page.js";
 
 const LONGEST_NAME = 170;
 
-const text = (placeholder) => h("input", { placeholder });
-const choice = (...values) =>
-  h("select", options([["", "Automatic"], ...values.map((value) => [value, value])]));
-
-// They go by the API's names, which its error messages use.
-const overrides = Object.entries({
-  separator: choice("comma", "semicolon", "tab", "space", "|"),
-  decimal: choice("point", "comma"),
-  date_order: choice("dmy", "mdy", "ymd"),
-  header: choice("true", "false"),
-  encoding: text("cp1251"),
-  sheet: text("Sheet2"),
-  types: text("zip:category,age:number"),
-  columns: text("age,income,churn"),
-});
-
-async function send(file) {
-  const given = Object.fromEntries(overrides.map(([name, control]) => [name, control.value]));
+/** `options` say how it is read. It is stored under its own name, if that is free or its own. */
+export async function upload(file, options) {
+  await check(file);
   // A slice has no type, which the browser would otherwise guess from the file's name.
-  const post = (name) => call("POST", address("/v1/datasets", { name, ...given }), file.slice());
-  const name = file.name.slice(0, LONGEST_NAME);
+  const post = (name) => call("POST", address("/v1/datasets", { name, ...options }), file.slice());
+  const name = file.name.slice(0, LONGEST_NAME) + (options.size ? ` (${options.size})` : "");
   return post(name).catch((error) => {
     if (error.status !== 409) throw error;
     return post(`${name} (${new Date().toLocaleString("sv")})`); // The name holds other content.
   });
 }
 
-/** `onUpload` gets null when an upload starts, and then the stored dataset. */
-export function uploader(onUpload) {
-  const state = h("div.stack", { role: "status" });
-  const picker = h("input", { type: "file", onchange: pick });
-  const reading = h(
-    "details",
-    h("summary", "How the file is read"),
-    h(
-      "div.fields",
-      { onchange: upload },
-      overrides.map(([name, control]) => field(name, control)),
-    ),
-  );
-  let file, latest;
-
-  function pick() {
-    file = picker.files[0] ?? file;
-    picker.value = ""; // so that the same file can be picked again after an edit
-    upload();
+/** A browser reports either fault as if the server were down. */
+async function check(file) {
+  if (file.size > facts.mostUploadBytes) {
+    throw new Error(
+      `It holds ${bytes(file.size)}, and this server takes ${bytes(facts.mostUploadBytes)} in one ` +
+        "upload. Pictures fit if you send them with `epochal upload FOLDER`, which shrinks them " +
+        "first. For anything else, raise `EPOCHAL_MAX_UPLOAD_BYTES` on the server.",
+    );
   }
-
-  async function upload() {
-    if (!file) return;
-    onUpload(null);
-    fill(state, h("p.notice.running", `Uploading and reading ${file.name} (${bytes(file.size)})…`));
-    const attempt = (latest = send(file));
-    const outcome = await attempt.catch((error) => error);
-    if (attempt !== latest) return;
-    if (outcome instanceof Error) {
-      reading.open ||= outcome.status === 422;
-      return fill(state, notices([], `${file.name}: ${outcome.message}`));
-    }
-    fill(state, h("p.notice.succeeded", `Uploaded ${outcome.name}.`));
-    reading.open ||= outcome.columns.some(({ doubt }) => doubt);
-    onUpload(outcome);
-  }
-
-  return [
-    h(
-      "label.drop",
-      picker,
-      "Drop a file here, or choose one",
-      h("small", "CSV, TSV, JSON, Parquet, a workbook or npz"),
-    ),
-    state,
-    reading,
-  ];
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new Error("It is a folder, or has changed since you chose it. Choose it again.");
+    });
 }

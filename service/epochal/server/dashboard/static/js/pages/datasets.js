@@ -6,7 +6,7 @@ import * as ui from "../widgets.js";
 
 const name = (dataset) => [
   ui.link(address("/new", { dataset: dataset.id }), dataset.name),
-  h("small", dataset.id),
+  ui.subtitle(dataset.id),
 ];
 
 const contents = ({ kind, columns, shape }) =>
@@ -18,7 +18,7 @@ const remove = ({ id, name }) =>
   );
 
 const COLUMNS = [
-  ["Dataset", name],
+  ["Dataset", name, ".name"],
   ["Contents", contents, ".wide"],
   ["Rows", (dataset) => count(dataset.rows), ".number"],
   ["Stored size", (dataset) => bytes(dataset.bytes), ".number.wide"],

@@ -1,13 +1,15 @@
-import { call, get } from "../api.js";
+import { address, call, get } from "../api.js";
 import { Curves, scoreCurves, thinnedMetrics } from "../curves.js";
 import { fill, h } from "../dom.js";
 import * as format from "../format.js";
+import { portfolioCard, specCard } from "../job-spec.js";
 import { facts, live, show } from "../page.js";
 import { go } from "../prefix.js";
 import * as ui from "../widgets.js";
 
 const path = `/v1/jobs/${encodeURIComponent(facts.ref)}`;
 const summary = h("div.stack");
+const portfolio = h("div.stack");
 const losses = new Curves("Loss");
 let job, scores, epochsDrawn;
 
@@ -24,11 +26,9 @@ function actions() {
           ui.askingButton("Cancel", "Cancel this job? It keeps its best model.", control("cancel")),
         ],
     job.model_id &&
-      h(
-        format.hasEnded(job) ? "a.button.primary" : "a.button",
-        { href: `/models/${job.model_id}` },
-        format.hasEnded(job) ? "Open the model" : "Best model so far",
-      ),
+      (format.hasEnded(job)
+        ? h("a.button.primary", { href: `/models/${job.model_id}` }, "Open the model")
+        : ui.bestSoFarButton(job.id)),
   ];
 }
 
@@ -52,55 +52,56 @@ function figures() {
   ]);
 }
 
-function specCard({ model, training, ...spec }) {
-  const shown = {
-    Task: spec.task,
-    Target: spec.target,
-    Preset: spec.preset,
-    "Hidden layers": model.hidden.join(", ") || "none",
-    Activation: model.activation,
-    Networks: model.ensemble,
-    Optimiser: training.optimizer,
-    "Learning rate":
-      training.schedule === "robbins_monro" ? null : format.number(training.learning_rate),
-    Schedule: training.schedule,
-    "Batch size": training.batch_size,
-    Seed: spec.seed,
-  };
-  const entries = Object.entries(shown).filter(([, value]) => value != null);
-  return ui.card(
-    "Spec",
-    h(
-      "dl.facts",
-      entries.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
-    ),
-    ui.asJson(job.spec),
+/** A job that time or pruning stopped has a warning that says so. */
+function earlyStop({ stopped_by: cause, spec, progress }) {
+  if (cause !== "early_stopping") return null;
+  const rule = { ...spec.training, ...spec.portfolio[0]?.training }.early_stopping;
+  const why = rule.patience
+    ? `had not improved for ${format.counted(rule.patience, "epoch")}`
+    : `had worsened by ${rule.tol} or more in ${format.counted(rule.every, "epoch")}`;
+  return h(
+    "p.notice",
+    spec.portfolio.length > 1 ? "The first setting stopped early" : "Stopped early",
+    `, after epoch ${format.count(progress.epoch)}: `,
+    `the validation ${format.metricName(spec.metric)} ${why}. Its best epoch is kept.`,
   );
 }
 
 function draw(latest) {
   job = latest;
   const about = ui.dotted(
-    job.name && job.dataset_name,
+    ["on ", ui.link(address("/new", { dataset: job.spec.dataset }), job.dataset_name)],
     job.id,
     ["created ", ui.when(job.created_at)],
     job.attempts > 1 && `attempt ${job.attempts}`,
     job.sweep_id && ["a trial of ", ui.link(`/sweeps/${job.sweep_id}`, "this sweep")],
   );
+  const badges = ui.badge(format.jobStatus(job));
   fill(
     summary,
-    ui.heading(format.jobTitle(job), { badges: ui.badge(job.status), about, actions: actions() }),
+    ui.heading(format.jobTitle(job), { badges, about, actions: actions() }),
     figures(),
+    earlyStop(job),
     ui.promotion(job),
     ui.notices(job.warnings, job.error),
   );
 }
 
 async function refresh() {
-  draw(await get(path));
+  const before = job;
+  const latest = await get(path);
+  // A button's answer that has come meanwhile may be the newer.
+  if (job === before) draw(latest);
   const ended = format.hasEnded(job);
-  if (ended || job.progress.epoch !== epochsDrawn) await drawCurves(ended);
+  const isBehind = ended || job.progress.epoch !== epochsDrawn;
+  await Promise.all([isBehind && drawCurves(ended), drawPortfolio()]);
   return !ended;
+}
+
+async function drawPortfolio() {
+  const hasWeights = job.status === "succeeded" && job.model_id && job.spec.portfolio?.length > 0;
+  const model = hasWeights ? await get(`/v1/models/${job.model_id}`) : null;
+  fill(portfolio, portfolioCard(job.spec, model?.metrics.portfolio));
 }
 
 async function drawCurves(ended) {
@@ -119,5 +120,5 @@ async function drawCurves(ended) {
 
 show(async () => {
   await live(refresh);
-  return [summary, h("div.pair", losses.element, scores.element), specCard(job.spec)];
+  return [summary, h("div.pair", losses.element, scores.element), specCard(job.spec), portfolio];
 });

@@ -19,7 +19,9 @@ function actions(sweep) {
           draw(await call("POST", `${path}/cancel`)),
         ),
     sweep.best_model_id &&
-      h("a.button.primary", { href: `/models/${sweep.best_model_id}` }, "Open the best model"),
+      (hasEnded(sweep)
+        ? h("a.button.primary", { href: `/models/${sweep.best_model_id}` }, "Open the best model")
+        : ui.bestSoFarButton(sweep.best_job_id)),
   ];
 }
 
@@ -29,7 +31,7 @@ function figures({ progress, metric, best_score: best, test_score: test }) {
     ["Trials ended", ended, ui.meter(progress.ended / progress.trials)],
     [`Best ${metricName(metric)}`, score(metric, best)],
     ["On test rows", score(metric, test)],
-    ["Stopped early", count(progress.pruned)],
+    ["Pruned", count(progress.pruned)],
     ["Failed", count(progress.failed)],
   ]);
 }
