@@ -178,9 +178,11 @@ def test_a_job_says_how_it_was_trained_and_why_it_stopped(page, api):
     expect(page.locator("main")).to_contain_text("Promoted to “stopped”")
     expect(page.locator(".facts")).to_contain_text("Folds2")
     weights = [setting["weight"] for setting in api.model(job)["metrics"]["portfolio"]]
-    shown = [float(text[:-1]) / 100 for text in page.locator("td:last-child").all_inner_texts()]
+    shown = [
+        float(text[:-1]) / 100 for text in page.locator(".list td:last-child").all_inner_texts()
+    ]
     assert shown == pytest.approx(weights, abs=0.0051)
-    expect(page.locator("tbody tr")).to_have_text([re.compile("None"), re.compile("tanh")])
+    expect(page.locator(".list tbody tr")).to_have_text([re.compile("None"), re.compile("tanh")])
 
     timed = api.train(IMPROVING | {"max_seconds": 0.05})
     assert (job["stopped_by"], timed["stopped_by"]) == ("early_stopping", "max_seconds")
