@@ -10,8 +10,9 @@ from epochal.specs.job import Fields, JobSpec
 from epochal.specs.sections import Convolution
 
 SMALLEST_SIDE = 8
-_WORK = {False: 4e12, True: 1.16e13}
-"""Multiplications of the forward passes in all: under a minute of a core; `accurate`, two."""
+_WORK = 4e12
+_ACCURATE_WORK = {"handwriting": 3e12, "garments": 4.7e12, "pictures": 1.05e13}
+"""Multiplications in all forward passes. A core trains on some 1e11 of them a second."""
 _STEPS = {False: 2_000, True: 5_000}
 _MOST_EPOCHS = {False: 60, True: 150}
 _FEWEST_EPOCHS = 4
@@ -29,7 +30,8 @@ def fields(spec: JobSpec, facts: Facts) -> Fields | None:
     assert stem
     batch_size = batch_size_for(rows, 128)
     wanted = math.ceil(_STEPS[accurate] * batch_size / rows)
-    affordable = round(_WORK[accurate] / (rows * stem.multiplications))
+    work = _ACCURATE_WORK.get(subject, _WORK) if accurate else _WORK
+    affordable = round(work / (rows * stem.multiplications))
     rate = 0.012 if all(stage.norm for stage in stages) else 0.004
     training: Fields = {
         "epochs": max(_FEWEST_EPOCHS, min(wanted, affordable, _MOST_EPOCHS[accurate])),
