@@ -1,8 +1,6 @@
 """Test accuracy of the defaults and presets on the built-in datasets, with CPU seconds.
 
 python -m benchmarks.accuracy [NAME ...] [--seeds N]
-
-With no name it runs all but the slow cases, whose names start with "accurate".
 """
 
 import argparse
@@ -34,12 +32,6 @@ CASES = {
     "xor-blobs": {"dataset": "xor-blobs"},
     "mnist": {"dataset": "mnist"},
     "fashion-mnist": {"dataset": "fashion-mnist"},
-    "mnist-99": {
-        "dataset": "mnist",
-        "preset": "accurate",
-        "model": {"hidden": [512, 256]},
-        "training": {"epochs": 14, "learning_rate": 0.005, "augmentation": {"fade": 1.0}},
-    },
     "online-blobs": {
         "dataset": "xor-blobs",
         "preset": "online-relu",
@@ -55,9 +47,6 @@ CASES = {
         **FULL_BATCH,
         "training": {**ADAMW, "learning_rate": 0.04, "weight_decay": 0.05, "epochs": 50},
     },
-    "accurate-1000": {"dataset": "mnist", "preset": "accurate", "samples_per_class": 1000},
-    "accurate-fashion": {"dataset": "fashion-mnist", "preset": "accurate"},
-    "accurate": {"dataset": "mnist", "preset": "accurate"},
 }
 
 
@@ -153,7 +142,7 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.names) - set(names):
         parser.error(f"no case is called {', '.join(unknown)}")
-    names = options.names or [name for name in names if not name.startswith("accurate")]
+    names = options.names or names
     warm_up()
     with threadpool_limits(1):
         if cases := [name for name in names if name in CASES]:
