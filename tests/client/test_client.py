@@ -77,6 +77,7 @@ def test_lists_follow_their_pages(client, monkeypatch):
     newest_first = [client.submit("xor", tags=["a b&c"]).id for _ in range(5)][::-1]
     assert [job.id for job in client.jobs(tag="a b&c")] == newest_first
     assert [job.id for job in client.jobs(tag="a b&c", limit=3)] == newest_first[:3]
+    assert [job.id for job in client.jobs(search="B&C", trials=False)] == newest_first
 
 
 def test_the_same_file_is_one_dataset_and_a_changed_file_another(client, tmp_path):

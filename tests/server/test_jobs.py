@@ -127,6 +127,15 @@ def test_lists_are_filtered_paged_and_newest_first(api):
     assert api.items("/v1/jobs", tag=tag, status="failed") == []
     assert api.get("/v1/jobs?limit=1001").json()["field"] == "limit"
 
+    assert api.items("/v1/jobs", tag=tag, trials=True) == []
+    models = api.items("/v1/models", tag=tag, dataset="xor", trials=False, final=True)
+    assert [model["job_id"] for model in models] == ids[::-1]
+    (model,) = api.items("/v1/models", tag=tag, search=f"XO {tag}-b", final=True)
+    assert (model["job_name"], model["job_status"]) == (f"{tag}-b", "succeeded")
+    assert api.post(f"/v1/jobs/{ids[1]}/keep").json() == model
+    api.delete(f"/v1/models/{model['id']}").raise_for_status()
+    assert api.post(f"/v1/jobs/{ids[1]}/keep").status_code == 409
+
 
 def test_deleting_a_job_deletes_its_models(api):
     job = api.train({"dataset": "xor"})

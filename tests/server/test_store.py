@@ -15,6 +15,7 @@ from epochal.server.store.database import Database
 from epochal.server.store.migrate import migrate
 from epochal.server.store.schema import metadata
 from epochal.settings import Settings
+from epochal.specs.queries import JobFilter
 from epochal.specs.resources import ENDED
 from harness.servers import Postgres
 
@@ -212,3 +213,19 @@ def test_blobs_come_back_whole(databases, content):
         assert blobs.get(connection, "owner") == content
         blobs.delete(connection, ["owner"])
         assert blobs.get(connection, "owner") is None
+
+
+AWKWARD = "aZéÉжЖ大%_/\\.[(|'"
+
+
+@given(st.lists(st.text(AWKWARD, min_size=1, max_size=6), min_size=3, max_size=3), st.data())
+def test_a_search_finds_the_words_as_typed_in_any_case(databases, texts, data):
+    name, dataset, tag = texts
+    ends = [text[start:].swapcase() for text in texts for start in (0, -1)]
+    word = st.sampled_from(ends) | st.text(AWKWARD, min_size=1, max_size=2)
+    words = data.draw(st.lists(word, min_size=1, max_size=2))
+    with databases[0].write() as connection:
+        job_id = work.add(connection, "job", work.Order({}, "xor", dataset, name=name, tags=[tag]))
+        found, _ = work.page(connection, "job", JobFilter(search=" ".join([job_id, *words])))
+        work.delete(connection, job_id)
+    assert bool(found) == all(word.lower() in " ".join(texts).lower() for word in words)

@@ -182,17 +182,27 @@ class Client:
         tag: str | None = None,
         dataset: str | None = None,
         sweep_id: str | None = None,
+        search: str | None = None,
+        trials: bool | None = None,
         limit: int | None = None,
     ) -> list[Job]:
         """Newest first, as every list is."""
         wanted = {"status": status, "name": name, "tag": tag, "dataset": dataset}
-        return Job.fetch_all(self._connection, limit, sweep_id=sweep_id, **wanted)
+        wanted |= {"sweep_id": sweep_id, "search": search}
+        return Job.fetch_all(self._connection, limit, trials=trials, **wanted)
 
     def models(
-        self, *, job_id: str | None = None, final: bool | None = True, limit: int | None = None
+        self,
+        *,
+        job_id: str | None = None,
+        final: bool | None = True,
+        search: str | None = None,
+        trials: bool | None = None,
+        limit: int | None = None,
     ) -> list[Model]:
         """Each job's best model, and with `final=None` its superseded ones too."""
-        return Model.fetch_all(self._connection, limit, job_id=job_id, final=final)
+        wanted = {"job_id": job_id, "final": final, "search": search, "trials": trials}
+        return Model.fetch_all(self._connection, limit, **wanted)
 
     def sweeps(self, *, limit: int | None = None) -> list[SweepSummary]:
         return SweepSummary.fetch_all(self._connection, limit)

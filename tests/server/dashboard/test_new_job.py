@@ -57,7 +57,8 @@ def test_a_stored_dataset_is_corrected_in_place(page, api, complaints):
     expect(page.get_by_text("Uploaded bystander.csv")).to_be_visible()
     page.get_by_label("already here").select_option(label="stored.csv")
     page.get_by_label("date_order").select_option("mdy")
-    page.get_by_label("Type of price").select_option("category")  # before the first is done
+    for kind in "text", "category":  # before the first change is done
+        page.get_by_label("Type of price").select_option(kind)
     expect(page.get_by_label("types")).to_have_value("price:category")
     expect(page.get_by_text("Read stored.csv again")).to_be_visible()
     (stored,) = named(api, "stored.csv")

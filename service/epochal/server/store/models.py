@@ -92,12 +92,15 @@ def summary(connection: Connection, model_id: str) -> Any:
 
 def page(connection: Connection, wanted: ModelFilter) -> RowPage:
     of_job = wanted.model_dump(exclude={"limit", "cursor", "job_id", "final"}, exclude_none=True)
-    query = search.narrowed(connection, _listed, **of_job)
+    query = search.narrowed(connection, _listed.with_only_columns(models.c.seq), **of_job)
     if wanted.job_id:
         query = query.where(models.c.job_id == wanted.job_id)
     if wanted.final:
         query = query.where(jobs.c.model_id == models.c.id)
-    return newest_first(connection, query, models.c.seq, wanted)
+    # A filter on jobs makes the database sort all that it finds, which whole rows would slow.
+    found, cursor = newest_first(connection, query, models.c.seq, wanted)
+    whole = _listed.where(models.c.seq.in_([row["seq"] for row in found]))
+    return newest_first(connection, whole, models.c.seq, wanted)[0], cursor
 
 
 def of_job(connection: Connection, job_id: str) -> Sequence[str]:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, func, or_, select
 
 from epochal.server.store import datasets
 from epochal.server.store.schema import tags, work
@@ -26,7 +26,9 @@ def narrowed(
     if tag:
         query = query.join_from(work, tags).where(tags.c.tag == tag)
     if trials is not None:
-        query = query.where(work.c.sweep_id.is_not(None) if trials else work.c.sweep_id.is_(None))
+        # Given a plain IS NULL, SQLite expects few rows, and sorts all models instead of paging.
+        is_plain = func.coalesce(work.c.sweep_id, "") == ""
+        query = query.where(work.c.sweep_id.is_not(None) if trials else is_plain)
     return query.where(
         *(work.c[name] == value for name, value in equal.items()), *map(_mentions, search.split())
     )

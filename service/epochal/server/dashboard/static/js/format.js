@@ -55,6 +55,8 @@ export function bytes(size) {
 }
 
 export const longestLabel = (labels) => Math.max(...labels.map((label) => String(label).length));
+/** Whether a dataset was made from pictures' files. */
+export const isOfFiles = ({ kind, columns }) => kind === "arrays" && columns.length > 1;
 export const jobTitle = (job) => job.name ?? job.dataset_name;
 /** To the queue a pruned trial is a cancelled job, but no one cancelled it. */
 export const jobStatus = (job) => (job.stopped_by === "pruned" ? "pruned" : job.status);
@@ -63,3 +65,12 @@ export const hasEnded = ({ status }) => ["succeeded", "failed", "cancelled"].inc
 /** A model's label, with its name if it has one. */
 export const titled = ({ classes, class_names: names }, label) =>
   names ? `${label} (${names[classes.indexOf(label)]})` : String(label);
+
+/** The fields of a spec as [dotted path, text]. */
+export function flatten(spec, prefix = "") {
+  return Object.entries(spec).flatMap(([name, value]) =>
+    value?.constructor === Object
+      ? flatten(value, `${prefix}${name}.`)
+      : [[prefix + name, typeof value === "string" ? value : JSON.stringify(value)]],
+  );
+}

@@ -1,17 +1,8 @@
 // What a job trains, on its page.
 
 import { h } from "./dom.js";
-import { metricName, number, percent, score } from "./format.js";
+import { flatten, metricName, number, percent, score } from "./format.js";
 import { asJson, card, table } from "./widgets.js";
-
-/** The fields of a spec as [dotted path, text]. */
-export function flatten(spec, prefix = "") {
-  return Object.entries(spec).flatMap(([name, value]) =>
-    value?.constructor === Object
-      ? flatten(value, `${prefix}${name}.`)
-      : [[prefix + name, typeof value === "string" ? value : JSON.stringify(value)]],
-  );
-}
 
 function convolution({ filters, kernel, pool, norm }) {
   const steps = [`${filters} of ${kernel}×${kernel}`, pool > 1 && `pool ${pool}`, norm && "norm"];

@@ -1,12 +1,11 @@
 // What a dataset holds. For a table: each column's type, and whether it is used.
 
 import { fill, h } from "../dom.js";
-import { count, counted, number } from "../format.js";
+import { count, counted, isOfFiles, number } from "../format.js";
 import { withCode } from "../messages.js";
 import { card, notices, options, table } from "../widgets.js";
-import { isOfFiles } from "./data.js";
+import { TYPES } from "./reading.js";
 
-const TYPES = ["number", "category", "date", "text"].map((type) => [type, type]);
 const LEFT_OUT = {
   "an id": "Looks like an id, so it is left out unless you tick it",
   constant: "Left out, as it never varies",
@@ -109,7 +108,11 @@ export class ColumnPicker {
     const note = (name) => this.#flaw(name) && h("small", LEFT_OUT[this.#flaw(name)]);
     const type = ({ name, type }) =>
       canBeRead
-        ? h("select.badge", setting("type", name, `Type of ${name}`), options(TYPES))
+        ? h(
+            "select.badge",
+            setting("type", name, `Type of ${name}`),
+            options(TYPES.map((it) => [it, it])),
+          )
         : h("span.badge", type);
     return card(
       ["Columns", h("small", `${counted(rows, "row")}, ${counted(columns.length, "column")}`)],

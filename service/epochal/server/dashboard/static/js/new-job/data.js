@@ -2,11 +2,11 @@
 
 import { address, call, get } from "../api.js";
 import { fill, h } from "../dom.js";
-import { bytes } from "../format.js";
+import { bytes, isOfFiles } from "../format.js";
 import { facts, setQuery } from "../page.js";
 import { card, field, notices, options } from "../widgets.js";
 import { packFolder } from "./folder.js";
-import { addType, offerOptions, readingOptions, readingPanel, showOptions } from "./reading.js";
+import { offerOptions, readingOptions, readingPanel, setType, showOptions } from "./reading.js";
 import { upload } from "./upload.js";
 
 export class DataPicker {
@@ -55,7 +55,7 @@ export class DataPicker {
   }
 
   retype(column, type) {
-    this.#read(() => addType(column, type));
+    this.#read(() => setType(column, type));
   }
 
   /** The dataset's id, once every correction is made. */
@@ -144,8 +144,6 @@ export class DataPicker {
     return call("POST", path, undefined, { long: true });
   }
 }
-
-export const isOfFiles = ({ kind, columns }) => kind === "arrays" && columns.length > 1;
 
 const success = ({ name }, before) =>
   h("p.notice.succeeded", before?.options ? `Read ${name} again.` : `Uploaded ${name}.`);

@@ -3,6 +3,7 @@
 import { h } from "../dom.js";
 import { field, options } from "../widgets.js";
 
+export const TYPES = ["number", "category", "date", "text"];
 // Enter would otherwise start the job.
 const APART = { form: "none" };
 
@@ -57,10 +58,13 @@ export function offerOptions(applies) {
   readingPanel.hidden = !Object.keys(controls).some(applies);
 }
 
-/** Add a column's type, which overrides an earlier one. Returns a function that takes it back. */
-export function addType(column, type) {
+/** Returns a function that takes the change back. */
+export function setType(column, type) {
   const { types } = controls;
   const before = types.value;
-  types.value = [before, quoted(`${column}:${type}`)].filter(Boolean).join(",");
+  const item = (kind) => quoted(`${column}:${kind}`);
+  const items = before.match(/"(""|[^"])*"|[^,]+/g) ?? [];
+  const others = items.filter((it) => !TYPES.map(item).includes(it));
+  types.value = [...others, item(type)].join(",");
   return () => (types.value = before);
 }

@@ -1,9 +1,8 @@
 import { get } from "../api.js";
 import { Curves, scoreCurves, thinnedMetrics } from "../curves.js";
 import { fill, h } from "../dom.js";
-import { counted, hasEnded, jobTitle } from "../format.js";
+import { counted, flatten, hasEnded, jobTitle } from "../format.js";
 import { JOB_COLUMNS } from "../job-columns.js";
-import { flatten } from "../job-spec.js";
 import { live, query, show } from "../page.js";
 import { untick } from "../ticks.js";
 import { card, empty, heading, notices, table } from "../widgets.js";

@@ -1,6 +1,6 @@
 import { address, get } from "../api.js";
 import { h } from "../dom.js";
-import { bytes, count, counted } from "../format.js";
+import { bytes, count, counted, isOfFiles } from "../format.js";
 import { query, show } from "../page.js";
 import * as ui from "../widgets.js";
 
@@ -9,8 +9,11 @@ const name = (dataset) => [
   ui.subtitle(dataset.id),
 ];
 
-const contents = ({ kind, columns, shape }) =>
-  kind === "table" ? counted(columns.length, "column") : `arrays of ${shape.join(" × ")}`;
+function contents(dataset) {
+  const { kind, columns, shape } = dataset;
+  if (isOfFiles(dataset)) return `pictures of ${shape[1]} × ${shape[0]}`;
+  return kind === "table" ? counted(columns.length, "column") : `arrays of ${shape.join(" × ")}`;
+}
 
 const remove = ({ id, name }) =>
   ui.deleteButton(`/v1/datasets/${id}`, `Delete ${name}? Its models stay.`, () =>
