@@ -46,6 +46,11 @@ class JobFilter(JobSearch, StatusFilter):
     pass
 
 
+class RunFilter(StatusFilter):
+    model: Name | None = None
+    """The id of the model that was asked for."""
+
+
 class ModelFilter(JobSearch):
     job_id: Name | None = None
     final: bool | None = None

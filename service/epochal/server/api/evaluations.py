@@ -14,7 +14,7 @@ from epochal.server.api.routing import (
 from epochal.server.operations import evaluations
 from epochal.server.operations.evaluations import EVALUATIONS
 from epochal.specs.evaluation import Evaluation, EvaluationSpec
-from epochal.specs.queries import StatusFilter, Wait
+from epochal.specs.queries import RunFilter, Wait
 from epochal.specs.resources import Page
 
 routes = blueprint("evaluations", "/v1/evaluations")
@@ -28,7 +28,7 @@ def submit_evaluation(body: EvaluationSpec, header: Idempotency) -> Response:
 
 
 @routes.get("", responses={200: Page[Evaluation]})
-def list_evaluations(query: StatusFilter) -> Response:
+def list_evaluations(query: RunFilter) -> Response:
     """List evaluations, newest first"""
     return reply(EVALUATIONS.page(service(), query))
 

@@ -15,7 +15,7 @@ from epochal.server.api.routing import (
 )
 from epochal.server.operations import scorings
 from epochal.server.operations.scorings import SCORINGS
-from epochal.specs.queries import StatusFilter, Wait
+from epochal.specs.queries import RunFilter, Wait
 from epochal.specs.resources import Page
 from epochal.specs.scoring import Scoring, ScoringSpec
 
@@ -32,7 +32,7 @@ def submit_scoring(body: ScoringSpec, header: Idempotency) -> Response:
 
 
 @routes.get("", responses={200: Page[Scoring]})
-def list_scorings(query: StatusFilter) -> Response:
+def list_scorings(query: RunFilter) -> Response:
     """List scoring runs, newest first"""
     return reply(SCORINGS.page(service(), query))
 

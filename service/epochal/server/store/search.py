@@ -17,6 +17,7 @@ def narrowed(
     tag: str | None = None,
     dataset: str | None = None,
     trials: bool | None = None,
+    model: str | None = None,
     **equal: str,
 ) -> Select[Any]:
     """`query` selects from `work`, and `equal` holds values of that table's columns."""
@@ -25,6 +26,8 @@ def narrowed(
         equal["dataset_id"] = stored["id"] if stored else dataset
     if tag:
         query = query.join_from(work, tags).where(tags.c.tag == tag)
+    if model:
+        query = query.where(work.c.spec["model"].as_string() == model)
     if trials is not None:
         # Given a plain IS NULL, SQLite expects few rows, and sorts all models instead of paging.
         is_plain = func.coalesce(work.c.sweep_id, "") == ""
