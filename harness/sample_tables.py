@@ -41,3 +41,17 @@ def visits_table():
         buys = habit + basket + generator.gauss(0, 0.5) > 0
         rows.append((f"c{number}", basket, "yes" if buys else "no"))
     return to_csv(rows)
+
+
+def subscribers_table(seed=0, rows=600, price_factor=1):
+    """As a German spreadsheet saves it. Those who pay much and get no discount tend to leave."""
+    draw = random.Random(seed)
+    lines = ["customer;price;discount;plan;spend;churn"]
+    for number in range(rows):
+        price, discount = draw.uniform(100, 3000), draw.randrange(50)
+        plan = draw.choice(["basic", "plus", "family"])
+        leaves = price / 700 - discount / 12 + draw.gauss(0, 0.7) > 1
+        spend = price * (1 - discount / 100) + draw.gauss(0, 40)
+        cells = f"{price * price_factor:.2f};{discount}%;{plan};{spend:.2f}".replace(".", ",")
+        lines.append(f"c{seed}-{number};{cells};{'yes' if leaves else 'no'}")
+    return "\n".join(lines).encode()

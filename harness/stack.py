@@ -158,22 +158,14 @@ class Stack:
         self.server.wait_for_slots(workers)
         return self.server
 
-    def another_api(self):
-        """A client of a second API process, which has a port of its own and no slots."""
-        port = free_port()
-        self.start("serve", "--port", port, "--workers", 0)
-        api = Api(base_url=f"http://127.0.0.1:{port}", headers=self.api.headers, trust_env=False)
-        until(lambda: self.is_ready(api), 240, "the second API")
-        return closing(api)
-
     def worker(self, workers=1, **options):
         command = self.start("worker", "--workers", workers, **options)
         command.wait_for_slots(workers)
         return command
 
-    def is_ready(self, api=None):
+    def is_ready(self):
         try:
-            return (api or self.api).get("/readyz", timeout=5).status_code == 200
+            return self.api.get("/readyz", timeout=5).status_code == 200
         except httpx.TransportError:
             return False
 

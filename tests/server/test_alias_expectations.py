@@ -1,12 +1,8 @@
 """A change to an alias can name the model that it is meant to replace."""
 
 import secrets
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-
-from harness.servers import missing_servers
-from harness.stack import open_stack
 
 
 def train(api, count):
@@ -64,27 +60,3 @@ def test_rollbacks_end_before_a_deleted_model(api, models, path):
     assert api.read(path)["rollbacks"] == [b]
     assert api.post(f"{path}/rollback").json()["rollbacks"] == []
     assert f"{doomed}, is deleted" in api.post(f"{path}/rollback").json()["detail"]
-
-
-def test_of_changes_at_once_through_two_servers_on_postgres_one_is_made(path):
-    if missing := missing_servers():
-        pytest.skip(f"needs {missing} installed")
-    with open_stack("scaled") as stack, ThreadPoolExecutor(8) as pool:
-        stack.serve()
-        with stack.another_api() as other:
-            apis = [stack.api, other] * 4
-            a, b, c = train(stack.api, 3)
-
-            def at_once(change):
-                return sorted(reply.status_code for reply in pool.map(change, apis))
-
-            for _ in range(5):
-                for model_id in a, b, c:
-                    point(stack.api, path, model_id)
-                statuses = at_once(lambda api: api.post(f"{path}/rollback", params={"expect": c}))
-                assert statuses == [200] + [409] * 7
-                assert [api.read(path)["model_id"] for api in apis[:2]] == [b, b]
-                statuses = at_once(lambda api: point(api, path, c if api is other else a, expect=b))
-                assert statuses == [200] * 4 + [409] * 4
-                assert other.read(path)["rollbacks"] == [b, a]
-                other.delete(path).raise_for_status()

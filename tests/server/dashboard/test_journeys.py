@@ -107,11 +107,12 @@ def test_a_row_is_typed_in_the_model_s_own_notation(page, api):
     page.get_by_label("rate").fill("25%")
     with page.expect_response(lambda reply: "25%" in (reply.request.post_data or "")) as asked:
         press(page, "Predict")
-    assert asked.value.json() == api.predict(model, [{"price": 2696.86, "rate": 0.25}])
+    expected = api.predict(model, [{"price": 2696.86, "rate": 0.25}])
+    assert expected.items() <= asked.value.json().items()
     page.get_by_label("price").fill("2100")
     press(page, "Predict")
     expect(prediction(page)).to_have_text("false")
-    expect(page.locator(".trial .bars > [title]")).to_have_text(["false", "true"])
+    expect(page.locator(".trial .bars:not(.reasons) > [title]")).to_have_text(["false", "true"])
 
 
 def test_the_curve_moves_and_the_keyboard_controls_the_job(page, api):

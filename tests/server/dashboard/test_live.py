@@ -1,6 +1,7 @@
 """Pages that follow a job. One API process serves them, and another makes the changes."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -11,6 +12,7 @@ from harness.sample_tables import SIZE, TARGET, marked_up_table
 from harness.servers import free_port, missing_servers, until
 from harness.stack import Api, open_stack
 from tests.server.dashboard.steps import ENDLESS, forgive_failed_requests, press
+from tests.server.test_alias_expectations import point, train
 
 KEY = "a key for two API processes"
 # At so low a rate, nearly every epoch is the best so far.
@@ -199,3 +201,33 @@ def test_a_job_shows_its_convolutions(page, there, other, job):
     there(f"/jobs/{queued['id']}")
     shown = page.locator(".facts > div", has_text="Convolutions").locator("dd > div")
     expect(shown).to_have_text(["4 of 3\xd73, pool 2, norm", "8 of 5\xd75"])
+
+
+def test_of_alias_changes_through_both_processes_one_is_made(pair, page, there, complaints):
+    stack, other = pair
+    path, (a, b, c) = "/v1/aliases/contested", train(other, 3)
+
+    def at_once(change):
+        with ThreadPoolExecutor(8) as pool:
+            return sorted(reply.status_code for reply in pool.map(change, [stack.api, other] * 4))
+
+    for _ in range(5):
+        other.delete(path)
+        for model_id in a, b, c:
+            point(stack.api, path, model_id)
+        statuses = at_once(lambda api: api.post(f"{path}/rollback", params={"expect": c}))
+        assert statuses == [200] + [409] * 7
+        statuses = at_once(lambda api: point(api, path, c if api is other else a, expect=b))
+        assert statuses == [200] * 4 + [409] * 4  # Asking for what has just been done succeeds.
+        assert other.read(path)["rollbacks"] == [b, a]
+
+    other.post("/v1/scorings", json={"model": "contested", "dataset": "xor"}).raise_for_status()
+    there("/models/contested")
+    expect(page.locator(".card", has_text="Scored files").locator("tbody tr")).to_have_count(1)
+    expect(page.locator(".alias-row")).to_contain_text(f"A rollback leads to {b}")
+    other.post(f"{path}/rollback").raise_for_status()
+    press(page, "Roll back")
+    expect(page.locator("#trouble")).to_contain_text(f"now names {b}")
+    assert stack.api.read(path)["model_id"] == b
+    assert other.items("/v1/scorings", model=b) == []
+    forgive_failed_requests(complaints)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from epochal.errors import Conflict, Invalid
 from epochal.model.trained import Model
-from epochal.server.operations.models import get_insight
+from epochal.server.operations.models import get_insight, get_model
 from epochal.server.operations.service import Service
 from epochal.server.serving.model_cache import Served
 
@@ -25,6 +25,7 @@ def draw(service: Service, served: Served, plot: Plot, theme: Theme) -> bytes:
                 f"{served.id} has no report to draw. "
                 "Only the final model of a job that succeeded has one."
             )
+        insight["class_names"] = get_model(service, served.id).class_names
         with _drawing:
             if key not in served.plots:
                 served.plots[key] = plot(served.model, insight, theme == "dark")
@@ -44,4 +45,9 @@ def misclassified(model: Model, insight: dict[str, Any], dark: bool) -> bytes:
         raise Invalid("This picture needs a model that classifies images.")
     from epochal.server.plots.gallery import draw_gallery
 
+    if names := insight["class_names"]:
+        named = dict(zip(model.classes or [], names, strict=True))
+        mistakes = [
+            item | {side: named[item[side]] for side in ("label", "predicted")} for item in mistakes
+        ]
     return draw_gallery(mistakes, model.inputs["shape"], dark)

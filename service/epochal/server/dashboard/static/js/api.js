@@ -17,7 +17,8 @@ export function address(path, query = {}) {
 
 /**
  * `body` is a Blob, which is sent as it is, or an object, which is sent as JSON. A call is given up
- * after a while, unless it is `long`, as one that sends or reads a whole file may be.
+ * after a while, unless it is `long`, as one that sends or reads a whole file may be. A reply that is
+ * not JSON comes as its `text` and `headers`.
  */
 export async function call(method, path, body, { headers, long = body instanceof Blob } = {}) {
   const isJson = body !== undefined && !(body instanceof Blob);
@@ -28,7 +29,7 @@ export async function call(method, path, body, { headers, long = body instanceof
   const { status } = response;
   const hasJson = response.headers.get("Content-Type")?.includes("json");
   const reply = hasJson ? JSON.parse(text, keepLongIntegers) : null;
-  if (response.ok) return reply;
+  if (response.ok) return reply ?? { text, headers: response.headers };
   // The session has ended, so the server now answers this page's address with the sign-in form.
   if (status === 401 && path !== "/v1/session") location.reload();
   const message = plain(reply?.detail ?? `The server answered ${status}.`);

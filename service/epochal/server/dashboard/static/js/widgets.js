@@ -118,9 +118,9 @@ export const options = (choices, chosen) =>
 export const button = (label, action, classes = "") =>
   h(`button${classes}`, { type: "button", onclick: acting(action) }, label);
 
-/** A button for what is hard to undo. */
+/** A button for what is hard to undo. `question` is text, or a function that looks it up. */
 export const askingButton = (label, question, action, classes) =>
-  button(label, async () => confirm(question) && action(), classes);
+  button(label, async () => confirm(question.call ? await question() : question) && action(), classes);
 
 /** Opens an unfinished job's best model, which the job would otherwise drop for a better one. */
 export const bestSoFarButton = (jobId) => {
@@ -128,12 +128,12 @@ export const bestSoFarButton = (jobId) => {
   return h("button", { "data-key": jobId, onclick: acting(open) }, "Best model so far");
 };
 
-export function deleteButton(path, question, afterwards, label = "Delete") {
+export function deleteButton(path, question, afterwards) {
   async function remove() {
     await call("DELETE", path);
     await afterwards();
   }
-  return askingButton(label, question, remove, ".danger");
+  return askingButton("Delete", question, remove, ".danger");
 }
 
 export function snippet(text) {

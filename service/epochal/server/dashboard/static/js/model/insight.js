@@ -4,6 +4,7 @@ import { Chart, axis, colour, labelWidth, seriesColour } from "../chart.js";
 import { h } from "../dom.js";
 import { longestLabel, number } from "../format.js";
 import { bars, card } from "../widgets.js";
+import { className } from "./names.js";
 
 const MOST_COLUMNS = 15;
 const MOST_MISTAKES = 35;
@@ -81,13 +82,13 @@ export function mistakesCard(model, { misclassified, rows }) {
     h(
       "figure",
       thumbnail(pixels, model.inputs.shape),
-      h("figcaption", `${label} as `, h("b.danger", String(predicted))),
+      h("figcaption", `${className(model, label)} as `, h("b.danger", className(model, predicted))),
     );
   return card(
     ["Misclassified", pictureLink(`/v1/models/${model.id}/misclassified.png`, "Open as PNG")],
     h(
       "div.gallery",
-      { style: { "--letters": longestLabel(model.classes) } },
+      { style: { "--letters": longestLabel(model.class_names ?? model.classes) } },
       misclassified.slice(0, MOST_MISTAKES).map(figure),
     ),
     h("small", `The most confident mistakes among the ${rows} images: actual, then predicted.`),

@@ -10,11 +10,13 @@ import {
   number,
   percent,
   score,
-  spaced, titled
+  spaced,
+  titled,
 } from "../format.js";
 import { card, table, tiles } from "../widgets.js";
+import { className } from "./names.js";
 
-const METRICS = ["accuracy", "log_loss", "auc", "average_precision", "lift", "rmse", "mae", "r2"];
+export const METRICS = "accuracy log_loss auc average_precision lift rmse mae r2".split(" ");
 const KINDS = ["new_groups", "later_rows"];
 const ROWS = {
   training: "all that there can be, so none is held out",
@@ -24,10 +26,15 @@ const ROWS = {
 const LARGEST_MATRIX = 20;
 const FEW_CLASSES = 4; // whose two cards fit in the place of one
 
-function heldOut({ metrics }) {
+/** The name of the rows that the report is on, and their figures. */
+export function heldOut({ metrics }) {
   if (!metrics.test) return ["validation", metrics.validation];
   return [metrics.test.exhaustive ? "training" : "test", metrics.test];
 }
+
+// With a time column the later rows are, and with a group column the new entities.
+const areTestRows = (metrics, kind) =>
+  metrics[kind] && JSON.stringify(metrics[kind]) === JSON.stringify(metrics.test);
 
 function interval(report, metric) {
   const ends = !report.exhaustive && report.intervals?.[metric];
@@ -40,11 +47,12 @@ function remark(report, metric) {
   return baseline != null && `baseline ${score(metric, baseline)}`;
 }
 
-function figureTiles(rows, report) {
+/** `rows` names them in each tile, and `kind` says what is special about them. */
+export function figureTiles(rows, report, kind = rows) {
   const items = METRICS.filter((metric) => report[metric] != null).map((metric) => {
     const ends = interval(report, metric);
     return [
-      `${capital(spaced(rows))} ${metricName(metric)}`,
+      capital(`${spaced(rows)} ${metricName(metric)}`.trim()),
       score(metric, report[metric]),
       [ends && h("div", ends), h("div", remark(report, metric))],
     ];
@@ -52,7 +60,7 @@ function figureTiles(rows, report) {
   const isRanged = METRICS.some((metric) => interval(report, metric));
   const about = [
     report.rows && counted(report.rows, "row"),
-    ROWS[rows],
+    ROWS[kind],
     isRanged && "ranges are 95% intervals",
   ];
   return h("div.figures", tiles(items), h("small", about.filter(Boolean).join(" · ")));
@@ -64,7 +72,7 @@ export function figures(model) {
   const { metrics } = model;
   if (!report) return null;
   return [
-    figureTiles(rows, report),
+    figureTiles(rows, report, KINDS.find((kind) => areTestRows(metrics, kind))),
     metrics.worse.map((kind) => figureTiles(kind, metrics[kind])),
     metrics.refit &&
       h("small", "This model then learned from all rows. The figures are from before that."),
@@ -73,10 +81,8 @@ export function figures(model) {
 
 /** The kinds of new rows on which the model holds up. */
 export function otherRowsCard({ metrics }) {
-  // With a time column, the later rows are the test rows.
-  const isOther = (kind) => JSON.stringify(metrics[kind]) !== JSON.stringify(metrics.test);
   const holds = (kind) => metrics[kind] && !metrics.worse.includes(kind);
-  const kinds = KINDS.filter(holds).filter(isOther);
+  const kinds = KINDS.filter((kind) => holds(kind) && !areTestRows(metrics, kind));
   if (!kinds.length) return null;
   const column = (metric) => [
     capital(metricName(metric)),
@@ -91,17 +97,16 @@ export function otherRowsCard({ metrics }) {
   return card(["Other kinds of new rows", h("small", "Not clearly worse")], table(columns, kinds));
 }
 
-export function reportCards(model) {
-  const [, report] = heldOut(model);
-  if (!report?.per_class) return null;
-  const cards = [confusionCard(report), classesCard(report, model)];
+export function classCards(report, model = {}) {
+  if (!report.per_class) return null;
+  const cards = [confusionCard(report, model), classesCard(report, model)];
   return report.per_class.length <= FEW_CLASSES ? h("div.stack", cards) : cards;
 }
 
-function confusionCard({ per_class: classes, confusion_matrix: counts }) {
+function confusionCard({ per_class: classes, confusion_matrix: counts }, model) {
   const commonest = [...classes.keys()].sort((a, b) => classes[b].rows - classes[a].rows);
   const shown = commonest.slice(0, LARGEST_MATRIX).sort((a, b) => a - b);
-  const labels = classes.map((item) => String(item.class));
+  const labels = classes.map((item) => className(model, item.class));
   const isCrowded = shown.length > FEW_CLASSES && longestLabel(labels) > 3;
   const label = (index, scope) =>
     h(

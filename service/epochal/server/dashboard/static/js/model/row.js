@@ -22,7 +22,7 @@ function control({ example, categories }, index) {
 }
 
 /** `row` is an example in the model's own notation. What is typed goes as text, for it to read. */
-export function rowCard(model, row) {
+export function rowCard(model, extras, row) {
   const { inputs } = model;
   const length = rowWidth(inputs);
   if (length > MOST_FIELDS) return null;
@@ -33,7 +33,7 @@ export function rowCard(model, row) {
       example: 0,
     }));
   const controls = columns.map(control);
-  const answer = new Answer(model);
+  const answer = new Answer(model, extras);
 
   function predict() {
     const values = controls.map(([input]) => input.value || null);
@@ -41,10 +41,12 @@ export function rowCard(model, row) {
     return answer.ask({ inputs: [inputs.columns ? named : values] });
   }
 
+  const outdate = () => answer.outdate("Press Predict for these values");
+
   predict();
   const form = h(
     "form.stack",
-    { onsubmit: acting(predict), onchange: predict },
+    { onsubmit: acting(predict), onchange: predict, oninput: outdate },
     h(
       "div.fields",
       columns.map(({ name }, index) => field(name, controls[index])),

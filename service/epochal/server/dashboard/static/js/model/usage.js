@@ -20,21 +20,28 @@ function curl(ref, example) {
   return parts.filter(Boolean).join(" \\\n  ");
 }
 
-/** `ref` is the id or alias by which the page was opened. Without an `example`, it takes pictures. */
-export function usageCard(model, ref, example) {
+/**
+ * The card, and a function that has its line call an alias, or with none the model's id. Without an
+ * `example`, the model takes pictures.
+ */
+export function usageCard(model, example) {
+  const line = h("div.stack");
+  function callBy(alias) {
+    const note = alias
+      ? `This calls whichever model holds ${alias}.`
+      : "This always calls this very model. With an alias, the line calls that.";
+    line.replaceChildren(snippet(curl(alias ?? model.id, example)), h("small", note));
+  }
   const download = (format, label) =>
     h(
       "a.button",
       { href: `/v1/models/${model.id}/export?format=${format}`, download: true },
       label,
     );
-  return card(
-    "Use it",
-    snippet(curl(ref, example)),
-    h(
-      "div.row",
-      download("safetensors", `Download safetensors (${bytes(model.bytes)})`),
-      download("onnx", "Download ONNX"),
-    ),
+  const downloads = h(
+    "div.row",
+    download("safetensors", `Download safetensors (${bytes(model.bytes)})`),
+    download("onnx", "Download ONNX"),
   );
+  return [card("Use it", line, downloads), callBy];
 }

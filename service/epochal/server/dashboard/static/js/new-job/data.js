@@ -24,9 +24,14 @@ export class DataPicker {
   #source = {};
   #readings = Promise.resolve();
   #onChange;
+  #usual;
 
-  /** `onChange` gets the dataset, if there is one, and whether it is the last one read again. */
-  constructor(onChange) {
+  /**
+   * `onChange` gets the dataset, if there is one, and whether it is the last one read again. `usual`
+   * gives the options that a file starts with.
+   */
+  constructor(onChange, { usual = () => ({}), folders = true } = {}) {
+    this.#usual = usual;
     this.#onChange = onChange;
     readingPanel.addEventListener("change", () => this.#read());
     const files = "CSV, TSV, JSON, Parquet, a workbook, npz, or a zip or tar of pictures";
@@ -35,7 +40,8 @@ export class DataPicker {
       h(
         "div.drops",
         this.#drop("Drop a file here, or choose one", files, ([file]) => file),
-        this.#drop("Or a folder of pictures", "With a folder for each class", packFolder, true),
+        folders &&
+          this.#drop("Or a folder of pictures", "With a folder for each class", packFolder, true),
       ),
       field("Or use a dataset that is already here", this.#select),
       this.#state,
@@ -92,7 +98,7 @@ export class DataPicker {
   #begin(source) {
     this.#source = source;
     this.#readings = Promise.resolve();
-    showOptions(source.dataset?.options ?? {});
+    showOptions(source.file ? this.#usual(source.file) : (source.dataset?.options ?? {}));
     fill(this.#state);
     this.#show(false);
     if (source.file) this.#read();

@@ -3,6 +3,7 @@ import { Curves, scoreCurves, thinnedMetrics } from "../curves.js";
 import { fill, h } from "../dom.js";
 import * as format from "../format.js";
 import { portfolioCard, specCard } from "../job-spec.js";
+import { deleting } from "../model/aliases.js";
 import { facts, live, show } from "../page.js";
 import { go } from "../prefix.js";
 import * as ui from "../widgets.js";
@@ -15,7 +16,7 @@ let job, scores, epochsDrawn;
 
 function actions() {
   const control = (verb) => async () => draw(await call("POST", `${path}/${verb}`));
-  const question = "Delete this job, with its metrics and its models?";
+  const question = deleting("this job, with its metrics and its models", { job_id: job.id });
   return [
     format.hasEnded(job)
       ? ui.deleteButton(path, question, () => go("/"))

@@ -1,53 +1,84 @@
 import { get } from "../api.js";
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { counted } from "../format.js";
-import { aliasesCard } from "../model/aliases.js";
-import { drawingCard } from "../model/drawing.js";
+import { aliasesCard, deleting } from "../model/aliases.js";
+import { calibrationCard, coverageCard, thresholdCard } from "../model/decisions.js";
+import { latestDriftCard } from "../model/drift.js";
 import { insightCards, mistakesCard } from "../model/insight.js";
-import { figures, otherRowsCard, reportCards } from "../model/report.js";
+import { modelTitle } from "../model/names.js";
+import { pictureCard, takesPictures } from "../model/picture.js";
+import { jobNotices } from "../model/promotion.js";
+import { classCards, figures, heldOut, otherRowsCard } from "../model/report.js";
 import { rowCard } from "../model/row.js";
 import { usageCard } from "../model/usage.js";
 import { facts, show } from "../page.js";
 import { go } from "../prefix.js";
+import { EVALUATIONS, LATEST_RUNS, SCORINGS, runsCard, startButton } from "../runs/kinds.js";
 import * as ui from "../widgets.js";
 
 const NO_REPORT =
   "This model has no report. Only the final model of a job that succeeded gets one.";
 
+function heading(model, badges) {
+  const { inputs, target, dataset_name: dataset, job_name: name } = model;
+  const question = deleting("this model", [model.id]);
+  return ui.heading(modelTitle(model), {
+    badges,
+    about: ui.dotted(
+      model.id,
+      name && (target ? `${target} from ${dataset}` : dataset),
+      model.classes ? `${model.classes.length} classes` : model.task,
+      inputs.columns && counted(inputs.columns.length, "input column"),
+      [`epoch ${model.epoch} of `, ui.link(`/jobs/${model.job_id}`, name ?? model.job_id)],
+    ),
+    actions: [
+      ui.deleteButton(`/v1/models/${model.id}`, question, () => go("/models")),
+      startButton(EVALUATIONS, model),
+      startButton(SCORINGS, model),
+    ],
+  });
+}
+
 show(async () => {
   const model = await get(`/v1/models/${encodeURIComponent(facts.ref)}`);
   const path = `/v1/models/${model.id}`;
-  const { dataset_name: dataset, inputs } = model;
-  const isPicture = inputs.pixels && inputs.shape.length > 1;
-  const [job, insight, example] = await Promise.all([
+  const isPicture = takesPictures(model.inputs);
+  const badges = h("div");
+  const runs = { model: model.id, limit: LATEST_RUNS };
+  const [job, insight, extras, example, evaluations, scorings] = await Promise.all([
     get(`/v1/jobs/${model.job_id}`),
     get(`${path}/insight`),
+    get(`${path}/extras`),
     !isPicture && get(`${path}/example`),
+    get("/v1/evaluations", runs),
+    get("/v1/scorings", runs),
   ]);
-  const badges = h("div", ui.aliasBadges(model.aliases));
+  const [usage, callBy] = usageCard(model, example);
+  const aliases = aliasesCard(model, (names) => {
+    fill(badges, ui.aliasBadges(names));
+    callBy(names.includes(facts.ref) ? facts.ref : names[0]);
+  });
+  const [, report] = heldOut(model);
   return [
-    ui.heading(job.spec.target ? `${job.spec.target} from ${dataset}` : `Model of ${dataset}`, {
-      badges,
-      about: ui.dotted(
-        model.id,
-        model.classes ? `${model.classes.length} classes` : model.task,
-        inputs.columns && counted(inputs.columns.length, "input column"),
-        [`epoch ${model.epoch} of `, ui.link(`/jobs/${job.id}`, job.name ?? job.id)],
-      ),
-      actions: ui.deleteButton(path, "Delete this model?", () => go("/models")),
-    }),
+    heading(model, badges),
     figures(model),
-    job.model_id === model.id && ui.promotion(job),
-    ui.notices(insight.rows ? job.warnings : [NO_REPORT]),
+    insight.rows ? jobNotices(job) : ui.notices([NO_REPORT]),
     otherRowsCard(model),
-    !isPicture && rowCard(model, example.inputs[0]),
+    latestDriftCard(evaluations.items),
+    !isPicture && rowCard(model, extras, example.inputs[0]),
     h(
       "div.pair",
-      isPicture && drawingCard(model),
+      isPicture && pictureCard(model, extras),
       insightCards(model, insight),
-      reportCards(model),
-      mistakesCard(model, insight),
+      report && [
+        classCards(report, model),
+        mistakesCard(model, insight),
+        thresholdCard(report, insight.thresholds),
+        calibrationCard(report, insight.calibration),
+        coverageCard(report),
+      ],
     ),
-    h("div.pair", usageCard(model, facts.ref, example), aliasesCard(model, badges)),
+    h("div.pair", runsCard(EVALUATIONS, model, evaluations), runsCard(SCORINGS, model, scorings)),
+    h("div.pair", usage, aliases),
   ];
 });

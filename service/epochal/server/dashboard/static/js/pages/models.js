@@ -46,8 +46,13 @@ show(async () => {
   const shortcuts = aliases.items.map(({ name }) =>
     h("a.badge.alias", { href: `/models/${name}` }, name),
   );
+  const about = ui.dotted(
+    "The best model of each job",
+    ui.link("/evaluations", "Evaluations"),
+    ui.link("/scorings", "Scored files"),
+  );
   return [
-    ui.heading("Models", { about: "The best model of each job.", actions: search.element }),
+    ui.heading("Models", { about, actions: search.element }),
     shortcuts.length > 0 && h("div.row", h("span.muted", "Aliases"), shortcuts),
     list,
   ];

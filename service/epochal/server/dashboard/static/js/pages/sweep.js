@@ -1,6 +1,7 @@
 import { call, get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { capital, count, hasEnded, jobTitle, metricName, number, score } from "../format.js";
+import { deleting } from "../model/aliases.js";
 import { facts, live, show } from "../page.js";
 import { go } from "../prefix.js";
 import * as ui from "../widgets.js";
@@ -11,7 +12,7 @@ const summary = h("div.stack");
 const leaderboard = h("div.stack");
 
 function actions(sweep) {
-  const question = "Delete this sweep, with its trials' jobs and models?";
+  const question = deleting("this sweep, with its trials' jobs and models", { sweep_id: sweep.id });
   return [
     hasEnded(sweep)
       ? ui.deleteButton(path, question, () => go("/sweeps"))

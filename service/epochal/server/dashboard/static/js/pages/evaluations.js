@@ -1,0 +1,3 @@
+import { EVALUATIONS, showList } from "../runs/kinds.js";
+
+showList(EVALUATIONS);

@@ -1,0 +1,3 @@
+import { SCORINGS, showList } from "../runs/kinds.js";
+
+showList(SCORINGS);
