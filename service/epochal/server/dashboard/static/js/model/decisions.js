@@ -64,43 +64,40 @@ function thresholdChart(cuts, threshold) {
 
 export function calibrationCard({ positive_class: positive }, bands) {
   if (!bands) return null;
-  const chart = new Chart("How often a chance came true");
-  const [predicted, actual, rows] = ["predicted", "actual", "rows"].map((name) =>
-    bands.map((band) => band[name]),
-  );
+  const title = ["Calibration", h("small", `How often it was ${positive ?? "the predicted class"}`)];
+  if (bands.length > 1) {
+    const note = "True chances lie on the line. The shade is a 95% interval.";
+    return card(title, calibrationChart(bands), h("small", note));
+  }
+  const [{ rows, predicted, actual }] = bands;
+  const given = `${counted(rows, "row")} had a mean chance of ${share(predicted)}`;
+  return card(title, h("p", `${given}, which came true in ${share(actual)}.`));
+}
+
+function calibrationChart(bands) {
+  const [predicted, actual] = ["predicted", "actual"].map((name) => bands.map((it) => it[name]));
   const [low, high] = [0, 1].map((end) => bands.map((band) => band.interval?.[end] ?? null));
-  const unseen = { class: "unlisted", width: 0, points: { show: false } };
-  if (bands.length === 1) {
-    const given = `${counted(rows[0], "row")} had a mean chance of ${share(predicted[0])}`;
-    chart.say(`${given}. It came true in ${share(actual[0])}.`);
-  } else
-    chart.draw(
-      {
-        scales: { x: { time: false }, y: { range: (_, min, max) => [min, max] } },
-        axes: [axis(tick, { label: "Chance given", size: 30 }), axis(tick, { size: labelWidth })],
-        cursor: { drag: { x: false }, points: { show: false } },
-        bands: [{ series: [4, 3], fill: () => `${seriesColour(0)()}22` }],
-        series: [
-          shareSeries("Chance"),
-          { ...unseen, stroke: colour("--muted"), width: 1, dash: [5, 5] },
-          {
-            ...line(0),
-            label: "Came true",
-            points: { show: true, size: 7 },
-            value: (_, value, __, at) =>
-              value == null ? share(null) : `${share(value)} of ${counted(rows[at], "row")}`,
-          },
-          unseen,
-          unseen,
-        ],
-      },
-      [predicted, predicted, actual, low, high],
-    );
-  return card(
-    ["Calibration", h("small", `How often it was ${positive ?? "the predicted class"}`)],
-    chart.element,
-    bands.length > 1 && h("small", "True chances lie on the line. The shade is a 95% interval."),
+  const unlisted = { class: "unlisted", width: 0, points: { show: false } };
+  const amongRows = (_, value, __, at) =>
+    value == null ? share(null) : `${share(value)} of ${counted(bands[at].rows, "row")}`;
+  const chart = new Chart("How often a chance came true");
+  chart.draw(
+    {
+      scales: { x: { time: false }, y: { range: (_, least, most) => [least, most] } },
+      axes: [axis(tick, { label: "Chance given", size: 30 }), axis(tick, { size: labelWidth })],
+      cursor: { drag: { x: false }, points: { show: false } },
+      bands: [{ series: [4, 3], fill: () => `${seriesColour(0)()}22` }],
+      series: [
+        shareSeries("Chance"),
+        { ...unlisted, stroke: colour("--muted"), width: 1, dash: [5, 5] },
+        { ...line(0), label: "Came true", value: amongRows },
+        unlisted,
+        unlisted,
+      ],
+    },
+    [predicted, predicted, actual, low, high],
   );
+  return chart.element;
 }
 
 export function coverageCard({ coverage, per_class: classes }) {
