@@ -87,9 +87,11 @@ SHAPES = [
 ]
 QUICK = {
     "dataset": "mnist",
-    "model": {"convolutions": [{"filters": 16}, {"filters": 32}, {"filters": 64}]},
+    "model": {"convolutions": [{"filters": 16, "kernel": 5, "pool": 3}, {"filters": 48}]},
     "training": {
         "epochs": 2,
+        "batch_size": 64,
+        "learning_rate": 0.008,
         "label_smoothing": 0.1,
         "augmentation": {"rotation": 8, "shear": 0, "scale": 0.08, "elastic": 0, "fade": 1},
     },

@@ -131,9 +131,10 @@ def test_a_pictures_answer_is_the_same_alone_in_a_batch_and_however_it_is_stored
     network, rows = stirred(make_spec(MODEL), SHAPE), Rows.from_pixels(pixels)
     together = network.predict(rows)
     assert len(rows.storage.pixels)
-    assert not Rows.from_pixels(pixels[::2]).storage.dense
+    sparse = Rows.from_pixels(pixels[::2]).packed
+    assert not sparse.storage.dense
     alone = [network.predict(Rows.from_pixels(row[None]))[0] for row in pixels]
     np.testing.assert_array_equal(alone, together)
-    np.testing.assert_array_equal(network.predict(Rows.from_pixels(pixels[::2])), together[::2])
+    np.testing.assert_array_equal(network.predict(sparse), together[::2])
     np.testing.assert_array_equal(network.predict(Rows.from_dense(pixels, 1 / 255)), together)
     np.testing.assert_array_equal(network.predict(rows.take([4, 1])), together[[4, 1]])

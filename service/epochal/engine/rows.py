@@ -1,5 +1,6 @@
 """Input rows, sparse or dense."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -44,8 +45,8 @@ class Rows:
 
     @classmethod
     def from_pixels(cls, array: NDArray[Any]) -> Self:
-        """The rows of array[n, width], over 255. Bytes that are stored in full stay bytes."""
-        if array.dtype == np.uint8 and np.count_nonzero(array) >= DENSE_FROM * array.size:
+        """The rows of array[n, width], over 255. Bytes stay bytes."""
+        if array.dtype == np.uint8 and array.size:
             return cls._full(plain(array, np.uint8))
         return cls.from_dense(array, 1 / 255)
 
@@ -75,6 +76,14 @@ class Rows:
         """Of rows that are stored in full."""
         _, _, _, values, pixels = self.storage
         return (pixels if len(pixels) else values).reshape(-1, self.width)
+
+    @cached_property
+    def packed(self) -> "Rows":
+        """Without their zeros, if they are bytes that have enough of those."""
+        pixels = self.storage.pixels
+        if np.count_nonzero(pixels) < DENSE_FROM * len(pixels):
+            return self.from_dense(self._array, 1 / 255)
+        return self
 
     @property
     def density(self) -> float:

@@ -63,7 +63,7 @@ class Trainer:
         network, sizes, count = self._network, self._sizes, len(self._labels.targets)
         if (len(rows), rows.width) != (count, network.widths[0]):
             raise ValueError(f"expected {count} rows of {network.widths[0]} inputs")
-        in_full = _in_full(rows, network, sizes.chunk)
+        rows, in_full = _as_read(rows, network, sizes.chunk)
         if self._room is None or self._room.work.in_full != in_full:
             self._room = None  # Freed before the next is made.
             self._room = Room(
@@ -105,7 +105,7 @@ class Scorer:
         self.count = len(rows)
         self._table = network.layout.table
         chunk, threads = scoring_sizes(network.layout, training, self.count)
-        in_full = _in_full(rows, network, chunk)
+        rows, in_full = _as_read(rows, network, chunk)
         self._crew = Crew(threads)
         self._workspaces = [network.layout.workspace(chunk, in_full) for _ in range(threads)]
         self._marks = np.zeros((2, self.count))
@@ -130,11 +130,12 @@ def score_of(metric: str, predictions: np.ndarray, targets: np.ndarray) -> float
     return math.sqrt(score) if metric == "rmse" else score
 
 
-def _in_full(rows: Rows, network: Network, chunk: int) -> bool:
-    """Whether to write sparse rows out in full, so that blocks of weights stay in the cache."""
-    if rows.storage.dense or network.stem:
-        return True
-    return network.widths[1] >= BLOCK and chunk >= 16 and rows.density > 0.06
+def _as_read(rows: Rows, network: Network, chunk: int) -> tuple[Rows, bool]:
+    """The rows to read, and whether to write them in full, so that weights stay in the cache."""
+    suits_blocks = network.widths[1] >= BLOCK and chunk >= 16
+    if not (network.stem or suits_blocks):
+        rows = rows.packed
+    return rows, bool(network.stem) or rows.storage.dense or (suits_blocks and rows.density > 0.06)
 
 
 def _labels(

@@ -84,7 +84,7 @@ def test_half_of_the_images_are_mirrored():
 def test_black_stays_black():
     images = np.zeros((100, 28, 28), np.uint8)
     images[:, 8:20, 11:17] = 255
-    rows = distorter(images, EVERYTHING, seed=0, epochs=1)(1, 0)
+    rows = distorter(images, EVERYTHING, seed=0, epochs=1)(1, 0).packed
     assert (images > 0).mean() < rows.density < 1.4 * (images > 0).mean()
     assert rows.storage.values.max() == 1
 
