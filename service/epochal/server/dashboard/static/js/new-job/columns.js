@@ -123,7 +123,7 @@ export class ColumnPicker {
           ["Column", ({ name }) => [name, note(name)], ".name"],
           ["Type", type],
           ["Missing", ({ missing }) => count(missing), ".number.wide"],
-          ["Values", values, ".wide.muted.wrap"],
+          ["Values", values, ".wide.muted"],
           ["Keep", ({ name }) => tick("keep", name, `Keep ${name}`), ".tick"],
         ],
         columns.map((column) => ({ ...column, id: column.name })),
