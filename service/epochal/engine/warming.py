@@ -9,7 +9,7 @@ from filelock import FileLock
 from epochal.engine.backprop import train
 from epochal.engine.network import Network
 from epochal.engine.rows import Examples, Rows
-from epochal.engine.trainer import Trainer
+from epochal.engine.trainer import Trainer, score_of
 from epochal.specs.sections import ModelSpec, TrainingSpec
 
 
@@ -21,8 +21,8 @@ def warm_up() -> None:
     with FileLock(cache_folder / "engine.lock"):
         rows = Rows.from_dense(np.eye(200, 4)).take(np.arange(200))
         network = Network.untrained((4, 2), "relu", "softmax", "he", members=1, seed=0)
-        network.predict(rows)
         examples = Examples(rows, np.zeros(200, np.int32))
+        score_of("accuracy", network.predict(rows), examples.targets)
         trainer = Trainer(network, examples, ModelSpec(), TrainingSpec(), seed=0)
         trainer.begin(rows, epoch=0, member=0)
         trainer.train(0, 1)
