@@ -124,6 +124,11 @@ def test_the_dashboard_never_leaves_its_prefix(page, site, complaints):
     site.api.read(f"/v1/sweeps/{sweep['id']}", wait=100)
     refs = {"job": job["id"], "model": job["model_id"], "sweep": sweep["id"]}
     queries = {"compare": f"?job={job['id']}", "jobs": "?cursor=1000"}
+    for kind in "evaluation", "scoring":
+        run = {"model": job["model_id"], "dataset": "plane.csv"}
+        refs[kind] = site.api.post(f"/v1/{kind}s", json=run).raise_for_status().json()["id"]
+        site.api.read(f"/v1/{kind}s/{refs[kind]}", wait=100)
+        queries[f"new-{kind}"] = f"?model={job['model_id']}"
     for rule, (script, _) in PAGES.items():
         visit(page, root + rule.replace("<ref>", refs.get(script, "")) + queries.get(script, ""))
         addresses.update(page.locator("[href], [src], [srcset], [action]").evaluate_all(TARGETS))
