@@ -21,6 +21,11 @@ def sales_lines(count, seed=0):
         yield f"C{seed}{number:05},{region},{plan},{age},{spend},{signup},{churn}"
 
 
+def next_month():
+    """New customers with their outcomes, in a file where one region has been renamed."""
+    return "\n".join(sales_lines(200, seed=2)).replace("north", "nordic")
+
+
 def write_samples(folder):
     (folder / "sales.csv").write_text("\n".join(sales_lines(300)) + "\n")
     unlabelled = [line.rpartition(",")[0] for line in sales_lines(20, seed=1)]

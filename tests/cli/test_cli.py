@@ -7,15 +7,17 @@ import shutil
 import sys
 from typing import NamedTuple, get_args
 
+import polars as pl
 import pytest
 
 from epochal import Client
 from epochal.__main__ import main
 from epochal.cli import listing
-from epochal.cli.arguments import build_spec
+from epochal.cli.arguments import build_spec, class_weights_of, threshold_of
 from epochal.specs.resources import Status
 from harness.sample_tables import visits_table
 from tests.cli import reference
+from tests.samples import next_month
 
 
 class Outcome(NamedTuple):
@@ -76,6 +78,91 @@ def test_every_view_leads_with_both_figures_where_new_entities_are_worse(epochal
     assert "on new groups" in epochal("jobs --limit 1").out
 
 
+def test_from_a_file_to_a_promoted_model_an_evaluation_and_a_scored_file(epochal, tmp_path):
+    (tmp_path / "next.csv").write_text(next_month())
+    job = "sales.csv -t churn --alias monthly --positive-class yes --threshold recall=0.8"
+    trained = epochal(f"train {job} --folds 2 --epochs 8 --name 'By command' --tag cli-journey")
+    for words in "Promoted to 'monthly'", "settings, weighted", "95% from", "The answer is 'yes'":
+        assert words in trained.out
+    assert "`--keep`" in trained.err
+
+    for wanted in "--search 'by COMMAND sales'", "--tag cli-journey --no-trials":
+        [model] = json.loads(epochal(f"models {wanted} --json").out)
+        [found] = json.loads(epochal(f"jobs {wanted} --json").out)
+        assert (model["aliases"], model["job_id"]) == (["monthly"], found["id"])
+    assert epochal("models --tag cli-journey --dataset xor").out == ""
+    assert (found["spec"]["folds"], found["spec"]["threshold"]) == (2, {"recall": 0.8})
+    assert "CHANGES TO THE ABOVE" in epochal(f"jobs {found['id']}").out
+    assert epochal("alias monthly").out.splitlines()[1].split()[:2] == [model["id"], "job"]
+
+    report = epochal("evaluate monthly next.csv").out
+    for words in "200 of 200 rows", "95% INTERVAL", "  recall ", "Drifted: 1 of", "  region: ":
+        assert words in report
+    listed = epochal("evaluations -n 1").out.splitlines()[1].split()
+    assert epochal(f"evaluations {listed[0]}").out == report
+
+    epochal("predict monthly next.csv --keep customer_id,churn --coverage .9 --explain 2 -o o.csv")
+    scored = list(csv.DictReader((tmp_path / "o.csv").read_text().splitlines()))
+    accuracy = sum(row["prediction"] == row["churn"] for row in scored) / 200
+    assert accuracy > 0.8
+    assert report.partition("\naccuracy")[2].split()[0] == f"{accuracy:.2%}"
+    assert sum(row["churn"] in json.loads(row["set"]) for row in scored) > 0.8 * 200
+    assert "monthly_spend" in {row["reason_1_column"] for row in scored}
+
+
+@pytest.mark.parametrize("target", ["churn", "age"])
+def test_a_preview_shows_what_a_single_row_gets(epochal, target, tmp_path, monkeypatch):
+    line = f"train sales.csv -t {target} --hidden 8 --epochs 3 --time-column signup --json"
+    job = json.loads(epochal(line).out)
+    assert "The test rows are later rows." in epochal(f"models {job['model_id']}").out
+    row = next(csv.DictReader((tmp_path / "sales.csv").read_text().splitlines()))
+    asked = f"predict {job['model_id']} --coverage 0.8 --explain 2"
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("NO_COLOR", "1")
+    alone, preview = epochal(f"{asked} --row '{json.dumps(row)}'"), epochal(f"{asked} sales.csv")
+    assert preview.out.split()[: len(alone.out.split())] == alone.out.split()
+    assert {"SET" if target == "churn" else "UPPER", "REASON"} <= {*alone.out.split()}
+    assert ("the chance of 'yes'" in preview.err) == (target == "churn")
+
+
+@pytest.mark.parametrize(("kind", "label"), [(int, "1"), (bool, "true")])
+def test_labels_in_flags_need_not_be_text(epochal, kind, label, tmp_path):
+    rows = [{"x": n / 7, "shop": n // 3, "y": kind(n % 3 > 0)} for n in range(90)]
+    pl.DataFrame(rows).write_parquet(tmp_path / "t.parquet")
+    flags = f"--positive-class {label} --class-weights {label}=2 --group-column shop"
+    job = json.loads(epochal(f"train t.parquet -t y --hidden 4 --epochs 1 {flags} --json").out)
+    assert json.dumps(job["model"]["metrics"]["test"]["positive_class"]) == label
+    assert "The test rows are new groups." in epochal(f"models {job['model_id']}").out
+
+
+def test_thresholds_and_weights_have_short_forms():
+    costs = {"costs": {"false_positive": 1, "false_negative": 10}}
+    forms = {"0.3": 0.3, "f1": "f1", "precision=.5": {"precision": 0.5}, "costs=1:10": costs}
+    forms[json.dumps(costs)] = costs
+    assert {text: threshold_of(text) for text in forms} == forms
+    assert class_weights_of("balanced") == "balanced"
+    assert class_weights_of('<=50K=1, "a,b=2.5"') == {"<=50K": 1, "a,b": 2.5}
+
+
+def test_a_job_says_what_stopped_it(epochal):
+    line = "train sales.csv -t age --hidden 8 --epochs 500 --set training.early_stopping.patience=1"
+    assert "It stopped early, as" in epochal(line).out
+    [job] = json.loads(epochal("jobs -n 1 --json").out)
+    assert "no longer improved" in epochal(f"jobs {job['id']}").out
+
+
+def test_a_pruned_trial_is_called_so_everywhere(epochal, client):
+    rates = "--vary training.learning_rate=[1e-2,2e-2,3e-2,4e-2,5e-2,1e-6,1e-7,1e-8]"
+    line = f"sweep xor-blobs --epochs 9 --sampler grid --parallel 1 {rates} --json"
+    sweep = json.loads(epochal(line).out)
+    job_id = next(it["job_id"] for it in sweep["trials"] if it["status"] == "pruned")
+    job = client.job(job_id)
+    shown = [epochal(f"jobs {job_id}").out, epochal(f"jobs --sweep {sweep['id']}").out]
+    for text in *shown, epochal(f"watch {job_id}", 1).err, repr(job), job._repr_html_():
+        assert "pruned" in text
+        assert "cancelled" not in text
+
+
 def test_only_an_alias_that_was_won_is_suggested(epochal):
     first, second = (epochal("train xor --alias contested").out for _ in range(2))
     assert "Promoted to 'contested'" in first
@@ -127,6 +214,17 @@ def test_values_are_read_as_people_mean_them(text, value):
         ("train xor --set training.epoch=1", 1, "training.epoch: unknown field"),
         ("train xor --hidden 'a,[b'", 1, "--hidden"),
         ("train xor --set 'name=%YAML 1.3\n---'", 1, "neither JSON nor YAML"),
+        ("train xor --threshold recall", 2, "recall=0.8"),
+        ("train xor --threshold 3", 1, "--threshold: give a probability between 0 and 1, f1, rec"),
+        ("train xor --class-weights 5", 2, "yes=5,no=1"),
+        ("train sales.csv -t churn --group-column absent", 1, "--group-column: "),
+        ("sweep sales.csv -t churn --time-column plan", 1, "--time-column: "),
+        ("sweep xor-blobs --set alias=a", 1, "`epochal alias`"),
+        ("train absent", 1, "`epochal datasets`"),
+        ("jobs job_0", 1, "`epochal jobs` lists"),
+        ("alias absent", 1, "`epochal alias` lists"),
+        ("evaluations evaluation_0", 1, "`epochal evaluations` lists"),
+        ("cancel scoring_0", 1, "There is no scoring"),
         ("train absent.csv", 1, "no file absent.csv"),
         ("train sales.csv", 1, "'churn'"),
         ("train sales.csv -t age --learning-rate 1000", 1, "diverged"),
@@ -146,6 +244,7 @@ def test_values_are_read_as_people_mean_them(text, value):
 def test_errors_name_their_cause(epochal, line, code, message):
     outcome = epochal(line, code)
     assert message in outcome.err.partition("Error: ")[2]
+    assert "/v1/" not in outcome.err
     assert outcome.out == ""
 
 
@@ -183,7 +282,7 @@ def test_an_ambiguous_table_is_refused_until_read_says_how(epochal, churn, tmp_p
         header = "id,region,plan,age,monthly_spend,signup"
         (tmp_path / name).write_text(f"{header}\n007,east,pro,40,75,{day}\n")
     line = f"predict {churn.id} local.csv --keep id"
-    assert "date_order=dmy" in epochal(line, 1).err
+    assert "--read date_order=dmy" in epochal(line, 1).err
     expected = epochal(f"predict {churn.id} iso.csv --keep id").out
     assert epochal(f"{line} --read date_order=dmy").out == expected
     assert expected.splitlines()[1].startswith("007,")
@@ -230,6 +329,11 @@ def test_aliases_and_exports(epochal, client, churn, tmp_path):
     epochal("export cli -o b --format onnx")
     assert (tmp_path / "a.onnx").read_bytes() == (tmp_path / "b").read_bytes()
     assert "absent/c: No such file" in epochal("export cli -o absent/c", 1).err
+    epochal(f"alias cli {other.id}")
+    epochal(f"alias cli {churn.id}")
+    assert f"go back to {other.id}: epochal alias cli --rollback" in epochal("alias cli").err
+    assert "'cli' can no longer be rolled back" in epochal(f"delete {other.job_id}").err
+    assert "no model to roll back to" in epochal("alias cli").err
     epochal("alias cli --delete")
     epochal("models cli", 1)
 

@@ -15,7 +15,7 @@ from epochal.client import Unsuccessful, connection, payloads, polling
 from epochal.errors import Conflict, Invalid, NotFound
 from epochal.specs.job import JobSpec
 from epochal.specs.resources import ENDED
-from tests.samples import sales_lines
+from tests.samples import next_month, sales_lines
 
 ENDLESS = {"training": {"epochs": 1_000_000, "early_stopping": None}}
 XOR_ROWS = [[0, 0], [0, 1], [1, 0], [1, 1]]
@@ -24,6 +24,25 @@ XOR_ROWS = [[0, 0], [0, 1], [1, 0], [1, 1]]
 def test_the_client_loads_no_numerical_library():
     code = "import sys; from epochal import Client; print({'numpy', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_from_a_file_to_a_promoted_model_an_evaluation_and_a_scored_file(client, samples, tmp_path):
+    (later := tmp_path / "next.csv").write_text(next_month())
+    fields = {"target": "churn", "alias": "by-client", "tags": ["client-journey"]}
+    small = {"model": {"hidden": [16]}, "training": {"epochs": 20}}
+    job = client.submit(samples / "sales.csv", **fields, **small).wait()
+    assert job.promotion.promoted
+    assert client.models(tag="client-journey") == [client.alias("by-client").model()]
+
+    evaluation = client.evaluate("by-client", later)
+    low, high = evaluation.metrics["intervals"]["accuracy"]
+    assert 0.7 < low < evaluation.metrics["accuracy"] < high
+    assert [item.column for item in evaluation.drift if item.drifted] == ["region"]
+
+    client.score("by-client", later, tmp_path / "scored.csv", keep=["customer_id", "churn"])
+    scored = pl.read_csv(tmp_path / "scored.csv")
+    accuracy = (scored["prediction"] == scored["churn"]).mean()
+    assert accuracy == pytest.approx(evaluation.metrics["accuracy"])
 
 
 def test_a_spec_is_the_same_in_each_form(client):

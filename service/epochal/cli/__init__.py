@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from epochal.cli import evaluate, listing, manage, predict, train
+from epochal.cli.messages import reworded, rewording_progress
 from epochal.cli.output import say
 from epochal.cli.remote import remote
 from epochal.errors import EpochalError
@@ -20,6 +21,7 @@ COMMANDS = (
     listing.models,
     listing.datasets,
     listing.sweeps,
+    listing.evaluations,
     train.upload,
     train.reread,
     manage.alias,
@@ -71,9 +73,10 @@ def _options(
 
 def run(app: typer.Typer) -> None:
     try:
-        app(prog_name="epochal")
+        with rewording_progress():
+            app(prog_name="epochal")
     except (EpochalError, OSError) as error:
         filename = getattr(error, "filename", None)
-        reason = f"{filename}: {getattr(error, 'strerror', '')}." if filename else error
-        say(f"Error: {reason}", err=True, fg="red")
+        reason = f"{filename}: {getattr(error, 'strerror', '')}." if filename else str(error)
+        say(f"Error: {reworded(reason)}", err=True, fg="red")
         raise SystemExit(1) from None

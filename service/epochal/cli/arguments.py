@@ -55,6 +55,33 @@ def names(values: list[str] | None) -> list[str] | None:
     return [name.strip() for row in rows for name in row if name.strip()] if values else None
 
 
+def class_weights_of(text: str | None) -> Any:
+    """`balanced`, a mapping, or `LABEL=WEIGHT,...`, in which a label is text as it stands."""
+    if text is None or text == "balanced" or text.startswith("{"):
+        return text and parse(text, "--class-weights")
+    given = [pair.rpartition("=") for pair in names([text]) or []]
+    if not (given and all(label for label, _, _ in given)):
+        raise BadParameter("write balanced, or yes=5,no=1.", param_hint="--class-weights")
+    return {label.strip(): parse(weight, "--class-weights") for label, _, weight in given}
+
+
+def threshold_of(text: str | None) -> Any:
+    if text is None:
+        return None
+    with suppress(ValueError):
+        match re.split("[=:]", text):
+            case ["recall" | "precision" as goal, share]:
+                return {goal: float(share)}
+            case ["costs", alarm, miss]:
+                return {"costs": {"false_positive": float(alarm), "false_negative": float(miss)}}
+            case _:
+                return text if text == "f1" else json.loads(text) if "{" in text else float(text)
+    raise BadParameter(
+        "write a probability such as 0.3, f1, recall=0.8, precision=0.5 or costs=1:10.",
+        param_hint="--threshold",
+    )
+
+
 def parse(text: str | bytes, source: str) -> Any:
     with suppress(ValueError, RecursionError):
         return json.loads(text)

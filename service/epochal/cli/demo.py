@@ -4,10 +4,9 @@ import json
 import shlex
 from contextlib import suppress
 
-from epochal.cli.output import say
-from epochal.cli.predict import show_answers
+from epochal.cli.output import say, show_table
 from epochal.cli.remote import remote
-from epochal.client import DEFAULT_URL, Client, Unreachable
+from epochal.client import DEFAULT_URL, Client, Unreachable, descriptions
 from epochal.errors import EpochalError
 
 ROWS = [[0, 0], [0, 1], [1, 0], [1, 1]]
@@ -26,7 +25,7 @@ def show_demo(url: str, has_key: bool) -> None:
         say(f"The demo stopped, and the service goes on: {error}", err=True, fg="red")
         return
     say()
-    show_answers(["A", "B"], ROWS, answers.raw)
+    show_table(*descriptions.answers(["A", "B"], ROWS, answers.raw))
     remote.url = None if url == DEFAULT_URL else url
     key = ' -H "Authorization: Bearer $EPOCHAL_API_KEY"' if has_key else ""
     body = shlex.quote(json.dumps({"inputs": [[0, 1]]}))

@@ -3,11 +3,12 @@
 import json
 from typing import TYPE_CHECKING
 
-from epochal.cli import views
-from epochal.cli.output import count, note, say, show_json
+from epochal.cli.messages import reworded
+from epochal.cli.output import note, say, show, show_json
 from epochal.cli.remote import remote
-from epochal.cli.views import Json
-from epochal.client.formatting import duration
+from epochal.client import descriptions
+from epochal.client.descriptions import Json
+from epochal.client.formatting import count, duration
 
 if TYPE_CHECKING:
     from epochal.client import Job, Model, Sweep
@@ -37,7 +38,7 @@ def follow(work: "Job | Sweep", file: str | None, *, as_json: bool, detach: bool
         _show_outcome(work.raw)
         if model:
             say()
-            views.show_model(model.raw, model.insight())
+            show(descriptions.model(model.raw, model.insight()))
             say()
             say(f"Next: {_next_command(model, file)}")
     elif model:
@@ -47,12 +48,15 @@ def follow(work: "Job | Sweep", file: str | None, *, as_json: bool, detach: bool
 
 def _show_outcome(work: Json) -> None:
     if "trials" in work:
-        views.show_sweep(work)
+        show(descriptions.sweep(work))
     else:
         done = work["progress"]
         say(f"Trained {count(done['epoch'], 'epoch')} in {duration(done['seconds'])}.", fg="green")
-        if work["promotion"]:
-            say(views.promotion(work), fg="green" if work["promotion"]["promoted"] else "yellow")
+        if cause := work["stopped_by"]:
+            say(f"It stopped {descriptions.STOPS[cause]}.")
+        if outcome := work["promotion"]:
+            colour = "green" if outcome["promoted"] else "yellow"
+            say(reworded(descriptions.promotion(work)), fg=colour)
 
 
 def _next_command(model: "Model", file: str | None) -> str:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from epochal.cli import views
-from epochal.cli.output import ago, note, show_json, show_table
+from epochal.cli.output import note, show, show_json, show_one, show_table
 from epochal.cli.remote import AsJson, Limit, remote
-from epochal.cli.views import Json
-from epochal.client.formatting import headline, score, scores
+from epochal.client import descriptions, formatting
+from epochal.client.descriptions import Json
+from epochal.client.formatting import ago, headline, score, scores
 
 if TYPE_CHECKING:
     from epochal.client import Record
@@ -19,9 +19,21 @@ if TYPE_CHECKING:
 Status = Literal["queued", "running", "paused", "succeeded", "failed", "cancelled"]
 Columns = dict[str, Callable[[Json], object]]
 
+Search = Annotated[
+    str | None,
+    Option("--search", "-s", metavar="WORDS", help="Words in the job's name, dataset or tags."),
+]
+Named = Annotated[str | None, Option(help="Only where the job has this name.")]
+Tagged = Annotated[str | None, Option(help="Only where the job has this tag.")]
+OnDataset = Annotated[str | None, Option(help="Only those on this dataset.")]
+OfSweep = Annotated[str | None, Option(help="Only this sweep's.")]
+Trials = Annotated[
+    bool | None, Option(help="Only those of sweeps, or none of them.", show_default="all")
+]
+
 JOBS: Columns = {
     "JOB": lambda job: job["id"],
-    "STATUS": lambda job: job["status"],
+    "STATUS": formatting.status,
     "DATASET": lambda job: job["dataset_name"],
     "SCORE": lambda job: scores(job["scores"], job["spec"]["metric"]),
     "NAME": lambda job: job["name"],
@@ -33,6 +45,8 @@ MODELS: Columns = {
     "DATASET": lambda model: model["dataset_name"],
     "TEST SCORE": lambda model: headline(model["metrics"]),
     "ALIASES": lambda model: ",".join(model["aliases"]),
+    "TARGET": lambda model: model["target"],
+    "NAME": lambda model: model["job_name"],
     "CREATED": lambda model: _time(model["created_at"]),
     "JOB": lambda model: model["job_id"],
 }
@@ -52,10 +66,20 @@ SWEEPS: Columns = {
     "CREATED": lambda sweep: _time(sweep["created_at"]),
     "NAME": lambda sweep: sweep["name"],
 }
+EVALUATIONS: Columns = {
+    "EVALUATION": lambda evaluation: evaluation["id"],
+    "STATUS": lambda evaluation: evaluation["status"],
+    "MODEL": lambda evaluation: evaluation["spec"]["model"],
+    "DATASET": lambda evaluation: evaluation["dataset_name"],
+    "DRIFTED": lambda evaluation: ",".join(
+        item["column"] for item in evaluation["drift"] if item["drifted"]
+    ),
+    "CREATED": lambda evaluation: _time(evaluation["created_at"]),
+}
 ALIASES: Columns = {
     "ALIAS": lambda alias: alias["name"],
     "MODEL": lambda alias: alias["model_id"],
-    "BEFORE": lambda alias: next(iter(alias["rollbacks"]), ""),
+    "ROLLS BACK TO": lambda alias: next(iter(alias["rollbacks"]), ""),
     "UPDATED": lambda alias: _time(alias["updated_at"]),
 }
 ALIAS_CHANGES: Columns = {
@@ -68,24 +92,21 @@ ALIAS_CHANGES: Columns = {
 def jobs(
     job_id: Annotated[str | None, Argument(metavar="JOB", help="Show this job.")] = None,
     status: Annotated[Status | None, Option(help="Only jobs in this state.")] = None,
-    name: Annotated[str | None, Option(help="Only jobs of this name.")] = None,
-    tag: Annotated[str | None, Option(help="Only jobs with this tag.")] = None,
-    dataset: Annotated[str | None, Option(help="Only jobs on this dataset.")] = None,
-    sweep: Annotated[str | None, Option(help="Only this sweep's trials.")] = None,
+    search: Search = None,
+    name: Named = None,
+    tag: Tagged = None,
+    dataset: OnDataset = None,
+    sweep: OfSweep = None,
+    trials: Trials = None,
     limit: Limit = 20,
     as_json: AsJson = False,
 ) -> None:
     """List jobs, newest first, or show one."""
     if job_id:
-        (show_json if as_json else views.show_job)(remote.client().job(job_id).raw)
+        show_one(remote.client().job(job_id).raw, descriptions.job, as_json)
     else:
-        wanted: Json = {
-            "status": status,
-            "name": name,
-            "tag": tag,
-            "dataset": dataset,
-            "sweep_id": sweep,
-        }
+        wanted: Json = {"search": search, "name": name, "tag": tag, "dataset": dataset}
+        wanted |= {"sweep_id": sweep, "trials": trials, "status": status}
         _show_newest("jobs", partial(remote.client().jobs, **wanted), JOBS, limit, as_json)
 
 
@@ -94,18 +115,26 @@ def models(
         str | None, Argument(metavar="MODEL", help="Show the report on this id or alias.")
     ] = None,
     job: Annotated[str | None, Option(help="Only this job's, superseded ones too.")] = None,
+    search: Search = None,
+    name: Named = None,
+    tag: Tagged = None,
+    dataset: OnDataset = None,
+    sweep: OfSweep = None,
+    trials: Trials = None,
     limit: Limit = 20,
     as_json: AsJson = False,
 ) -> None:
     """List each job's best model, or show one's report."""
     if not ref:
-        fetch = partial(remote.client().models, job_id=job, final=None if job else True)
+        wanted: Json = {"search": search, "name": name, "tag": tag, "dataset": dataset}
+        wanted |= {"sweep_id": sweep, "trials": trials, "job_id": job}
+        fetch = partial(remote.client().models, final=None if job else True, **wanted)
         _show_newest("models", fetch, MODELS, limit, as_json)
     elif as_json:
         show_json(remote.client().model(ref).raw)
     else:
         model = remote.client().model(ref)
-        views.show_model(model.raw, model.insight())
+        show(descriptions.model(model.raw, model.insight()))
 
 
 def datasets(
@@ -117,7 +146,7 @@ def datasets(
 ) -> None:
     """List uploaded datasets, or show one's columns."""
     if ref:
-        (show_json if as_json else views.show_dataset)(remote.client().dataset(ref).raw)
+        show_one(remote.client().dataset(ref).raw, descriptions.dataset, as_json)
     else:
         _show_newest("datasets", remote.client().datasets, DATASETS, limit, as_json)
 
@@ -129,9 +158,23 @@ def sweeps(
 ) -> None:
     """List sweeps, or show one's leaderboard."""
     if sweep_id:
-        (show_json if as_json else views.show_sweep)(remote.client().sweep(sweep_id).raw)
+        show_one(remote.client().sweep(sweep_id).raw, descriptions.sweep, as_json)
     else:
         _show_newest("sweeps", remote.client().sweeps, SWEEPS, limit, as_json)
+
+
+def evaluations(
+    evaluation_id: Annotated[
+        str | None, Argument(metavar="EVALUATION", help="Show this evaluation.")
+    ] = None,
+    limit: Limit = 20,
+    as_json: AsJson = False,
+) -> None:
+    """List evaluations, or show one's figures and drift."""
+    if evaluation_id:
+        show_one(remote.client().evaluation(evaluation_id).raw, descriptions.evaluation, as_json)
+    else:
+        _show_newest("evaluations", remote.client().evaluations, EVALUATIONS, limit, as_json)
 
 
 def show_list(noun: str, items: Sequence["Record"], columns: Columns, as_json: bool) -> None:

@@ -1,13 +1,14 @@
 """Commands that change or fetch one resource."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, BadParameter, Option
 
 from epochal.cli import listing
-from epochal.cli.output import say, show_json
+from epochal.cli.output import note, say, show_json, warn
 from epochal.cli.remote import AsJson, find, kind_of, remote
+from epochal.wording import listed
 
 if TYPE_CHECKING:
     from epochal.client import Record
@@ -39,15 +40,23 @@ def resume(job_id: JobId, as_json: AsJson = False) -> None:
 def delete(
     ids: Annotated[list[str], Argument(metavar="ID", help="Ids, as the lists show them.")],
 ) -> None:
-    """Delete jobs, sweeps, models or datasets.
+    """Delete jobs, sweeps, models, datasets or evaluations.
 
     A job's models go with it. What is unfinished, in use or aliased is refused.
     """
     deletable = "job", "sweep", "scoring", "evaluation", "model", "dataset"
     kinds = {one: kind_of(one, *deletable) for one in ids}
+    before = _rollbacks()
     for resource_id, kind in kinds.items():
         find(resource_id, kind).delete()
         say(f"Deleted {resource_id}.")
+    for name, left in _rollbacks().items():
+        if lost := [it for it in before.get(name, []) if it not in left]:
+            warn([f"The alias {name!r} can no longer be rolled back to {listed(lost, 3)}."])
+
+
+def _rollbacks() -> dict[str, list[str]]:
+    return {it.raw["name"]: it.raw["rollbacks"] for it in remote.client().aliases()}
 
 
 def alias(
@@ -74,6 +83,8 @@ def alias(
         listing.show_list("aliases", client.aliases(), listing.ALIASES, as_json)
     elif not changes:
         listing.show_list("aliases", client.alias_history(name), listing.ALIAS_CHANGES, as_json)
+        if not as_json:
+            _say_where_rollback_leads(client.alias(name).raw)
     elif remove:
         client.delete_alias(name, expect=expect)
         say(f"Deleted the alias {name}.", err=as_json)
@@ -85,7 +96,14 @@ def alias(
         if as_json:
             show_json(changed.raw)
         else:
-            say(f"{name} now names {changed.model_id}.")
+            say(f"{name} now names {changed.raw['model_id']}.")
+
+
+def _say_where_rollback_leads(alias: dict[str, Any]) -> None:
+    if not alias["rollbacks"]:
+        return note("There is no model to roll back to.")
+    command = remote.command("alias", alias["name"], "--rollback", "--expect", alias["model_id"])
+    return note(f"To go back to {alias['rollbacks'][0]}: {command}")
 
 
 def export(

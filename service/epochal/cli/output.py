@@ -6,14 +6,15 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import typer
 from rich.cells import cell_len, set_cell_size
 
-from epochal.client.formatting import duration, printable
+from epochal.cli.messages import reworded
+from epochal.client.descriptions import Blocks, Json, Table
+from epochal.client.formatting import printable
 
 STATUS_COLOURS = {
     "running": "cyan",
@@ -35,11 +36,27 @@ def note(text: str) -> None:
 
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
-        say(f"Warning: {warning}", err=True, fg="yellow")
+        say(f"Warning: {reworded(warning)}", err=True, fg="yellow")
+
+
+def show(blocks: Blocks, warnings: Iterable[str] = ()) -> None:
+    for block in blocks:
+        if isinstance(block, Table):
+            say()
+            show_table(*block)
+        elif isinstance(block, dict):
+            show_fields(block)
+        else:
+            say(block)
+    warn(warnings)
 
 
 def show_json(value: Any) -> None:
     typer.echo(json.dumps(value, indent=2 if sys.stdout.isatty() else None))
+
+
+def show_one(raw: Json, describe: Callable[[Json], Blocks], as_json: bool) -> None:
+    show_json(raw) if as_json else show(describe(raw), raw["warnings"])
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], crop: bool = True) -> None:
@@ -61,15 +78,6 @@ def show_fields(fields: dict[str, object]) -> None:
         typer.echo(f"{_styled(name, bold=True)}{GAP}{printable(value)}")
 
 
-def ago(time: str) -> str:
-    seconds = (datetime.now(UTC) - datetime.fromisoformat(time)).total_seconds()
-    return "just now" if seconds < 10 else f"{duration(seconds)} ago"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _padded(cells: list[str]) -> list[str]:
     width = max(map(cell_len, cells))
     return [set_cell_size(cell, width) for cell in cells]
@@ -77,12 +85,12 @@ def _padded(cells: list[str]) -> list[str]:
 
 def _draw(columns: list[list[str]], crop: bool) -> None:
     from rich.console import Console
-    from rich.table import Table
+    from rich.table import Table as Grid
     from rich.text import Text
 
     is_plain = bool(os.environ.get("NO_COLOR"))
     console = Console(color_system=None if is_plain else "auto")
-    table, room = Table(box=None, pad_edge=False), console.width if crop else sys.maxsize
+    table, room = Grid(box=None, pad_edge=False), console.width if crop else sys.maxsize
     # Left to itself, Rich would narrow every column, ids too. So the last ones give way instead.
     for title, *cells in columns:
         if room >= NARROWEST_CELL:

@@ -7,12 +7,21 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, BadParameter, Option
 
-from epochal.cli import views
-from epochal.cli.arguments import build_spec, names, pairs, parse, read_options
+from epochal.cli.arguments import (
+    build_spec,
+    class_weights_of,
+    names,
+    pairs,
+    parse,
+    read_options,
+    threshold_of,
+)
 from epochal.cli.following import follow
-from epochal.cli.output import count, note, show_json, warn
+from epochal.cli.output import note, show_one, warn
 from epochal.cli.remote import AsJson, Read, find, remote
+from epochal.client import descriptions
 from epochal.client.display import activity
+from epochal.client.formatting import count
 from epochal.errors import NotFound
 
 if TYPE_CHECKING:
@@ -30,9 +39,43 @@ Data = Annotated[
 ]
 Target = Annotated[str | None, Option("--target", "-t", help="The column to predict.")]
 Ignore = Annotated[list[str] | None, Option(metavar="A,B", help="Columns to leave out.")]
+Keep = Annotated[
+    list[str] | None,
+    Option(metavar="A,B", help="Columns to use although they look like ids, noise or leaks."),
+]
 Task = Annotated[
     Literal["classification", "regression"] | None,
     Option(help="What to predict.", show_default="told from the target"),
+]
+TimeColumn = Annotated[
+    str | None, Option(metavar="COLUMN", help="Test on the latest rows by this column.")
+]
+GroupColumn = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="Keep rows that share its value on one side of every split."),
+]
+Refit = Annotated[
+    bool | None,
+    Option(help="After scoring, train on all rows.", show_default="with --time-column"),
+]
+Folds = Annotated[
+    int | None, Option(help="Folds to bag a table's networks over, or 0 for one validation split.")
+]
+ClassWeights = Annotated[
+    str | None, Option(metavar="WEIGHTS", help="balanced, or by label, as in yes=5,no=1.")
+]
+PositiveClass = Annotated[
+    str | None,
+    Option(metavar="LABEL", help="Of two classes, the one that matters.", show_default="the rarer"),
+]
+Threshold = Annotated[
+    str | None,
+    Option(
+        metavar="GOAL",
+        help="When to answer the positive class: a probability, f1, recall=0.8, precision=0.5, "
+        "or costs=1:10 for a false positive and a false negative.",
+        show_default="the likeliest class",
+    ),
 ]
 Preset = Annotated[str | None, Option(help="accurate, online-relu or full-batch-sigmoid.")]
 Epochs = Annotated[int | None, Option(help="Passes over the training rows.")]
@@ -52,10 +95,15 @@ def train(
     dataset: Data = None,
     target: Target = None,
     ignore: Ignore = None,
-    keep: Annotated[
-        list[str] | None, Option(metavar="A,B", help="Columns to use although they look like ids.")
-    ] = None,
+    keep: Keep = None,
     task: Task = None,
+    time_column: TimeColumn = None,
+    group_column: GroupColumn = None,
+    refit: Refit = None,
+    folds: Folds = None,
+    class_weights: ClassWeights = None,
+    positive_class: PositiveClass = None,
+    threshold: Threshold = None,
     preset: Preset = None,
     hidden: Annotated[
         str | None, Option(metavar="N,N", help="The width of each hidden layer.")
@@ -86,6 +134,13 @@ def train(
         "ignore": names(ignore),
         "keep": names(keep),
         "task": task,
+        "time_column": time_column,
+        "group_column": group_column,
+        "refit": refit,
+        "folds": folds,
+        "class_weights": class_weights_of(class_weights),
+        "positive_class": positive_class,
+        "threshold": threshold_of(threshold),
         "preset": preset,
         "model.hidden": None if hidden is None else parse(f"[{hidden.strip('[]')}]", "--hidden"),
         "training.epochs": epochs,
@@ -107,7 +162,15 @@ def sweep(
     dataset: Data = None,
     target: Target = None,
     ignore: Ignore = None,
+    keep: Keep = None,
     task: Task = None,
+    time_column: TimeColumn = None,
+    group_column: GroupColumn = None,
+    refit: Refit = None,
+    folds: Folds = None,
+    class_weights: ClassWeights = None,
+    positive_class: PositiveClass = None,
+    threshold: Threshold = None,
     preset: Preset = None,
     epochs: Epochs = None,
     vary: Annotated[
@@ -138,7 +201,15 @@ def sweep(
         "base.dataset": dataset,
         "base.target": target,
         "base.ignore": names(ignore),
+        "base.keep": names(keep),
         "base.task": task,
+        "base.time_column": time_column,
+        "base.group_column": group_column,
+        "base.refit": refit,
+        "base.folds": folds,
+        "base.class_weights": class_weights_of(class_weights),
+        "base.positive_class": positive_class,
+        "base.threshold": threshold_of(threshold),
         "base.preset": preset,
         "base.training.epochs": epochs,
         "trials": trials,
@@ -180,7 +251,7 @@ def upload(
 ) -> None:
     """Upload a dataset, and show how its columns were read."""
     dataset = _upload(remote.client(), file, read_options(read), name)
-    (show_json if as_json else views.show_dataset)(dataset.raw)
+    show_one(dataset.raw, descriptions.dataset, as_json)
 
 
 def reread(
@@ -194,7 +265,7 @@ def reread(
     """Correct how an uploaded table is read, without sending it again."""
     with activity(f"Reading {dataset}"):
         corrected = remote.client().dataset(dataset).reread(afresh=afresh, **read_options(read))
-    (show_json if as_json else views.show_dataset)(corrected.raw)
+    show_one(corrected.raw, descriptions.dataset, as_json)
 
 
 def _upload(client: "Client", file: str, options: dict[str, Any], name: str | None) -> "Dataset":

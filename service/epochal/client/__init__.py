@@ -1,4 +1,7 @@
-"""The Python client of the REST API. `display` and `formatting` are its only public modules."""
+"""The Python client of the REST API.
+
+Its only public modules are `descriptions`, `display` and `formatting`.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -129,7 +129,7 @@ class Client:
         if isinstance(ref, Model):
             return ref.predict(data, coverage=coverage, explain=explain, digit=digit, **read)
         extras = predicting.extras_of(coverage, explain)
-        return Predictions.of(predicting.predict(self._connection, ref, data, extras, digit, read))
+        return Predictions.fetch(self._connection, ref, data, extras, digit, read)
 
     def score(
         self, ref: Model | str, data: Any, path: transfers.Destination, **options: Any
@@ -171,6 +171,9 @@ class Client:
     def evaluation(self, evaluation_id: str) -> Evaluation:
         return Evaluation.fetch(self._connection, evaluation_id)
 
+    def alias(self, name: str) -> Alias:
+        return Alias.bind(self._connection, self._connection.get(route("aliases", name)))
+
     def datasets(self, *, limit: int | None = None) -> list[Dataset]:
         return Dataset.fetch_all(self._connection, limit)
 
@@ -196,12 +199,20 @@ class Client:
         *,
         job_id: str | None = None,
         final: bool | None = True,
+        name: str | None = None,
+        tag: str | None = None,
+        dataset: str | None = None,
+        sweep_id: str | None = None,
         search: str | None = None,
         trials: bool | None = None,
         limit: int | None = None,
     ) -> list[Model]:
-        """Each job's best model, and with `final=None` its superseded ones too."""
+        """Each job's best model, and with `final=None` its superseded ones too.
+
+        The other filters are those of `jobs`, and apply to each model's job.
+        """
         wanted = {"job_id": job_id, "final": final, "search": search, "trials": trials}
+        wanted |= {"name": name, "tag": tag, "dataset": dataset, "sweep_id": sweep_id}
         return Model.fetch_all(self._connection, limit, **wanted)
 
     def sweeps(self, *, limit: int | None = None) -> list[SweepSummary]:

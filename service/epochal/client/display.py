@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,6 +20,9 @@ WHY_QUEUED = (
     "for up to half a minute."
 )
 LINE_SECONDS = 5
+
+rewording = ContextVar[Callable[[str], str]]("rewording", default=str)
+"""Puts a warning into the words of the interface that shows it."""
 
 
 class State(NamedTuple):
@@ -62,7 +66,7 @@ def display() -> Iterator[Show]:
     with _bar() if is_watched() else _lines() as (draw, say):
 
         def show(state: State) -> None:
-            notes = [f"Warning: {printable(warning)}" for warning in state.warnings]
+            notes = [f"Warning: {printable(rewording.get()(it))}" for it in state.warnings]
             waits = state.status == "queued" and time.monotonic() > started + QUEUED_SECONDS
             for note in notes or [WHY_QUEUED] * waits:
                 if note not in said:

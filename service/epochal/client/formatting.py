@@ -1,6 +1,7 @@
-"""Values as they are shown in a terminal."""
+"""Values as they are shown to people."""
 
 import re
+from datetime import UTC, datetime
 from typing import Any
 
 # Control characters start escape codes, and the bidirectional ones reorder what follows them.
@@ -19,6 +20,24 @@ def figure(value: float | None, metric: str = "") -> str:
     if metric in _SHARES:
         return f"{value:.2%}"
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:#.4g}"
+
+
+def interval(ends: list[float] | None, metric: str) -> str:
+    return " to ".join(figure(end, metric) for end in ends or [])
+
+
+def status(work: dict[str, Any]) -> str:
+    """To the queue a pruned trial is a cancelled job, but no one cancelled it."""
+    return "pruned" if work.get("stopped_by") == "pruned" else str(work["status"])
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def ago(time: str) -> str:
+    seconds = (datetime.now(UTC) - datetime.fromisoformat(time)).total_seconds()
+    return "just now" if seconds < 10 else f"{duration(seconds)} ago"
 
 
 def score(value: float | None, metric: str) -> str:

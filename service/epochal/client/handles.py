@@ -5,12 +5,13 @@ from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
-from epochal.client import deferred, polling, predicting
+from epochal.client import deferred, descriptions, polling, predicting, results
 from epochal.client.connection import Connection, route
 from epochal.client.display import State
-from epochal.client.formatting import headline
+from epochal.client.formatting import headline, status
+from epochal.client.notebook import as_html
 from epochal.client.payloads import encode
 from epochal.client.replies import Json, Record
 from epochal.client.transfers import (
@@ -23,6 +24,10 @@ from epochal.client.transfers import (
     upload,
 )
 from epochal.errors import Invalid, NotFound
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
 
 
 class AliasChange(Record, deferred.AliasChange):
@@ -38,6 +43,35 @@ class Worker(Record, deferred.Worker):
 
 
 class Predictions(Record, deferred.Predictions):
+    _index: Any = None
+
+    @classmethod
+    def fetch(
+        cls,
+        connection: Connection,
+        ref: str,
+        data: Any,
+        extras: Json,
+        digit: bool | None,
+        read: Json,
+    ) -> Self:
+        answer = cls.of(predicting.predict(connection, ref, data, extras, digit, read))
+        answer._index = results.index_of(data)
+        return answer
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """One row a prediction, with the index of the input if that was pandas'."""
+        import pandas as pd
+
+        return pd.DataFrame(results.result_columns(self.raw), index=self._index)
+
+    def to_polars(self) -> "pl.DataFrame":
+        """One row a prediction, in the order of the input."""
+        return results.polars_frame(self.raw)
+
+    def _repr_html_(self) -> str:
+        return as_html(descriptions.predictions(self.raw, self._index), self.raw["warnings"])
+
     @cached_property
     def _typed(self) -> Any:
         """Not validated, which would copy every probability."""
@@ -76,6 +110,7 @@ class Handle(Bound):
 
     _collection: ClassVar[str]
     _summary: ClassVar[tuple[str, ...]]
+    _describe: ClassVar[Callable[[Json], descriptions.Blocks]]
     id: str
 
     @classmethod
@@ -104,8 +139,11 @@ class Handle(Bound):
     def _path(self) -> str:
         return route(self._collection, self.id)
 
-    def _shown(self) -> tuple[str, ...]:
-        return "id", *self._summary
+    def _shown(self) -> Json:
+        return {name: self.raw[name] for name in ("id", *self._summary)}
+
+    def _repr_html_(self) -> str:
+        return as_html(type(self)._describe(self.raw), self.raw.get("warnings", []))
 
     def _update(self, raw: Json) -> Self:
         self.raw = raw
@@ -116,6 +154,7 @@ class Handle(Bound):
 class Dataset(Handle, deferred.StoredDataset):
     _collection = "datasets"
     _summary = ("name", "rows")
+    _describe = descriptions.dataset
 
     def reread(self, *, afresh: bool = False, **options: Any) -> Self:
         """Correct how the stored file is read, with options of `Client.upload`. The id changes."""
@@ -127,10 +166,11 @@ class Dataset(Handle, deferred.StoredDataset):
 class Model(Handle, deferred.StoredModel):
     _collection = "models"
     _summary = ("dataset_name", "task", "aliases")
+    _describe = descriptions.model
 
-    def __repr__(self) -> str:
+    def _shown(self) -> Json:
         score = headline(self.raw["metrics"])
-        return super().__repr__()[:-1] + (f", test={score!r})" if score else ")")
+        return super()._shown() | ({"test": score} if score else {})
 
     def predict(
         self,
@@ -146,9 +186,7 @@ class Model(Handle, deferred.StoredModel):
         `coverage` adds `lower` and `upper`, or `sets`. `explain` adds that many `reasons` a row.
         """
         extras = predicting.extras_of(coverage, explain)
-        return Predictions.of(
-            predicting.predict(self._connection, self.id, data, extras, digit, read)
-        )
+        return Predictions.fetch(self._connection, self.id, data, extras, digit, read)
 
     def score(self, data: Any, path: Destination, **options: Any) -> list[str]:
         """As `Client.score`."""
@@ -176,6 +214,10 @@ class Model(Handle, deferred.StoredModel):
                 "GET", f"{self._path}/export", query={"format": format}, into=file
             )
         return target
+
+    def extras(self) -> Json:
+        """The `coverage` levels it can give, whether it can `explain`, and how it decides."""
+        return self._connection.get(f"{self._path}/extras")
 
     def insight(self) -> Json:
         """Column importance, sample predictions and misclassified images."""
@@ -224,6 +266,7 @@ class Work(Handle):
 
 class Scoring(Work, deferred.Scoring):
     _collection = "scorings"
+    _describe = descriptions.scoring
     _summary = ("dataset_name", "status")
     _state = polling.plain_state
 
@@ -235,6 +278,7 @@ class Scoring(Work, deferred.Scoring):
 
 class Evaluation(Work, deferred.Evaluation):
     _collection = "evaluations"
+    _describe = descriptions.evaluation
     _summary = ("dataset_name", "status")
     _state = polling.plain_state
 
@@ -285,9 +329,13 @@ class Training(Work):
 
 class Job(Training, deferred.Job):
     _collection = "jobs"
+    _describe = descriptions.job
     _summary = ("dataset_name", "status", "score")
     _state = polling.job_state
     _model_field = "model_id"
+
+    def _shown(self) -> Json:
+        return super()._shown() | {"status": status(self.raw)}
 
     def pause(self) -> Self:
         return self._update(self._connection.act(self._path, "pause"))
@@ -305,6 +353,7 @@ class SweepSummary(Training, deferred.SweepSummary):
     """A sweep as it is listed: without its trials."""
 
     _collection = "sweeps"
+    _describe = descriptions.sweep
     _summary = ("dataset_name", "status", "best_score")
     _state = polling.sweep_state
     _model_field = "best_model_id"

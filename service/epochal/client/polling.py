@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from epochal.client.connection import Connection
 from epochal.client.display import State, display, is_watched
 from epochal.client.errors import Unsuccessful
-from epochal.client.formatting import duration, score, scores
+from epochal.client.formatting import duration, score, scores, status
 from epochal.client.replies import Json
 
 ENDED = ("succeeded", "failed", "cancelled")  # Importing it would build the schemas.
@@ -48,7 +48,7 @@ def check_success(work: Json) -> None:
     if work["status"] == "failed":
         raise Unsuccessful(f"{work['id']} failed: {work['error']}")
     if work["status"] == "cancelled":
-        raise Unsuccessful(f"{work['id']} was cancelled.")
+        raise Unsuccessful(f"{work['id']} was {status(work)}.")
 
 
 def job_state(job: Json) -> State:
@@ -58,7 +58,7 @@ def job_state(job: Json) -> State:
         scores(job["scores"], job["spec"]["metric"]),
         _time_left(done),
     ]
-    return State(job["status"], done["fraction"], _join(parts), job["warnings"])
+    return State(status(job), done["fraction"], _join(parts), job["warnings"])
 
 
 def sweep_state(sweep: Json) -> State:

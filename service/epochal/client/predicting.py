@@ -15,10 +15,10 @@ from epochal.client.folders import picture_set, pictures_to_score
 from epochal.client.payloads import batches, encode
 from epochal.client.picture_batches import PictureRun
 from epochal.client.replies import Json
+from epochal.client.results import TITLES, polars_frame
 from epochal.errors import Conflict, EpochalError, Invalid, TooLarge
 
 _LISTS = {"predictions", "probabilities", "lower", "upper", "sets", "reasons", "files", "warnings"}
-_TITLES = {"lower": "lower", "upper": "upper", "sets": "set"}
 
 
 def extras_of(coverage: float | None, explain: int | None) -> Json:
@@ -92,26 +92,13 @@ def score(
         if format == "csv":
             run.write_csv(files, path)
         else:
-            _write_parquet(_merge(list(run.replies(files))), path)
+            polars_frame(_merge(list(run.replies(files)))).write_parquet(path)
         return run.warnings
 
 
 def _refuse_for_pictures(options: Json) -> None:
     if options:
         raise Invalid("it applies to tables. A model reads pictures by its own rule.", min(options))
-
-
-def _write_parquet(reply: Json, into: IO[bytes]) -> None:
-    """With the columns that a scoring run would give."""
-    import polars as pl
-
-    columns = {"file": reply["files"], "prediction": reply["predictions"]}
-    shares = zip(*reply.get("probabilities", ()), strict=True)
-    for label, chances in zip(reply.get("classes", ()), shares, strict=True):
-        title = label if isinstance(label, str) else json.dumps(label)
-        columns[f"probability_{title}"] = pl.Series(chances, dtype=pl.Float32)
-    columns |= {title: reply[name] for name, title in _TITLES.items() if name in reply}
-    pl.DataFrame(columns).write_parquet(into)
 
 
 def _score(
@@ -200,7 +187,7 @@ def _predict_by_scoring(
     if model["classes"] is not None:
         probabilities = frame[:, 1 : 1 + len(model["classes"])].to_numpy().tolist()
         fields |= {"classes": model["classes"], "probabilities": probabilities}
-    fields |= {name: frame[title].to_list() for name, title in _TITLES.items() if title in frame}
+    fields |= {name: frame[title].to_list() for name, title in TITLES.items() if title in frame}
     if "explain" in extras:
         numeric = {it["name"] for it in model["inputs"]["columns"] if it["type"] == "number"}
         fields["reasons"] = [

@@ -43,8 +43,8 @@ class Record:
         return type(other) is type(self) and other.raw == self.raw
 
     def __repr__(self) -> str:
-        fields = ", ".join(f"{name}={self.raw[name]!r}" for name in self._shown())
+        fields = ", ".join(f"{name}={value!r}" for name, value in self._shown().items())
         return f"{type(self).__name__}({fields})"
 
-    def _shown(self) -> tuple[str, ...]:
-        return tuple(self.raw)
+    def _shown(self) -> Json:
+        return self.raw
