@@ -77,13 +77,17 @@ class Rows:
         _, _, _, values, pixels = self.storage
         return (pixels if len(pixels) else values).reshape(-1, self.width)
 
-    @cached_property
+    @property
     def packed(self) -> "Rows":
         """Without their zeros, if they are bytes that have enough of those."""
+        return self if self._sparse is None else self._sparse
+
+    @cached_property
+    def _sparse(self) -> "Rows | None":
+        """Never `self`: in a cycle, each epoch's distorted rows would wait for the collector."""
         pixels = self.storage.pixels
-        if np.count_nonzero(pixels) < DENSE_FROM * len(pixels):
-            return self.from_dense(self._array, 1 / 255)
-        return self
+        is_sparse = np.count_nonzero(pixels) < DENSE_FROM * len(pixels)
+        return self.from_dense(self._array, 1 / 255) if is_sparse else None
 
     @property
     def density(self) -> float:
