@@ -1,12 +1,29 @@
 """The memory that the engine says it takes, against what it takes."""
 
+import math
 import tracemalloc
 
 import pytest
 
-from epochal.engine import training_bytes, warm_up
+from epochal.engine import Rows, Stem, training_bytes, warm_up
 from epochal.learning.training.run import Run
-from tests.engine.problems import examples, finish, make_data, make_spec
+from tests.engine.problems import examples, finish, make_data, make_spec, untrained
+
+
+def measured_peak(spec, widths, rows, shape=()):
+    warm_up()
+    train = examples(*make_data(rows, widths[0], widths[-1]))
+    tracemalloc.start()
+    try:
+        run = Run(spec, train, train, widths[-1], shape=shape)
+        finish(run)
+        served, checkpoint = run.best.network, run.checkpoint()
+        stored = bytearray(checkpoint)  # As a database's driver copies it.
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert len(stored) > served.parameters.nbytes
+    return peak
 
 
 def estimate(widths, rows, **training):
@@ -25,20 +42,39 @@ def estimate(widths, rows, **training):
     ],
 )
 def test_the_estimate_is_a_close_bound_on_the_measured_peak(widths, members, training, rows):
-    warm_up()
     spec = make_spec({"hidden": list(widths[1:-1]), "ensemble": members}, epochs=1, **training)
-    train = examples(*make_data(rows, widths[0], widths[-1]))
+    peak = measured_peak(spec, widths, rows)
+    assert 0.95 * peak < training_bytes(widths, spec.model, spec.training, rows) < 1.5 * peak
+
+
+@pytest.mark.parametrize(
+    ("shape", "stages", "training", "rows"),
+    [
+        pytest.param((90, 120, 3), [{"filters": 8}, {"pool": 8}], {}, 6, id="large pictures"),
+        pytest.param((4, 4, 1), [{"filters": 256}] * 2, {}, 6, id="many filters"),
+        pytest.param((16, 16, 3), [{}, {}], {"batch_size": "full", "threads": 2}, 70, id="chunks"),
+    ],
+)
+def test_so_it_is_with_convolutions(shape, stages, training, rows):
+    spec = make_spec({"convolutions": stages, "hidden": []}, epochs=1, **training)
+    widths, stem = (math.prod(shape), 2), Stem.of(spec.model.convolutions, shape)
+    peak = measured_peak(spec, widths, rows, shape)
+    estimated = training_bytes(widths, spec.model, spec.training, rows, stem)
+    assert 0.95 * peak < estimated < 1.6 * peak
+
+
+def test_a_network_counts_what_it_keeps_after_a_prediction():
+    warm_up()
+    shape, model = (100, 100, 3), {"convolutions": [{"pool": 25}], "hidden": []}
+    row = Rows.from_dense(make_data(1, math.prod(shape), 2)[0])
     tracemalloc.start()
     try:
-        run = Run(spec, train, train, widths[-1])
-        finish(run)
-        served, checkpoint = run.best.network, run.checkpoint()
-        stored = bytearray(checkpoint)  # As a database's driver copies it.
-        _, peak = tracemalloc.get_traced_memory()
+        network = untrained(make_spec(model), row.width, 2, shape)
+        network.predict(row)
+        held, _ = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-    assert len(stored) > served.parameters.nbytes
-    assert 0.95 * peak < training_bytes(widths, spec.model, spec.training, rows) < 1.5 * peak
+    assert network.nbytes == pytest.approx(held, rel=0.05)
 
 
 def test_a_large_batch_costs_the_same_however_it_is_named():

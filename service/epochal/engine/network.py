@@ -89,6 +89,20 @@ class Network:
     def members(self) -> int:
         return len(self.parameters)
 
+    @property
+    def nbytes(self) -> int:
+        """With the workspace that it keeps, which for large pictures outweighs the weights."""
+        layout = self.layout
+        return self.parameters.nbytes + 4 * (layout.workspace_size(1, True) + layout.scratch_size)
+
+    def __str__(self) -> str:
+        """Its layers, as 784-256-10 or 28x28x1-conv32-conv64-10."""
+        first, *later = map(str, self.widths)
+        if not self.stem:
+            return "-".join([first, *later])
+        stages = (f"conv{stage.filters}" for stage in self.stem.stages)
+        return "-".join(["x".join(map(str, self.stem.picture)), *stages, *later])
+
     def multiplications(self, inputs: int) -> int:
         """Of all members, for a row that sets this many of its inputs."""
         first, convolving = (

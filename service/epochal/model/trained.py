@@ -35,8 +35,7 @@ class Model:
     conformal: Conformal | None = None
 
     def __repr__(self) -> str:
-        shapes = ("-".join(map(str, network.widths)) for network in self.blend.networks)
-        return f"<Model: {self.task}, {' + '.join(shapes)}>"
+        return f"<Model: {self.task}, {' + '.join(map(str, self.blend.networks))}>"
 
     def predict(
         self, rows: Any, *, coverage: float | None = None, explain: int | None = None
@@ -153,9 +152,9 @@ class Model:
     @cached_property
     def nbytes(self) -> int:
         """About how much memory the model holds."""
-        weights = sum(network.parameters.nbytes for network in self.blend.networks)
+        networks = sum(network.nbytes for network in self.blend.networks)
         # Python objects take some ten times the room of their JSON.
-        return weights + 10 * len(msgspec.json.encode(self.encoding))
+        return networks + 10 * len(msgspec.json.encode(self.encoding))
 
     @cached_property
     def multiplications(self) -> int:
