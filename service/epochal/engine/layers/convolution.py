@@ -21,6 +21,8 @@ from epochal.engine.stem import Picture, Stage
 KIND = 3
 _TILES = 72
 """Few enough to stay in the cache, and enough to share the cost of fetching the weights."""
+_FEWEST_CHANNELS = 8
+"""For Winograd's method, whose transforms take a vector of them at a time."""
 _PICTURES = 32
 """In a chunk. Threads share a batch by chunks, as a convolution's weights are not split."""
 
@@ -46,18 +48,9 @@ class Plan(NamedTuple):
 def shape(picture: Picture, stage: Stage) -> Shape:
     filters, size, pooling, _ = stage
     height, width, channels = picture
-    both_ways = (channels, filters), (filters, channels)
-    if 1 < size < winograd.SIDE and min(channels, filters) >= 8:
-        block = _TILES
-        tiles = winograd.count_tiles(height, size) * winograd.count_tiles(width, size)
-        group = max(1, block // tiles)
-        room = max(winograd.stack_size(*each) for each in both_ways)
-        room += winograd.stack_size(block, channels) + winograd.stack_size(block, filters)
-    else:
-        block, group = 0, 1
-        room = patches.room_size(height, width, max(channels, filters), size)
+    block, group, room = _method(picture, filters, size)
     weights = size * size * channels, filters
-    w_at = max(size * size * rows * stride_of(columns) for rows, columns in both_ways)
+    w_at = size * size * max(channels * stride_of(filters), filters * stride_of(channels))
     z_at = w_at + normalisation.filters_size(*weights)
     room_at = z_at + group * height * width * padded(filters)
     outputs = (height // pooling) * (width // pooling) * padded(filters)
@@ -65,14 +58,22 @@ def shape(picture: Picture, stage: Stage) -> Shape:
     return Shape(KIND, outputs, weights, outputs, plan, room_at + room, _PICTURES)
 
 
+def _method(picture: Picture, filters: int, size: int) -> tuple[int, int, int]:
+    """A plan's `block` and `group`, and the room to convolve in either direction."""
+    height, width, channels = picture
+    if not (1 < size < winograd.SIDE and min(channels, filters) >= _FEWEST_CHANNELS):
+        return 0, 1, patches.room_size(height, width, max(channels, filters), size)
+    tiles = winograd.count_tiles(height, size) * winograd.count_tiles(width, size)
+    room = max(winograd.stack_size(channels, filters), winograd.stack_size(filters, channels))
+    room += winograd.stack_size(_TILES, channels) + winograd.stack_size(_TILES, filters)
+    return _TILES, max(1, _TILES // tiles), room
+
+
 @kernel
 def forward(layer: Layer) -> None:
     plan = _plan(layer.settings)
-    x, y, winners = (
-        _inputs(layer.x.full, plan),
-        _pooled(layer, layer.y),
-        _pooled(layer, layer.notes),
-    )
+    x = _inputs(layer.x.full, plan)
+    y, winners = _pooled(layer, layer.y), _pooled(layer, layer.notes)
     w, room = _filters(layer, plan), address(layer.scratch, plan.room_at)
     if plan.block:
         winograd.prepare(w, plan.size, room)
