@@ -22,9 +22,12 @@ def default_space(given: JobSpec, resolved: JobSpec, traits: Traits) -> Space:
         space["training.tau0"] = _around(training.tau0, 10, 10)
     else:
         space["training.learning_rate"] = _around(training.learning_rate, 5, 3)
-    if model.hidden and not resolved.init_from:
+    # A trial that gave `hidden` would lose the convolutions that it has by default.
+    would_lose = model.convolutions and not given.model.convolutions
+    if model.hidden and not (resolved.init_from or would_lose):
         space["model.hidden"] = _shapes(model.hidden)
-    space["model.dropout"] = Range(low=0, high=max(usual.most_dropout, model.dropout))
+    if model.hidden:
+        space["model.dropout"] = Range(low=0, high=max(usual.most_dropout, model.dropout))
     if training.optimizer == "adamw":
         space["training.weight_decay"] = _around(training.weight_decay or 0.03, 10, 10)
     if usual.most_smoothing and model.loss == "cross_entropy":
