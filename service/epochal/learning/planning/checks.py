@@ -83,7 +83,6 @@ def check_portfolio(
         except Invalid as error:
             reason = str(error).removeprefix(f"{error.field}: ")
             raise Invalid(reason, f"portfolio.{place}.{error.field}") from None
-    _refuse(spec.folds and spec.training.augmentation, "folds", "it excludes augmentation")
     if any(own.members > MOST_MEMBERS for own in spec.settings):
         raise Invalid(f"times model.ensemble, it must be at most {MOST_MEMBERS}.", "folds")
     if parent and _layers(spec) != _layers(parent):

@@ -1,6 +1,6 @@
 """Everything between a dataset and the engine: split it, fit the encoding, encode."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from epochal.data.dataset import Selection
 from epochal.data.protocols import Encoding
 from epochal.data.view import View
-from epochal.engine import Examples, Network, Rows
+from epochal.engine import Examples, Network
 from epochal.errors import Invalid
 from epochal.learning.labelled import Labelled
 from epochal.learning.lineage import NOTHING, Ancestor, Learned
@@ -27,6 +27,7 @@ from epochal.learning.preparation.recording import record
 from epochal.learning.preparation.thresholds import with_positive, with_threshold
 from epochal.learning.preparation.trends import find_trend, inherited_trend, without
 from epochal.learning.training.folds import Folds
+from epochal.learning.training.learner import Distort
 from epochal.learning.training.run import Run
 from epochal.model.background import fit_background, sample_size
 from epochal.model.blend import Blend, Share
@@ -187,7 +188,7 @@ class Problem:
         probabilities = self.calibrated(outputs, self.held_targets).decode(outputs)
         return decoding.weigh(probabilities) if by_label else probabilities
 
-    def _distorter(self) -> Callable[[int, int], Rows] | None:
+    def _distorter(self) -> Distort | None:
         spec = self._own_spec
         if not (augmentation := spec.training.augmentation):
             return None

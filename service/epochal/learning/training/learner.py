@@ -10,6 +10,8 @@ from epochal.engine import Examples, Network, Rows, Scorer, Stem, Trainer
 from epochal.learning.training.checkpoint import Place
 from epochal.specs.job import JobSpec
 
+Distort = Callable[[int, int], Rows]
+
 _SAMPLE = 256
 
 
@@ -26,7 +28,7 @@ class Learner:
         validation: Examples | None,
         outputs: int,
         stem: Stem | None,
-        distort: Callable[[int, int], Rows] | None,
+        distort: Distort | None,
         gains: np.ndarray | None = None,
     ) -> None:
         """It trains on inputs times `gains`, but takes and gives weights for the plain ones."""

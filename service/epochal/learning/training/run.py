@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from epochal.engine import Examples, Network, Rows, Stem, score_of
+from epochal.engine import Examples, Network, Stem, score_of
 from epochal.errors import Diverged, Invalid
 from epochal.learning.training.checkpoint import Progress, dump_checkpoint, restore_checkpoint
 from epochal.learning.training.folds import Folds
-from epochal.learning.training.learner import Learner, subset
+from epochal.learning.training.learner import Distort, Learner, subset
 from epochal.learning.training.stopping import BLOW_UP, diverged, stops_early, ties
 from epochal.specs.job import JobSpec, is_better
 
@@ -58,7 +58,7 @@ class Run:
         folds: Folds | None = None,
         start: Network | None = None,
         checkpoint: bytes | None = None,
-        distort: Callable[[int, int], Rows] | None = None,
+        distort: Distort | None = None,
         serve: Callable[[np.ndarray], np.ndarray] | None = None,
         target_scale: float = 1.0,
         last_epoch: int | None = None,
@@ -76,7 +76,7 @@ class Run:
         self._order: np.ndarray | None = None
         """Puts the folds' outputs back in the order of their rows."""
         if folds:
-            self._learners = self._bag(train, validation, outputs, folds)
+            self._learners = self._bag(train, validation, outputs, folds, distort)
         else:
             self._learners = [Learner(spec, train, validation, outputs, self._stem, distort)]
         self._network = self._learners[0].network
@@ -175,7 +175,12 @@ class Run:
         at.finished = True
 
     def _bag(
-        self, train: Examples, validation: Examples | None, outputs: int, folds: Folds
+        self,
+        train: Examples,
+        validation: Examples | None,
+        outputs: int,
+        folds: Folds,
+        distort: Distort | None,
     ) -> list[Learner]:
         spec, sides, learners = self._spec, [*folds.sides()], []
         # A thread to a fold needs no waiting within a batch.
@@ -191,9 +196,8 @@ class Run:
             own = spec.model_copy(update={"training": training, "seed": seed})
             judges = subset(train, left_out) if folds.judge and len(left_out) else validation
             gains = None if folds.gains is None else folds.gains[fold]
-            learners.append(
-                Learner(own, subset(train, learned), judges, outputs, self._stem, None, gains)
-            )
+            rows, distorted = subset(train, learned), distort and _only(learned, distort)
+            learners.append(Learner(own, rows, judges, outputs, self._stem, distorted, gains))
         return learners
 
     def _set_out(self, start: Network | None) -> None:
@@ -276,3 +280,7 @@ class Run:
 
     def _diverged(self) -> Diverged:
         return diverged(self._spec.training, self._at.epoch + 1)
+
+
+def _only(rows: np.ndarray, distort: Distort) -> Distort:
+    return lambda epoch, member: distort(epoch, member).take(rows)
