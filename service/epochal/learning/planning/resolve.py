@@ -120,7 +120,7 @@ def resolve(request: JobSpec, outline: Outline, parent: Parent | None = None) ->
 def _fill(given: Fields, outline: Outline, selection: Selection, parent: Parent | None) -> JobSpec:
     given = given | shares(given, outline)
     defaults = _defaults(Plan(JobSpec.model_validate(given), outline, selection), parent)
-    return JobSpec.model_validate(merge(defaults, follow(given, defaults), given))
+    return JobSpec.model_validate(merge(defaults, follow(given, defaults, outline), given))
 
 
 def _bagged(

@@ -2,6 +2,7 @@
 
 import math
 
+from epochal.data.dataset import Outline
 from epochal.learning.planning.defaults.subjects import rounded
 from epochal.specs.job import Fields
 from epochal.specs.sections import TrainingSpec
@@ -9,9 +10,10 @@ from epochal.specs.sections import TrainingSpec
 _FULL_BATCH_EPOCHS = 200
 _ADAM_RATE = 0.01
 _SGD_BATCH = 64
+_RATE_OF_A_UNIT = 0.08
 
 
-def follow(given: Fields, defaults: Fields) -> Fields:
+def follow(given: Fields, defaults: Fields, outline: Outline) -> Fields:
     """Changes to `defaults` that `given` calls for. They never override a given field."""
     asked = given.get("training", {})
     usual = TrainingSpec.model_validate(defaults["training"])
@@ -26,7 +28,8 @@ def follow(given: Fields, defaults: Fields) -> Fields:
         # Decay that suits AdamW would swamp the gradient that the others add it to.
         changes["weight_decay"] = 0.0
     if usual.optimizer != "sgd" or wanted.optimizer != "sgd" or given["task"] == "regression":
-        changes["learning_rate"] = _rate(usual, wanted, given)
+        rate = _rate(usual, wanted, given)
+        changes["learning_rate"] = _borne(rate, wanted, given, defaults, outline)
     if wanted.batch_size == "full" != usual.batch_size:
         changes["epochs"] = max(usual.epochs, _FULL_BATCH_EPOCHS)
     return {"training": changes}
@@ -45,6 +48,21 @@ def _rate(usual: TrainingSpec, wanted: TrainingSpec, given: Fields) -> float:
         rate /= 4  # the usual rate is the peak of a cycle
     usual_batch = 4 if usual.batch_size == "full" else usual.batch_size
     return rounded(rate * math.sqrt(_batch_share(wanted.batch_size, usual_batch)))
+
+
+def _borne(
+    rate: float, wanted: TrainingSpec, given: Fields, defaults: Fields, outline: Outline
+) -> float:
+    """Lowered where the network's units would die of it, and every row get the same answer."""
+    stages, hidden = defaults["model"].get("convolutions", []), given.get("model", {}).get("hidden")
+    if wanted.optimizer == "sgd":
+        # Normalised pictures are far larger than a perceptron's inputs, and so are the gradients.
+        is_normalised = given["task"] == "classification" and any(it["norm"] for it in stages)
+        return rounded(rate / 4) if is_normalised else rate
+    if hidden and not stages and outline.traits.subject == "pictures":
+        # The steps of a unit's weights add up over the pixels, and a narrow layer has few to lose.
+        return min(rate, rounded(_RATE_OF_A_UNIT * hidden[0] / math.prod(outline.info.shape)))
+    return rate
 
 
 def _batch_share(batch_size: int | str, usual: int) -> float:
