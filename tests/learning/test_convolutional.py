@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 from epochal.errors import Invalid
+from epochal.learning.planning.defaults.searches import default_space
 from epochal.learning.training.stopping import ties
 from epochal.model.trained import Model
+from epochal.specs.job import JobSpec
+from tests.data.images.test_folders import PETS, zipped
 from tests.learning.model_files import closed, opened
 
 STAGES = [{"filters": 8}, {"filters": 12, "pool": 4}]
@@ -77,7 +80,7 @@ def test_pictures_are_mirrored_only_where_every_class_is_shown_to_be_symmetric(l
 def test_normalisation_keeps_colour_and_brightness(lab, colours):
     random, y = np.random.default_rng(0), np.arange(200) % 2
     x = np.array(colours)[y, None, None] * random.uniform(0.85, 1.15, (200, 16, 16, 1))
-    model = lab.train(lab.upload_arrays(x=x.astype(np.uint8), y=y), **BRIEF)
+    model = lab.train(lab.upload_arrays(x=x.astype(np.uint8), y=y), model=BRIEF["model"])
     assert model.report.test["accuracy"] > 0.95
 
 
@@ -91,12 +94,71 @@ def test_a_number_is_measured_from_pictures(lab):
     assert model.report.test["r2"] > 0.9
 
 
+def test_folds_learn_from_distorted_pictures_and_resume_exactly(lab, pictures):
+    bagged = lab.train(pictures, folds=3, **BRIEF)
+    assert bagged.spec.training.augmentation
+    assert bagged.report.test["accuracy"] > 0.95
+    run = bagged.problem.start()
+    run.advance(60, 2.5)
+    run = bagged.problem.start(run.checkpoint())
+    run.advance(60)
+    np.testing.assert_array_equal(run.best.network.parameters, bagged.best.network.parameters)
+    plain = lab.train(
+        pictures, folds=3, model=BRIEF["model"], training={"epochs": 12, "augmentation": None}
+    )
+    assert plain.model.weights_sha256 != bagged.model.weights_sha256
+
+
+def test_a_default_sweep_keeps_the_convolutions_and_varies_only_what_acts(lab, pictures):
+    def space(dataset, **fields):
+        plan, given = lab.plan(dataset, **fields), JobSpec(dataset=dataset, **fields)
+        paths = default_space(given, plan.spec, plan.outline.traits)
+        return {path for path in paths if path.startswith("model.")}
+
+    assert not space(pictures)
+    assert space("mnist", preset="accurate") == {"model.dropout"}
+    assert space("mnist", model={"convolutions": STAGES}) == {"model.dropout", "model.hidden"}
+
+
+def test_networks_whose_units_die_easily_get_a_lower_rate(lab, pictures):
+    def rate(dataset, model, **training):
+        return lab.resolve(dataset, model=model, training=training).training.learning_rate
+
+    assert rate(pictures, {}, momentum=0.9) < rate(pictures, {"hidden": [9]}, momentum=0.9) / 3
+    assert rate(pictures, {"hidden": [8]}) < rate(pictures, {"hidden": [256]}) / 3
+    assert rate(pictures, {"hidden": [256]}) == rate(pictures, {"convolutions": []})
+    assert rate("fashion-mnist", {"hidden": [8]}) == rate("fashion-mnist", {})
+
+
+def test_pictures_in_another_form_are_told_why_they_get_no_convolutions(lab):
+    x, y = strokes(4, 0, (16, 16, 3)).values()
+
+    def warnings(x):
+        return " ".join(lab.load(lab.upload_arrays(x=x, y=y)).info.warnings)
+
+    assert "them as uint8 from 0 to 255. " in warnings(x / 255)
+    assert "them as uint8 from 0 to 255. " in warnings(x[..., 0] / 255)
+    assert "x.transpose(0, 2, 3, 1). " in warnings(x.transpose(0, 3, 1, 2))
+    assert "x.transpose(0, 2, 3, 1), and as uint8" in warnings(x.transpose(0, 3, 1, 2) - 0.5)
+    assert not warnings(x) + warnings(x[..., 0]) + warnings(x[:, :, 0] / 255)
+
+
+def test_a_model_shows_its_convolutions(trained):
+    assert repr(trained.model) == "<Model: classification, 16x18x3-conv8-conv12-2>"
+
+
 def test_refusals_name_the_field(lab, pictures):
     flat = lab.upload_arrays(x=np.zeros((20, 9)), y=np.arange(20) % 2)
     with pytest.raises(Invalid, match=r"model\.convolutions: they need rows that are pictures"):
         lab.resolve(flat, model={"convolutions": STAGES})
     with pytest.raises(Invalid, match=r"convolutions\.1\.pool: .* 8 by 9 here, .* at most 8"):
         lab.resolve(pictures, model={"convolutions": [{}, {"pool": 9}]})
+
+
+def test_a_set_whose_pictures_are_all_held_out_too_is_refused(lab):
+    twice = {f"{part}/{name}": PETS[name] for part in ("train", "test") for name in PETS}
+    with pytest.raises(Invalid, match="dataset: every picture to train on has a copy"):
+        lab.prepare(lab.upload(zipped(twice)))
 
 
 def test_a_child_carries_on_from_its_parents_filters(lab, trained):

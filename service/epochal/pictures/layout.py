@@ -50,7 +50,7 @@ def lay_out(pictures: Sequence[File]) -> tuple[list[Placed], list[str]]:
     check_classes(placed)
     loose = [file.name for file in pictures if file.name not in kept]
     warning = f"Left out {counted(loose)} outside the folders of classes: {listed(loose)}."
-    return placed, [warning] * bool(loose)
+    return placed, [warning] * bool(loose) + ([] if parts else _about_namesakes(tops))
 
 
 def check_classes(placed: Sequence[Placed]) -> None:
@@ -80,6 +80,21 @@ def _parts(tops: Mapping[str, list[_Path]]) -> dict[str, int]:
     else:  # Beside it may lie a folder of pictures to predict.
         is_split = bool(training) and training == nested and len(tops) == 2
     return parts if is_split else {}
+
+
+def _about_namesakes(tops: Mapping[str, list[_Path]]) -> list[str]:
+    """A warning of classes that look like parts of a split, by their names and their folders."""
+    alike = [
+        top
+        for top, paths in tops.items()
+        if any(part.fullmatch(top) for part in _PARTS)
+        and len({path.folders[1] for path in paths if path.folders[1:]}) > 1
+    ]
+    warning = (
+        f"The classes are {listed([*tops])}, and not the folders inside {listed(alike)}. "
+        "If those were meant, give only train/, with perhaps val/ and test/."
+    )
+    return [warning] * bool(alike)
 
 
 def _spelled_alike(placed: list[Placed]) -> list[Placed]:

@@ -114,6 +114,20 @@ def test_pictures_without_two_classes_are_refused(folders):
         read(pictures(*names))
 
 
+@pytest.mark.parametrize(
+    ("folders", "warned"),
+    [
+        (["train/cat", "train/dog", "docs", "unlabelled"], True),
+        (["val/cat", "val/dog", "test/cat", "test/dog"], True),
+        (["train", "car/red", "car/blue", "bus"], False),
+    ],
+    ids=["among others", "without train", "vehicles"],
+)
+def test_a_split_that_is_read_as_classes_is_pointed_out(folders, warned):
+    warnings = read(pictures(*(f"{folder}/1.png" for folder in folders))).info.warnings
+    assert any("and not the folders inside" in warning for warning in warnings) == warned
+
+
 def test_labels_are_spelled_alike_by_every_system():
     files = pictures("café/1.png", unicodedata.normalize("NFD", "café/2.png"), "XXX/1.png")
     unmarked = zipped(files).replace(b"XXX", "猫".encode())

@@ -68,6 +68,7 @@ def read_npz(archive: ZipFile, limits: Limits) -> Arrays:
         pixels=x.dtype == np.uint8,
         warnings=[f"Left out the arrays {listed(unused)}."] if unused else [],
     )
+    info.warnings += _unread_pictures(x)
     info.symmetric = info.is_picture and classes_are_symmetric(x, y)
     validation, test = (np.flatnonzero(np.concatenate(part_of_row) == part) for part in (1, 2))
     return Arrays(info, x, y, test if len(test) else None, validation if len(validation) else None)
@@ -157,6 +158,22 @@ def _inputs(x: NDArray[Any], limits: Limits) -> NDArray[Any]:
     dtype = _float_type(x.dtype)
     limits.check("max_upload_bytes", x.size * dtype.itemsize, "Bytes as floats", TooLarge)
     return x.astype(dtype, copy=False)
+
+
+def _unread_pictures(x: NDArray[Any]) -> list[str]:
+    """A warning if the rows look like pictures, in a form that is not read as such."""
+    shape, remedies = x.shape[1:], []
+    if len(shape) == 3 and shape[0] == 3 and shape[2] > 4:
+        shape, remedies = (*shape[1:], 3), ["with channels last, by x.transpose(0, 2, 3, 1)"]
+    is_grey = len(shape) == 2 and shape[0] == shape[1] and x.min() >= 0
+    if not (is_grey or shape[2:] == (3,)) or min(shape[:2]) ** 2 < SMALLEST_IMAGE:
+        return []
+    remedies += ["as uint8 from 0 to 255"] * (x.dtype != np.uint8)
+    warning = (
+        f"If these are pictures, upload them {', and '.join(remedies)}. As they are, they get no "
+        "convolutions or distortions by default, and a model of them reads no picture files."
+    )
+    return [warning] * bool(remedies)
 
 
 def _targets(y: NDArray[Any]) -> NDArray[Any]:

@@ -150,6 +150,12 @@ def _split(
             else:  # A copy of a held-out row is on neither side.
                 fixed = fixed[np.isin(fixed, rows)]
                 rows = rows[~np.isin(originals[rows], originals[fixed])]
+                if not len(rows):
+                    raise Invalid(
+                        "every picture to train on has a copy among those that are held out. "
+                        "Put each picture in only one of train/, val/ and test/.",
+                        "dataset",
+                    )
             held[side] = fixed if share or side == TEST else fixed[:0]
     if spec.time_column and spec.group_column and spec.test and not len(held[TEST]):
         raise Invalid(
