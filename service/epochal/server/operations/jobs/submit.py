@@ -64,7 +64,8 @@ def plan_job(connection: Connection, request: JobSpec, limits: Limits) -> Planne
     spec = plan.spec
     limits.check("max_epochs", max(it.training.epochs for it in spec.settings), "training.epochs")
     limits.check("max_threads", spec.training.threads, "training.threads")
-    limits.check("max_parameters", plan.parameters, "Parameters of model.hidden and model.ensemble")
+    layers = "model.convolutions, " * bool(plan.spec.model.convolutions) + "model.hidden"
+    limits.check("max_parameters", plan.parameters, f"Parameters of {layers} and model.ensemble")
     limits.check("max_job_memory_bytes", plan.memory_bytes, "Estimated memory, in bytes")
     for field, ref in spec.held_out.items():  # A parent may have passed some on.
         found[field] = found.get(field) or find_dataset(connection, ref, field)
