@@ -73,8 +73,9 @@ def test_any_picture_kernel_and_number_of_filters_gives_the_answers_and_the_grad
     activation = str(random.choice(["tanh", "sigmoid", "silu"]))
     model = {"convolutions": convolutions, "hidden": [7] * (seed % 2), "activation": activation}
     spec = make_spec(model, **ONE_PLAIN_STEP)
-    x, y = make_data(int(random.choice([1, 3, 35], p=[0.4, 0.4, 0.2])), math.prod(shape), 3)
     start = stirred(spec, shape)
+    most = max(1, 10**8 // start.stem.multiplications)  # The reference is slow.
+    x, y = make_data(min(most, int(random.choice([1, 3, 35]))), math.prod(shape), 3)
     reference, flat = Reference(spec, start.widths, shape), flatten(start.layers(0))
     answers = start.predict(Rows.from_dense(x))
     np.testing.assert_allclose(answers, reference.answers(flat, x), atol=1e-5)
