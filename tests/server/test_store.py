@@ -8,14 +8,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from hypothesis import given
 from hypothesis import strategies as st
-from sqlalchemy import true
+from sqlalchemy import event, true
 
 from epochal.server.store import blobs, outbox, progress, queue, work, workers
 from epochal.server.store.database import Database
 from epochal.server.store.migrate import migrate
 from epochal.server.store.schema import metadata
 from epochal.settings import Settings
-from epochal.specs.queries import JobFilter
+from epochal.specs.queries import JobFilter, RunFilter
 from epochal.specs.resources import ENDED
 from harness.servers import Postgres
 
@@ -56,6 +56,19 @@ def claim(database, slot):
 def test_migrations_equal_the_schema(database):
     with database.read() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+@pytest.mark.parametrize("run", ["evaluation", "scoring"])
+def test_runs_are_listed_without_reading_the_jobs(tmp_path, run):
+    database, sent = Database(Settings(home=tmp_path)), []
+    migrate(database)
+    with database.read() as connection:
+        event.listen(connection, "before_cursor_execute", lambda *call: sent.append(call[2:4]))
+        work.page(connection, run, RunFilter(model="model_1"))
+        sql, values = sent[-1]
+        plan = connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {sql}", values).all()
+    database.engine.dispose()
+    assert "USING INDEX work_runs" in plan[0].detail
 
 
 def test_each_job_is_claimed_once(databases, database):

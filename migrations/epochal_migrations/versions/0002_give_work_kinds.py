@@ -69,6 +69,8 @@ def _split_jobs() -> None:
     for name, columns in indexes.items():
         op.drop_index(f"jobs_{name}")
         op.create_index(f"work_{name}", "work", columns)
+    runs = sa.text("kind != 'job'")
+    op.create_index("work_runs", "work", ["kind", "seq"], sqlite_where=runs, postgresql_where=runs)
 
     _create_state(
         "jobs",

@@ -14,6 +14,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    literal_column,
 )
 
 metadata = MetaData()
@@ -71,6 +72,9 @@ work = Table(
     Index("work_by_sweep", "sweep_id", "seq"),
 )
 Index("work_in_queue_order", work.c.status, work.c.priority.desc(), work.c.seq)
+# Runs are few among many jobs. A partial index serves only a query that repeats its condition.
+is_run = work.c.kind != literal_column("'job'")
+Index("work_runs", work.c.kind, work.c.seq, sqlite_where=is_run, postgresql_where=is_run)
 
 jobs = _state(
     "jobs",

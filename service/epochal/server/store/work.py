@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, func, select
 from epochal.errors import NotFound
 from epochal.server.store import blobs, holds, idempotency, search
 from epochal.server.store.backends.base import need_room
-from epochal.server.store.schema import STATES, tags, work
+from epochal.server.store.schema import STATES, is_run, tags, work
 from epochal.server.store.sql import Now, Row, RowPage, new_id, newest_first
 from epochal.specs.queries import Paging
 
@@ -65,6 +65,8 @@ def page(connection: Connection, kind: str, wanted: Paging) -> RowPage:
     """What `wanted` adds to `Paging` are the filters of `search.narrowed`."""
     filters = wanted.model_dump(exclude=set(Paging.model_fields), exclude_none=True)
     query = search.narrowed(connection, _of_kind[kind], **filters)
+    if kind != "job":
+        query = query.where(is_run)
     seq = tags.c.job_seq if "tag" in filters else work.c.seq
     return newest_first(connection, query, seq, wanted)
 
