@@ -190,3 +190,8 @@ def test_garments_are_called_by_their_names(page, api, data_dir):
     caption = f"{names[worst['label']]} as {names[worst['predicted']]}"
     expect(page.locator(".gallery figcaption").first).to_have_text(caption)
     assert api.get(f"/v1/models/{model['id']}/misclassified.png").status_code == 200
+
+    run = {"model": model["id"], "dataset": "fashion-mnist"}
+    evaluation = api.post("/v1/evaluations", json=run).raise_for_status().json()
+    visit(page, f"/evaluations/{evaluation['id']}")
+    expect(page.locator(".matrix tbody th")).to_have_text(names)

@@ -2,7 +2,7 @@
 
 import { fill, h } from "./dom.js";
 import { plain } from "./messages.js";
-import { prefixed } from "./prefix.js";
+import { go, prefixed } from "./prefix.js";
 
 const SLOW_SECONDS = 4;
 const LOST_SECONDS = 30;
@@ -38,8 +38,17 @@ export async function call(method, path, body, { headers, long = body instanceof
 
 export const get = (path, query) => call("GET", address(path, query));
 
-/** Start work. If the answer is lost, the same body again gets that work and starts no other. */
-export async function submit(path, body) {
+/** The newest items of a list, as many as one reply holds. */
+export const listed = async (path, query) => (await get(path, { ...query, limit: 1000 })).items;
+
+/** Start work, and open its page. This never resolves, so the button that asked stays held. */
+export async function startWork(path, body) {
+  go(`${path}/${(await submit(`/v1${path}`, body)).id}`);
+  await new Promise(() => {});
+}
+
+/** If the answer is lost, the same body again gets that work and starts no other. */
+async function submit(path, body) {
   const request = JSON.stringify([path, body]);
   // Over plain HTTP there is no randomUUID.
   const key = unansweredKeys.get(request) ?? crypto.getRandomValues(new Uint32Array(4)).join("-");

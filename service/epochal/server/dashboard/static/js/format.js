@@ -62,10 +62,6 @@ export const jobTitle = (job) => job.name ?? job.dataset_name;
 export const jobStatus = (job) => (job.stopped_by === "pruned" ? "pruned" : job.status);
 export const hasEnded = ({ status }) => ["succeeded", "failed", "cancelled"].includes(status);
 
-/** A model's label, with its name if it has one. */
-export const titled = ({ classes, class_names: names }, label) =>
-  names ? `${label} (${names[classes.indexOf(label)]})` : String(label);
-
 /** The fields of a spec as [dotted path, text]. */
 export function flatten(spec, prefix = "") {
   return Object.entries(spec).flatMap(([name, value]) =>

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { flatten, metricName, number, percent, score } from "./format.js";
-import { asJson, card, table } from "./widgets.js";
+import { asJson, card, factList, table } from "./widgets.js";
 
 function convolution({ filters, kernel, pool, norm }) {
   const steps = [`${filters} of ${kernel}×${kernel}`, pool > 1 && `pool ${pool}`, norm && "norm"];
@@ -24,7 +24,7 @@ export function specCard(spec) {
     "Time column": spec.time_column,
     "Group column": spec.group_column,
     "Class weights": inWords(spec.class_weights),
-    "Positive class": spec.positive_class,
+    "Positive class": spec.positive_class?.toString(),
     Threshold: inWords(spec.threshold),
     Preset: spec.preset,
     Folds: spec.folds || null,
@@ -40,10 +40,7 @@ export function specCard(spec) {
     Alias: spec.alias,
     Tags: spec.tags.join(", ") || null,
   };
-  const entries = Object.entries(shown).filter(([, value]) => value != null);
-  const fact = ([name, value]) =>
-    h("div", h("dt", name), h("dd", Array.isArray(value) ? value : String(value)));
-  return card("Spec", h("dl.facts", entries.map(fact)), asJson(spec));
+  return card("Spec", factList(shown), asJson(spec));
 }
 
 /** `outcomes` are the `metrics.portfolio` of the job's model, once it has them. */

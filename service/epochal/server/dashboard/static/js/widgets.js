@@ -55,11 +55,6 @@ export function scores(metric, [[rows, value] = [], ...worse]) {
   ];
 }
 
-/** Why an alias was not won is among the job's warnings. */
-export const promotion = ({ promotion: outcome }) =>
-  outcome?.promoted &&
-  h("p.notice.succeeded", `Promoted to “${outcome.alias}”. `, withCode(outcome.reason));
-
 export const meter = (share) =>
   h("span.meter", h("span", { style: { width: `${100 * Math.max(0, share)}%` } }));
 
@@ -80,6 +75,15 @@ export const tiles = (items) =>
     "dl.tiles",
     items.map(([label, figure, note]) =>
       h("div", h("dt", label), h("dd", h("strong", figure), h("small", note))),
+    ),
+  );
+
+/** `values` are by their labels. Those that are null are left out. */
+export const factList = (values) =>
+  h(
+    "dl.facts",
+    Object.entries(values).map(
+      ([label, value]) => value != null && h("div", h("dt", label), h("dd", value)),
     ),
   );
 
@@ -114,6 +118,8 @@ export const field = (label, control, classes = "") =>
 /** Each choice is [value, label]. */
 export const options = (choices, chosen) =>
   choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label));
+
+export const menu = (name, choices = []) => h("select", { name }, options(choices));
 
 export const button = (label, action, classes = "") =>
   h(`button${classes}`, { type: "button", onclick: acting(action) }, label);

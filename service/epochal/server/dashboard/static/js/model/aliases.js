@@ -1,6 +1,6 @@
 // The names that point at a model. Each change names the model that the page showed it to replace.
 
-import { address, call, get } from "../api.js";
+import { address, call, get, listed } from "../api.js";
 import { h } from "../dom.js";
 import { acting, complain } from "../page.js";
 import { go } from "../prefix.js";
@@ -10,14 +10,13 @@ import { modelLink } from "./names.js";
 const LATEST_CHANGES = 20;
 const CAUSES = { set: "Set", job: "Won by its job", rollback: "Rolled back" };
 
-const allAliases = async () => (await get("/v1/aliases", { limit: 1000 })).items;
+const allAliases = () => listed("/v1/aliases");
 const leadingTo = (aliases, ids) =>
   aliases.filter(({ rollbacks }) => rollbacks.some((id) => ids.includes(id)));
 
 /** The question before `what` is deleted, and with it `models`: ids, or a filter of the list. */
 export const deleting = (what, models) => async () => {
-  const listed = async () => (await get("/v1/models", { ...models, limit: 1000 })).items;
-  const ids = Array.isArray(models) ? models : (await listed()).map(({ id }) => id);
+  const ids = Array.isArray(models) ? models : (await listed("/v1/models", models)).map(({ id }) => id);
   const warnings = leadingTo(await allAliases(), ids).map(
     ({ name }) => `\n\n${name} could then not be rolled back to it, or to any model before it.`,
   );

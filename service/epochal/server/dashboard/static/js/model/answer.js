@@ -2,9 +2,9 @@
 
 import { address, call } from "../api.js";
 import { fill, h } from "../dom.js";
-import { number, percent, rounded, titled } from "../format.js";
+import { number, percent, rounded } from "../format.js";
 import { bars, notices } from "../widgets.js";
-import { className } from "./names.js";
+import { className, titled } from "./names.js";
 
 const MOST_CLASSES = 10;
 const USUAL_COVERAGE = 0.9;

@@ -2,8 +2,8 @@
 
 import { Chart, axis, colour, labelWidth, seriesColour } from "../chart.js";
 import { h } from "../dom.js";
-import { capital, counted, number, percent } from "../format.js";
-import { card, table } from "../widgets.js";
+import { counted, number, percent } from "../format.js";
+import { card, factList, table } from "../widgets.js";
 
 const share = (value) => percent(value, 1);
 const tick = (value) => `${number(100 * value)}%`;
@@ -25,13 +25,15 @@ export function thresholdCard({ decision, positive_class: positive }, cuts = [])
 }
 
 function decisionFacts(decision) {
-  const fact = (name) =>
-    h(
-      "div",
-      h("dt", capital(name)),
-      h("dd", h("div", share(decision[name])), h("small", range(decision.intervals[name]))),
-    );
-  return h("dl.facts", ["threshold", "precision", "recall"].map(fact));
+  const fact = (name) => [
+    h("div", share(decision[name])),
+    h("small", range(decision.intervals[name])),
+  ];
+  return factList({
+    Threshold: fact("threshold"),
+    Precision: fact("precision"),
+    Recall: fact("recall"),
+  });
 }
 
 function thresholdChart(cuts, threshold) {

@@ -11,10 +11,9 @@ import {
   percent,
   score,
   spaced,
-  titled,
 } from "../format.js";
 import { card, table, tiles } from "../widgets.js";
-import { className } from "./names.js";
+import { className, titled } from "./names.js";
 
 export const METRICS = "accuracy log_loss auc average_precision lift rmse mae r2".split(" ");
 const KINDS = ["new_groups", "later_rows"];
@@ -97,7 +96,7 @@ export function otherRowsCard({ metrics }) {
   return card(["Other kinds of new rows", h("small", "Not clearly worse")], table(columns, kinds));
 }
 
-export function classCards(report, model = {}) {
+export function classCards(report, model) {
   if (!report.per_class) return null;
   const cards = [confusionCard(report, model), classesCard(report, model)];
   return report.per_class.length <= FEW_CLASSES ? h("div.stack", cards) : cards;

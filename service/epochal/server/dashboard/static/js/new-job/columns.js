@@ -1,10 +1,10 @@
 // What a dataset holds. For a table: each column's type, and whether it is used.
 
+import { TYPES } from "../data/reading.js";
 import { fill, h } from "../dom.js";
 import { count, counted, isOfFiles, number } from "../format.js";
 import { withCode } from "../messages.js";
 import { card, notices, options, table } from "../widgets.js";
-import { TYPES } from "./reading.js";
 
 const LEFT_OUT = {
   "an id": "Looks like an id, so it is left out unless you tick it",

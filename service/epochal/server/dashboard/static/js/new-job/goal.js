@@ -1,7 +1,7 @@
 // What to predict, which rows to judge that on, and how to decide between classes.
 
 import { h } from "../dom.js";
-import { card, field, options } from "../widgets.js";
+import { card, field, menu, options } from "../widgets.js";
 
 const TASKS = [
   ["", "Automatic"],
@@ -21,17 +21,16 @@ const RULES = [
   ["probability", "A probability of at least…"],
 ];
 
-const select = (name, choices = []) => h("select", { name }, options(choices));
 const amount = (value, max) =>
   h("input", { type: "number", required: true, step: "any", min: 0, max, value });
 
 const target = h("select", { name: "target", required: true });
-const task = select("task", TASKS);
-const time = select("time_column");
-const group = select("group_column");
-const weights = select("class_weights", WEIGHTS);
-const positive = select("positive_class");
-const rule = select("threshold", RULES);
+const task = menu("task", TASKS);
+const time = menu("time_column");
+const group = menu("group_column");
+const weights = menu("class_weights", WEIGHTS);
+const positive = menu("positive_class");
+const rule = menu("threshold", RULES);
 const share = amount(0.8, 1);
 const [falseAlarm, miss] = [amount(1), amount(10)];
 const controls = [target, task, time, group, weights, positive, rule, share, falseAlarm, miss];

@@ -1,3 +1,4 @@
+import { get } from "../api.js";
 import { h } from "../dom.js";
 import { capital, hasEnded, metricName, number, score } from "../format.js";
 import { coverageCard, thresholdCard } from "../model/decisions.js";
@@ -35,13 +36,24 @@ function comparisonCard(metrics, against) {
   ];
   const compared = METRICS.filter((metric) => metric in against.difference);
   return card(
-    [h("span", "Against ", modelLink(against.model_id)), h("small", "On the same rows, with 95% intervals")],
+    [
+      h("span", "Against ", modelLink(against.model_id)),
+      h("small", "On the same rows, with 95% intervals"),
+    ],
     verdict(against),
     table(columns, compared),
   );
 }
 
-function content(run) {
+/** The model has the classes' names, unless it has been deleted since. */
+function namesOf(id) {
+  return get(`/v1/models/${id}`).catch((error) => {
+    if (error.status !== 404) throw error;
+    return {};
+  });
+}
+
+async function content(run) {
   const { metrics, against } = run;
   if (!hasEnded(run)) return h("p.notice.running", "The figures appear when it has ended.");
   return [
@@ -51,7 +63,7 @@ function content(run) {
     metrics &&
       h(
         "div.pair",
-        classCards(metrics),
+        metrics.per_class && classCards(metrics, await namesOf(run.spec.model)),
         h("div.stack", thresholdCard(metrics), coverageCard(metrics)),
       ),
   ];

@@ -1,3 +1,4 @@
-import { EVALUATIONS, showList } from "../runs/kinds.js";
+import { EVALUATIONS } from "../runs/kinds.js";
+import { showList } from "../runs/lists.js";
 
 showList(EVALUATIONS);

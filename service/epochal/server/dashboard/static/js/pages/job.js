@@ -4,6 +4,7 @@ import { fill, h } from "../dom.js";
 import * as format from "../format.js";
 import { portfolioCard, specCard } from "../job-spec.js";
 import { deleting } from "../model/aliases.js";
+import { jobNotices } from "../model/promotion.js";
 import { facts, live, show } from "../page.js";
 import { go } from "../prefix.js";
 import * as ui from "../widgets.js";
@@ -83,8 +84,7 @@ function draw(latest) {
     ui.heading(format.jobTitle(job), { badges, about, actions: actions() }),
     figures(),
     earlyStop(job),
-    ui.promotion(job),
-    ui.notices(job.warnings, job.error),
+    jobNotices(job),
   );
 }
 

@@ -13,7 +13,8 @@ import { rowCard } from "../model/row.js";
 import { usageCard } from "../model/usage.js";
 import { facts, show } from "../page.js";
 import { go } from "../prefix.js";
-import { EVALUATIONS, LATEST_RUNS, SCORINGS, runsCard, startButton } from "../runs/kinds.js";
+import { EVALUATIONS, SCORINGS, startButton } from "../runs/kinds.js";
+import { latestRuns, runsCard } from "../runs/lists.js";
 import * as ui from "../widgets.js";
 
 const NO_REPORT =
@@ -39,20 +40,26 @@ function heading(model, badges) {
   });
 }
 
+/** An alias may move, so it is looked up first. With an id, the slow parts do not wait. */
+async function load(ref) {
+  const stored = get(`/v1/models/${encodeURIComponent(ref)}`);
+  const id = /^model_[0-9a-f]{16}$/.test(ref) ? ref : (await stored).id;
+  const part = (name) => get(`/v1/models/${encodeURIComponent(id)}/${name}`);
+  return Promise.all([
+    stored,
+    stored.then((model) => get(`/v1/jobs/${model.job_id}`)),
+    stored.then(({ inputs }) => !takesPictures(inputs) && part("example")),
+    part("insight"),
+    part("extras"),
+    latestRuns(EVALUATIONS, id),
+    latestRuns(SCORINGS, id),
+  ]);
+}
+
 show(async () => {
-  const model = await get(`/v1/models/${encodeURIComponent(facts.ref)}`);
-  const path = `/v1/models/${model.id}`;
+  const [model, job, example, insight, extras, evaluations, scorings] = await load(facts.ref);
   const isPicture = takesPictures(model.inputs);
   const badges = h("div");
-  const runs = { model: model.id, limit: LATEST_RUNS };
-  const [job, insight, extras, example, evaluations, scorings] = await Promise.all([
-    get(`/v1/jobs/${model.job_id}`),
-    get(`${path}/insight`),
-    get(`${path}/extras`),
-    !isPicture && get(`${path}/example`),
-    get("/v1/evaluations", runs),
-    get("/v1/scorings", runs),
-  ]);
   const [usage, callBy] = usageCard(model, example);
   const aliases = aliasesCard(model, (names) => {
     fill(badges, ui.aliasBadges(names));

@@ -1,4 +1,4 @@
-import { get } from "../api.js";
+import { get, listed } from "../api.js";
 import { h } from "../dom.js";
 import { modelTitle } from "../model/names.js";
 import { query } from "../page.js";
@@ -8,13 +8,13 @@ import { card, field, options } from "../widgets.js";
 
 async function settings(model) {
   const [aliases, latest] = await Promise.all([
-    get("/v1/aliases", { limit: 1000 }),
+    listed("/v1/aliases"),
     get("/v1/models", { final: true }),
   ]);
   const isAlike = ({ task, target }) => task === model.task && target === model.target;
   const unfit = [model, ...latest.items.filter((other) => !isAlike(other))].map(({ id }) => id);
   const choices = [
-    ...aliases.items
+    ...aliases
       .filter((alias) => !unfit.includes(alias.model_id))
       .map(({ name }) => [name, "An alias"]),
     ...latest.items

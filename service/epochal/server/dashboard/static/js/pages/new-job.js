@@ -1,12 +1,11 @@
-import { submit } from "../api.js";
+import { startWork } from "../api.js";
+import { DataPicker } from "../data/picker.js";
 import { h } from "../dom.js";
 import { ColumnPicker } from "../new-job/columns.js";
-import { DataPicker } from "../new-job/data.js";
 import { goalCard, goalFields, showGoal } from "../new-job/goal.js";
 import { isSweep, sweepCard, sweepOf } from "../new-job/sweep.js";
 import { allowAlias, trainingCard, trainingFields } from "../new-job/training.js";
 import { acting, query, show } from "../page.js";
-import { go } from "../prefix.js";
 import { heading } from "../widgets.js";
 
 const starter = h("button.primary");
@@ -30,10 +29,7 @@ function followSweep() {
 async function start() {
   const dataset = await data.settled();
   const spec = trainingFields({ dataset, ...goalFields(), ...columns.fields() });
-  const [kind, body] = isSweep() ? ["sweeps", sweepOf(spec)] : ["jobs", spec];
-  const work = await submit(`/v1/${kind}`, body);
-  go(`/${kind}/${work.id}`);
-  await new Promise(() => {}); // The button stays held until the next page is there.
+  await (isSweep() ? startWork("/sweeps", sweepOf(spec)) : startWork("/jobs", spec));
 }
 
 show(async () => {

@@ -5,12 +5,10 @@ import { takesPictures } from "../model/picture.js";
 import { showForm } from "../runs/form.js";
 import { SCORINGS } from "../runs/kinds.js";
 import { unlabelledCard } from "../runs/unlabelled.js";
-import { card, field, options } from "../widgets.js";
+import { card, field, menu } from "../widgets.js";
 
 const NONE = ["", "None"];
 const MOST_REASONS = 30;
-
-const menu = (name, choices) => h("select", { name }, options(choices));
 
 async function settings(model) {
   const { coverage, explain } = await get(`/v1/models/${model.id}/extras`);

@@ -2,7 +2,7 @@ import { h } from "../dom.js";
 import { count, duration, percent } from "../format.js";
 import { SCORINGS, resultPath } from "../runs/kinds.js";
 import { showRun } from "../runs/run.js";
-import { card, meter, tiles } from "../widgets.js";
+import { card, factList, meter, tiles } from "../widgets.js";
 
 const FORMATS = { csv: "CSV", parquet: "Parquet" };
 
@@ -19,13 +19,7 @@ function content({ progress, spec }) {
       ["Rows scored", count(progress.rows), meter(progress.fraction)],
       ["Time", duration(progress.seconds || null), left != null && `about ${duration(left)} left`],
     ]),
-    card(
-      "The result",
-      h(
-        "dl.facts",
-        Object.entries(facts).map(([name, value]) => h("div", h("dt", name), h("dd", value))),
-      ),
-    ),
+    card("The result", factList(facts)),
   ];
 }
 

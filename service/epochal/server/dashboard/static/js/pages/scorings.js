@@ -1,3 +1,4 @@
-import { SCORINGS, showList } from "../runs/kinds.js";
+import { SCORINGS } from "../runs/kinds.js";
+import { showList } from "../runs/lists.js";
 
 showList(SCORINGS);

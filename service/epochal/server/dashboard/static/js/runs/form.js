@@ -1,12 +1,11 @@
 // The form that starts a scoring run or an evaluation.
 
-import { get, submit } from "../api.js";
+import { get, startWork } from "../api.js";
+import { DataPicker } from "../data/picker.js";
 import { h } from "../dom.js";
 import { modelTitle } from "../model/names.js";
 import { takesPictures } from "../model/picture.js";
-import { DataPicker } from "../new-job/data.js";
 import { acting, query, show } from "../page.js";
-import { go } from "../prefix.js";
 import { heading, link } from "../widgets.js";
 
 /** A folder or an archive of pictures is stored at the size that the model takes. */
@@ -29,10 +28,7 @@ export function showForm(kind, { settings, read, label, after }) {
 
     async function start() {
       const fields = read(Object.fromEntries(new FormData(form)));
-      const spec = { model: model.id, dataset: await data.settled(), ...fields };
-      const run = await submit(`/v1${kind.path}`, spec);
-      go(`${kind.path}/${run.id}`);
-      await new Promise(() => {}); // The button stays held until the next page is there.
+      await startWork(kind.path, { model: model.id, dataset: await data.settled(), ...fields });
     }
 
     const named = link(`/models/${model.id}`, modelTitle(model));

@@ -8,7 +8,7 @@ import { facts, live, show } from "../page.js";
 import { go } from "../prefix.js";
 import * as ui from "../widgets.js";
 
-/** `title`, `content` and `action` are functions of the run. */
+/** `title`, `content` and `action` are functions of the run. `content` may be a promise. */
 export function showRun(kind, { title, content, action }) {
   const path = `/v1${kind.path}/${encodeURIComponent(facts.ref)}`;
   const whole = h("div.stack");
@@ -28,7 +28,7 @@ export function showRun(kind, { title, content, action }) {
       whole,
       ui.heading(title(run), { badges: ui.badge(run.status), about, actions }),
       ui.notices(run.warnings, run.error),
-      content(run),
+      await content(run),
     );
     return !hasEnded(run);
   }

@@ -1,9 +1,9 @@
 // Scoring pictures that are not sorted into classes. They make no dataset, so they go as a request.
 
 import { call } from "../api.js";
+import { packFolder } from "../data/folder.js";
 import { fill, h } from "../dom.js";
 import { counted } from "../format.js";
-import { packFolder } from "../new-job/folder.js";
 import { card, notices } from "../widgets.js";
 
 const HEADERS = { "Content-Type": "application/x-tar", Accept: "text/csv" };

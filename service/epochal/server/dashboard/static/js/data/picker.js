@@ -1,4 +1,4 @@
-// Which dataset to train on: an upload, or one that is stored. A correction replaces it in place.
+// Choosing a dataset: an upload, or one that is stored. A correction replaces it in place.
 
 import { address, call, get } from "../api.js";
 import { fill, h } from "../dom.js";
