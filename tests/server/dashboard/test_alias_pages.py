@@ -100,3 +100,19 @@ def test_a_delete_that_would_block_a_rollback_says_so(context, api, models, name
             press(page, "Delete")
     assert f"{name} could then not be rolled back" in questions[0]
     assert api.read(f"/v1/aliases/{name}")["rollbacks"] == models[1::-1]
+
+
+def test_a_model_that_lost_its_alias_is_not_shown_as_promoted(page, api, models, name):
+    job = api.train({"dataset": "xor", "alias": name})
+    visit(page, f"/models/{job['model_id']}")
+    expect(page.locator(".notice.succeeded")).to_contain_text("Promoted")
+    press(page, "Remove")
+    expect(page.locator("main")).to_contain_text(f"It won “{name}”, but no longer holds it.")
+    expect(page.locator(".notice.succeeded")).to_have_count(0)
+
+
+def test_a_name_that_no_address_can_hold_is_not_sent(page, models):
+    visit(page, f"/models/{models[0]}")
+    for text, invalid in ("a/b", 1), ("..", 1), (" ", 1), ("v1.2-eu", 0):
+        page.get_by_label("Alias").fill(text)
+        expect(page.locator("input:invalid")).to_have_count(invalid)

@@ -112,7 +112,9 @@ def test_a_row_is_typed_in_the_model_s_own_notation(page, api):
     page.get_by_label("price").fill("2100")
     press(page, "Predict")
     expect(prediction(page)).to_have_text("false")
-    expect(page.locator(".trial .bars:not(.reasons) > [title]")).to_have_text(["false", "true"])
+    expect(page.locator(".trial .bars:not(.reasons) > :nth-child(3n + 1)")).to_have_text(
+        ["false", "true"]
+    )
 
 
 def test_the_curve_moves_and_the_keyboard_controls_the_job(page, api):

@@ -157,3 +157,19 @@ def test_folders_of_pictures_are_evaluated_and_scored(page, api, tmp_path):
         follow(page, "Download the result")
     rows = pl.read_csv(download.value.path()).select("file", "prediction").sort("file").rows()
     assert rows == [(f"{seed}.jpg", "discs") for seed in range(100, 106)]
+
+
+def test_long_names_of_columns_and_classes_are_shown_whole(page, api):
+    stem = "revenue_of_the_northern_region_in_the_quarter_" * 2
+    rows = [f"{n % 10},{n % 7},{stem}{'xy'[n % 10 > 4]}" for n in range(200)]
+    dataset = api.upload("\n".join([f"{stem}a,{stem}b,kind", *rows]))["id"]
+    model = api.train(QUICK | {"dataset": dataset, "target": "kind"})["model_id"]
+    run = api.post("/v1/evaluations", json={"model": model, "dataset": dataset}).json()
+    page.set_viewport_size({"width": 360, "height": 800})
+    for path, last in (f"/models/{model}", ".reasons"), (f"/evaluations/{run['id']}", "table"):
+        visit(page, path)
+        page.locator(last).first.wait_for()
+        names = page.locator(".bars > *, tbody :is(th, td)").filter(has_text=stem)
+        cut = names.evaluate_all("all => all.map(it => it.scrollWidth > it.clientWidth)")
+        assert cut
+        assert not any(cut)

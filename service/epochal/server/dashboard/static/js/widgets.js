@@ -63,7 +63,7 @@ export const bars = (items) =>
   h(
     "div.bars",
     items.map(([label, share, text]) => [
-      h("span", { title: String(label) }, String(label)),
+      h("span", String(label)),
       meter(share),
       h("span", text),
     ]),

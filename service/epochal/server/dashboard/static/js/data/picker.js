@@ -34,7 +34,8 @@ export class DataPicker {
     this.#usual = usual;
     this.#onChange = onChange;
     readingPanel.addEventListener("change", () => this.#read());
-    const files = "CSV, TSV, JSON, Parquet, a workbook, npz, or a zip or tar of pictures";
+    const archives = folders ? ", or a zip or tar of pictures" : "";
+    const files = `CSV, TSV, JSON, Parquet, a workbook, npz${archives}`;
     this.element = card(
       "Data",
       h(

@@ -29,6 +29,9 @@ export function aliasesCard(model, onChange) {
   const input = h("input", {
     name: "name",
     required: true,
+    // Others could not be part of an address. The server has the whole rule.
+    pattern: String.raw`[^\/]*[^\/.\s][^\/]*`,
+    title: "Letters, digits, dots, hyphens and underscores",
     placeholder: "production",
     "aria-label": "Alias",
   });

@@ -9,6 +9,11 @@ import { className, titled } from "./names.js";
 const MOST_CLASSES = 10;
 const USUAL_COVERAGE = 0.9;
 const REASONS = 5;
+const LONGEST_VALUE = 40;
+
+// A text may fill pages, and stands whole in the form.
+const shortened = (text) =>
+  text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text;
 
 function probabilityBars(model, shares) {
   const classes = model.classes.map((label) => titled(model, label));
@@ -30,10 +35,9 @@ function reasonList(reasons, label) {
   const largest = Math.abs(reasons[0].effect) || 1;
   const size = (effect) => (label == null ? number(effect) : `${(100 * effect).toFixed(1)} pts`);
   function item({ column, value, effect }) {
-    const text = `${column}: ${value ?? "missing"}`;
     const style = { "--effect": (effect / largest).toFixed(3) };
     return [
-      h("span", { title: text }, text),
+      h("span", `${column}: ${shortened(String(value ?? "missing"))}`),
       h(effect < 0 ? "span.effect.lowers" : "span.effect", { style }),
       h("span", effect < 0 ? "−" : "+", size(Math.abs(effect))),
     ];

@@ -17,8 +17,10 @@ function overview({ missing, quartiles, commonest }) {
   ];
 }
 
+const name = ({ column, drifted }) => [column, " ", drifted && h("span.badge.warning", "Drifted")];
+
 const COLUMNS = [
-  ["Column", (item) => h("div.row", item.column, item.drifted && h("span.badge.warning", "Drifted")), ".wrap"],
+  ["Column", name, ".name"],
   ["Training", (item) => overview(item.training), ".number"],
   ["This file", (item) => overview(item.dataset), ".number"],
 ];

@@ -6,8 +6,10 @@ import { withCode } from "../messages.js";
 import { link, notices } from "../widgets.js";
 import { modelLink } from "./names.js";
 
-const victory = ({ alias, reason }) =>
-  h("p.notice.succeeded", `Promoted to “${alias}”. `, withCode(reason));
+const victory = ({ alias, reason }, held = [alias]) =>
+  held.includes(alias)
+    ? h("p.notice.succeeded", `Promoted to “${alias}”. `, withCode(reason))
+    : h("p.notice", `It won “${alias}”, but no longer holds it. `, withCode(reason));
 
 function defeat({ model_id: model, promotion: { alias, holder_id: holder, reason } }) {
   const contest = address("/evaluations/new", { model, against: alias });
@@ -18,9 +20,10 @@ function defeat({ model_id: model, promotion: { alias, holder_id: holder, reason
   );
 }
 
-export function jobNotices(job) {
+/** `held` are the aliases that the model has now, if they are known. */
+export function jobNotices(job, held) {
   const { promotion, warnings, error } = job;
   const isDefeat = promotion?.promoted === false;
   const others = warnings.filter((text) => !(isDefeat && text.endsWith(promotion.reason)));
-  return [isDefeat ? defeat(job) : promotion && victory(promotion), notices(others, error)];
+  return [isDefeat ? defeat(job) : promotion && victory(promotion, held), notices(others, error)];
 }

@@ -107,11 +107,12 @@ function confusionCard({ per_class: classes, confusion_matrix: counts }, model) 
   const shown = commonest.slice(0, LARGEST_MATRIX).sort((a, b) => a - b);
   const labels = classes.map((item) => className(model, item.class));
   const isCrowded = shown.length > FEW_CLASSES && longestLabel(labels) > 3;
-  const label = (index, scope) =>
+  const rowName = (index) => h("th", { scope: "row" }, h("div", labels[index]));
+  const columnName = (index) =>
     h(
       "th",
-      { scope, title: labels[index] },
-      isCrowded && scope === "col" ? h("div.upright", labels[index]) : labels[index],
+      { scope: "col", title: labels[index] },
+      isCrowded ? h("div.upright", labels[index]) : labels[index],
     );
 
   function cell(actual, predicted) {
@@ -124,20 +125,13 @@ function confusionCard({ per_class: classes, confusion_matrix: counts }, model) 
   const matrix = h(
     "table.matrix",
     { style: { "--size": shown.length } },
-    h(
-      "thead",
-      h(
-        "tr",
-        h("th"),
-        shown.map((index) => label(index, "col")),
-      ),
-    ),
+    h("thead", h("tr", h("th"), shown.map(columnName))),
     h(
       "tbody",
       shown.map((actual) =>
         h(
           "tr",
-          label(actual, "row"),
+          rowName(actual),
           shown.map((other) => cell(actual, other)),
         ),
       ),
@@ -154,7 +148,7 @@ function confusionCard({ per_class: classes, confusion_matrix: counts }, model) 
 function classesCard({ per_class: classes, rows }, model) {
   const share = (name) => (item) => percent(item[name], 1);
   const columns = [
-    ["Class", (item) => titled(model, item.class), ".wrap"],
+    ["Class", (item) => titled(model, item.class), ".name"],
     ["Rows", (item) => count(item.rows), ".number"],
     ["Precision", share("precision"), ".number"],
     ["Recall", share("recall"), ".number"],

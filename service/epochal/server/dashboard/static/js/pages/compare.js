@@ -70,7 +70,7 @@ function differences() {
   return card(
     "Where the specs differ",
     differing.length
-      ? table([["Field", (name) => h("code", name)], ...runs.map(column)], differing)
+      ? table([["Field", (name) => h("code", name), ".name"], ...runs.map(column)], differing)
       : h("p.muted", "The specs are the same."),
   );
 }

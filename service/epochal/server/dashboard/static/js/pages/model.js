@@ -60,16 +60,18 @@ show(async () => {
   const [model, job, example, insight, extras, evaluations, scorings] = await load(facts.ref);
   const isPicture = takesPictures(model.inputs);
   const badges = h("div");
+  const notices = h("div.stack");
   const [usage, callBy] = usageCard(model, example);
   const aliases = aliasesCard(model, (names) => {
     fill(badges, ui.aliasBadges(names));
+    fill(notices, insight.rows ? jobNotices(job, names) : ui.notices([NO_REPORT]));
     callBy(names.includes(facts.ref) ? facts.ref : names[0]);
   });
   const [, report] = heldOut(model);
   return [
     heading(model, badges),
     figures(model),
-    insight.rows ? jobNotices(job) : ui.notices([NO_REPORT]),
+    notices,
     otherRowsCard(model),
     latestDriftCard(evaluations.items),
     !isPicture && rowCard(model, extras, example.inputs[0]),
