@@ -105,18 +105,23 @@ def tables(stack, data_dir, seconds):
     content = (data_dir / "tables" / "adult.data").read_bytes()
     dataset = stack.api.upload(content)
     names = [column["name"] for column in dataset["columns"]]
-    spec = {"dataset": dataset["id"], "target": names[-1], "training": {"epochs": 1}}
-    url = f"{stack.url}/v1/models/{stack.api.train(spec)['model_id']}/predict"
+    spec = {"dataset": dataset["id"], "target": names[-1]}
+    default, single = (
+        f"{stack.url}/v1/models/{stack.api.train(each)['model_id']}/predict"
+        for each in (spec, spec | {"model": {"hidden": [128, 128], "ensemble": 1}})
+    )
     rows = []
     for count in BATCHES:
         lines = content.decode().splitlines()[:count]
         cells = [[int(c) if c.isdigit() else c for c in line.split(", ")] for line in lines]
         objects = [dict(zip(names[:-1], row, strict=False)) for row in cells]
-        bodies = {
-            "JSON objects": (json.dumps({"inputs": objects}), JSON),
-            "CSV": ("\n".join([",".join(names), *lines]), {"Content-Type": "text/csv"}),
+        as_json = json.dumps({"inputs": objects}), JSON
+        requests = {
+            "JSON objects": (default, *as_json),
+            "CSV": (default, "\n".join([",".join(names), *lines]), {"Content-Type": "text/csv"}),
+            "JSON objects, to one network of 128-128": (single, *as_json),
         }
-        for name, (body, headers) in bodies.items():
+        for name, (url, body, headers) in requests.items():
             stack.api.post(url, content=body, headers=headers).raise_for_status()
             processes = processes_of(stack.server)
             result = load(url, body.encode(), headers, processes, seconds)
