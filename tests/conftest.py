@@ -24,6 +24,11 @@ def data_dir():
 
 
 @pytest.fixture(scope="session")
+def fashion_dir():
+    return folder_with("fashion-mnist")
+
+
+@pytest.fixture(scope="session")
 def tables_dir():
     return folder_with("tables") / "tables"
 

@@ -187,9 +187,10 @@ class ShapedAs:
                 return node
             if "$ref" in node:
                 return inlined(named[node["$ref"]])
-            # flask-openapi refuses a tuple's `"items": false`, which `maxItems` says too.
-            kept = (pair for pair in node.items() if pair != ("items", False))
-            return {key: inlined(value) for key, value in kept}
+            if "prefixItems" in node:  # flask-openapi garbles a tuple, and ours have one type.
+                node = dict(node)
+                node["items"] = node.pop("prefixItems")[0]
+            return {key: inlined(value) for key, value in node.items()}
 
         whole: dict[str, Any] = inlined({"anyOf": [*schemas]} if schemas[1:] else schemas[0])
         return whole

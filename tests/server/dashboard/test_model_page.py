@@ -180,7 +180,7 @@ def test_a_colour_model_takes_a_file_and_shows_its_mistakes_in_colour(page, api,
     assert "422" in complaints.pop()
 
 
-def test_garments_are_called_by_their_names(page, api, data_dir):
+def test_garments_are_called_by_their_names(page, api, fashion_dir):
     spec = {"model": {"hidden": [8], "ensemble": 1}, "training": {"epochs": 1}}
     model = api.model(api.train(spec | {"dataset": "fashion-mnist"}))
     names = model["class_names"]

@@ -36,7 +36,7 @@ def assert_fits_a_phone(page):
 
 
 def test_from_a_file_to_a_promoted_model_an_evaluation_and_a_scored_download(page, api):
-    name = "monthly"
+    name = "subscribers"
     visit(page, "/new")
     upload(page, f"{name}-january.csv", subscribers_table(1))
     page.get_by_label("Column to predict").select_option("churn")
