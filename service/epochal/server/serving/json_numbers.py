@@ -52,7 +52,7 @@ def read_numbers(text: bytes, room: int, start: int = 0) -> Numbers | None:
 
 
 def warm_up() -> None:
-    read_numbers(b"[0]", 8)
+    read_numbers(b"[0,0,0,0]", 16)  # Too many for 64 bits, so that both kinds are compiled.
 
 
 @njit(cache=True, nogil=True)
