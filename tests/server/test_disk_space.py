@@ -28,7 +28,7 @@ ENDLESS = {"dataset": "xor-blobs", "training": {"epochs": 10**6, "early_stopping
 WIDE = {
     "dataset": "xor",
     "model": {"hidden": [700, 700]},
-    "training": {"epochs": 100, "optimizer": "adam", "early_stopping": None},
+    "training": {"epochs": 400, "optimizer": "adam", "early_stopping": None},
 }
 
 
