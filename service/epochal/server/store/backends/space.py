@@ -96,6 +96,12 @@ class Space:
         with suppress(OSError):
             self._reserve.unlink()
 
+    def release_reserve_if_full(self) -> None:
+        """Before a write, which may be the delete that would otherwise fail for want of it."""
+        with suppress(OSError):
+            if self._free() < SLACK:
+                self.release_reserve()
+
     def release_reserve_if_tight(self) -> None:
         if self._free() < self._wal_room():
             self.release_reserve()

@@ -54,6 +54,7 @@ class Sqlite(Backend):
             self._space.admit(size, sum(added))
 
         connection.info["admit"] = admit
+        self._space.release_reserve_if_full()
         # A plain BEGIN fails at once when a read turns into a write.
         connection.exec_driver_sql("BEGIN IMMEDIATE")
         yield
